@@ -1,0 +1,21 @@
+"""The errors and warnings that users can meet. Each message names a cause and a remedy."""
+
+
+class ShrinkageError(Exception):
+    """Base of every error that reports a user's mistake rather than a bug."""
+
+
+class InputError(ShrinkageError, ValueError):
+    """The data or an argument cannot be used."""
+
+
+class LimitError(InputError):
+    """The job is past a stated limit, or would not fit in memory."""
+
+
+class ShrinkageWarning(UserWarning):
+    """The result stands, but deserves a second look."""
+
+
+class ConvergenceWarning(ShrinkageWarning):
+    """A fit stopped before it reached its tolerance."""

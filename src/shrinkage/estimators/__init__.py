@@ -1,0 +1,1 @@
+"""The array front: scikit-learn estimators and path functions."""

@@ -1,0 +1,1 @@
+"""One file a method: a Gram in, a Path out."""

@@ -1,0 +1,1 @@
+"""From rows to the cross-products that methods consume: scaling, folds and routes."""

@@ -1,0 +1,1 @@
+"""Reading tables, deciding what their columns mean, and encoding them as numbers."""

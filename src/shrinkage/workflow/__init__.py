@@ -1,0 +1,1 @@
+"""The table front: from a file or frame to a chosen, saved model."""
