@@ -1,1 +1,46 @@
-"""Reading tables, deciding what their columns mean, and encoding them as numbers."""
+"""From a raw table to numbers: reading, the meaning of columns, encoding, folds and writing.
+
+table = open_table(source, [target])
+profile = profile_table(table, Options(target=target))
+folds = profile.folds(10, seed=0)
+for encoded in Encoder(profile.schema).batches(table):
+    labels = folds.assign(encoded.keys, encoded.times)
+"""
+
+from shrinkage.tables.encoder import Encoded, Encoder, Surprises
+from shrinkage.tables.folds import HELD_OUT, Folds
+from shrinkage.tables.layout import DesignColumn, Imputation, Layout, Term, design_layout
+from shrinkage.tables.options import Options
+from shrinkage.tables.profile import Profile, conclude, late_text, profile_table
+from shrinkage.tables.schema import Factor, Number, Schema
+from shrinkage.tables.survey import Survey, survey_table
+from shrinkage.tables.table import Batch, Table, open_table
+from shrinkage.tables.writer import replacing, write_table
+
+__all__ = [
+    "HELD_OUT",
+    "Batch",
+    "DesignColumn",
+    "Encoded",
+    "Encoder",
+    "Factor",
+    "Folds",
+    "Imputation",
+    "Layout",
+    "Number",
+    "Options",
+    "Profile",
+    "Schema",
+    "Surprises",
+    "Survey",
+    "Table",
+    "Term",
+    "conclude",
+    "design_layout",
+    "late_text",
+    "open_table",
+    "profile_table",
+    "replacing",
+    "survey_table",
+    "write_table",
+]

@@ -1,0 +1,202 @@
+"""One column of one batch, read as numbers, as dates or as labels.
+
+The rules are those of `spelling`, applied to each distinct text. Typed columns skip them, and so
+does text whose first cells leave one plain reading that Arrow can convert by itself.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.tables import buffers
+from shrinkage.tables.spelling import (
+    DATES,
+    MAY_HAVE_READING,
+    MISSING,
+    NUMBERS,
+    READINGS,
+    read_cell,
+    tidy,
+)
+
+_PEEK = 32
+
+
+class Readings(NamedTuple):
+    """`values` has NaN for a cell that is missing or unreadable. `failures` gives the position of
+    each reading's first unreadable cell; such a reading may be left out of `values`."""
+
+    values: dict[str, Floats]
+    failures: dict[str, int]
+
+
+class Labels(NamedTuple):
+    """`keys[codes]` is each row's normalised text, "" if it is missing. Keys may repeat."""
+
+    codes: Ints
+    keys: pa.Array
+    spellings: pa.Array
+
+
+@lru_cache(maxsize=8)
+def _missing_spellings(extra: tuple[str, ...]) -> tuple[frozenset[str], pa.Array]:
+    words = frozenset((*MISSING, *map(tidy, extra)))
+    return words, buffers.from_texts(sorted(words))
+
+
+def as_text(array: pa.Array) -> pa.Array:
+    """Any column as strings, with whole numbers written in full."""
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    if pa.types.is_floating(array.type):
+        values = buffers.to_floats(array)
+        whole = buffers.from_mask((values == np.floor(values)) & (np.abs(values) < 2**63))
+        integers = array.cast(pa.int64(), safe=False).cast(pa.string())
+        return pc.if_else(whole, integers, array.cast(pa.string()))
+    try:
+        return array.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return buffers.from_texts(["" if cell is None else str(cell) for cell in array.to_pylist()])
+
+
+def _days(array: pa.Array) -> Floats:
+    if pa.types.is_date(array.type):
+        array = array.cast(pa.timestamp("s"))
+    per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[array.type.unit]
+    return buffers.to_floats(array.cast(pa.int64())) / per_second / 86_400
+
+
+class Cells:
+    """A column's cells. `missing` lists the user's own spellings of a missing value."""
+
+    def __init__(self, array: pa.Array, missing: Sequence[str] = ()) -> None:
+        self.array = array
+        self._extra = tuple(missing)
+        self._missing, self._missing_array = _missing_spellings(self._extra)
+
+    def text_at(self, position: int) -> str:
+        return str(self.array[position].as_py()).strip()
+
+    @cached_property
+    def readings(self) -> Readings:
+        readings = self._typed() or self._plain()
+        if readings is None:
+            return self._by_rule()
+        # A code such as -999 is missing however it is spelt or stored.
+        codes = [read_cell(tidy(word))[0] for word in self._extra]
+        if codes and any(np.isin(values, codes).any() for values in readings.values.values()):
+            return self._by_rule()
+        return readings
+
+    @cached_property
+    def present(self) -> Mask:
+        for reading, values in self.readings.values.items():
+            if reading not in self.readings.failures:
+                return ~np.isnan(values)
+        codes, _, _, missing = self._distinct
+        return ~missing[codes]
+
+    @cached_property
+    def labels(self) -> Labels:
+        codes, spellings, keys, missing = self._distinct
+        for pattern, replacement in (
+            (r"^0*(\d+)(?:[.,]00?)?$", r"\1"),
+            (r"^(-?\d+),(\d+)$", r"\1.\2"),
+            (r"(\pL)\.$", r"\1"),
+        ):
+            keys = pc.replace_substring_regex(keys, pattern, replacement)
+        blank = buffers.from_texts([""])[0]
+        return Labels(codes, pc.if_else(buffers.from_mask(missing), blank, keys), spellings)
+
+    @cached_property
+    def _distinct(self) -> tuple[Ints, pa.Array, pa.Array, Mask]:
+        """Row codes; then the distinct texts as written, tidied, and whether they are missing."""
+        encoded = as_text(self.array).dictionary_encode()
+        # A null has code -1, which picks this last, empty text.
+        spellings = pa.concat_arrays([encoded.dictionary, buffers.from_texts([""])])
+        data, _ = buffers.to_bytes(spellings)
+        if data.size and (data.min() <= ord(" ") or data.max() > 126):
+            texts = buffers.from_texts([tidy(text) for text in spellings.to_pylist()])
+        else:
+            texts = pc.ascii_lower(spellings)
+        texts = pc.utf8_trim(texts, '" ')
+        bare = pc.replace_substring_regex(texts, r"[.,]0+$", "") if self._extra else texts
+        missing = buffers.to_mask(pc.is_in(texts, self._missing_array))
+        missing |= buffers.to_mask(pc.is_in(bare, self._missing_array))
+        return buffers.to_codes(encoded.indices), spellings, texts, missing
+
+    def _typed(self) -> Readings | None:
+        kind, types = self.array.type, pa.types
+        if types.is_floating(kind) or types.is_integer(kind) or types.is_decimal(kind):
+            values, readings = buffers.to_floats(self.array), NUMBERS
+        elif types.is_duration(kind):
+            values, readings = _days(self.array), NUMBERS
+        elif types.is_timestamp(kind) or types.is_date(kind):
+            values, readings = _days(self.array), DATES
+        else:
+            return None
+        first = int(np.isnan(values).argmin()) if math.isnan(values[0]) else 0
+        if math.isnan(values[first]) or np.isinf(values).any():
+            return None
+        failures = {reading: first for reading in READINGS if reading not in readings}
+        return Readings(dict.fromkeys(readings, values), failures)
+
+    def _plain(self) -> Readings | None:
+        if self.array.type != pa.string():
+            return None
+        failures = self._peek()
+        alive = tuple(reading for reading in READINGS if reading not in failures)
+        if alive not in (("point",), ("comma",), NUMBERS, DATES):
+            return None
+        text = self.array
+        if alive in (("comma",), NUMBERS) and (buffers.to_bytes(text)[0] == ord(".")).any():
+            return None
+        if alive == ("comma",):
+            text = pc.replace_substring(text, ",", ".")
+        kind = pa.timestamp("us") if alive == DATES else pa.float64()
+        try:
+            typed = text.cast(kind)
+        except pa.ArrowInvalid:
+            text = pc.utf8_trim_whitespace(text)
+            missing = pc.is_in(pc.ascii_lower(text), self._missing_array)
+            try:
+                typed = pc.if_else(missing, pa.nulls(1, pa.string())[0], text).cast(kind)
+            except pa.ArrowInvalid:
+                return None
+        values = _days(typed) if alive == DATES else buffers.to_floats(typed)
+        return None if np.isinf(values).any() else Readings(dict.fromkeys(alive, values), failures)
+
+    def _peek(self) -> dict[str, int]:
+        """The readings that the first cells rule out."""
+        failures: dict[str, int] = {}
+        for position in range(min(_PEEK, len(self.array))):
+            text = tidy(self.array[position].as_py() or "").strip('" ')
+            if text not in self._missing:
+                for reading, value in zip(READINGS, read_cell(text), strict=True):
+                    if math.isnan(value):
+                        failures.setdefault(reading, position)
+                if len(failures) >= len(READINGS) - 1:
+                    break
+        return failures
+
+    def _by_rule(self) -> Readings:
+        codes, _, texts, missing = self._distinct
+        table = np.full((len(READINGS), len(texts)), np.nan)
+        hopeful = buffers.to_mask(pc.match_substring_regex(texts, MAY_HAVE_READING)) & ~missing
+        if hopeful.any():
+            candidates = texts.filter(buffers.from_mask(hopeful)).to_pylist()
+            table[:, hopeful] = np.array([read_cell(text) for text in candidates]).T
+        readings = Readings({}, {})
+        for reading, values in zip(READINGS, table, strict=True):
+            unreadable = np.isnan(values) & ~missing
+            if unreadable.any():
+                readings.failures[reading] = int(unreadable[codes].argmax())
+            if hopeful.any() or not unreadable.any():
+                readings.values[reading] = values[codes]
+        return readings

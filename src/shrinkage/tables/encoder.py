@@ -1,0 +1,246 @@
+"""Schema + batch → numbers. One encoder serves fitting, scoring and prediction."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.errors import InputError
+from shrinkage.tables import buffers
+from shrinkage.tables.cells import Cells
+from shrinkage.tables.folds import Keys, group_keys, scramble
+from shrinkage.tables.layout import design_layout
+from shrinkage.tables.options import Options
+from shrinkage.tables.schema import Factor, Number, Schema
+from shrinkage.tables.summary import Cell, ColumnSummary, proven_readings, settle, unreadable
+from shrinkage.tables.table import Batch, Table, open_table
+
+_DESIGN_CELLS = 1 << 22
+_BLOCK_CELLS = 1 << 16
+_SYNONYMS = ({"true", "yes", "t", "y", "1"}, {"false", "no", "f", "n", "0"})
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A batch as numbers. `y` is in the target's own units, even for a log target.
+
+    `keys` hashes each row's group, or its number if there are no groups. The three dictionaries
+    mark rows by source column, and hold only the columns that have a marked row.
+    """
+
+    batch: Batch
+    X: Floats
+    y: Floats | None
+    weights: Floats | None
+    keys: Keys
+    times: Floats | None
+    unseen: dict[str, Mask]
+    imputed: dict[str, Mask]
+    far: dict[str, Mask]
+
+    @property
+    def rows(self) -> Ints:
+        return self.batch.rows
+
+
+@dataclass
+class Surprises:
+    """Running counts, by column, of the values that a model was not trained for."""
+
+    unseen: Counter[str] = field(default_factory=Counter)
+    imputed: Counter[str] = field(default_factory=Counter)
+    far: Counter[str] = field(default_factory=Counter)
+
+    def add(self, encoded: Encoded) -> None:
+        for kind, counts in vars(self).items():
+            counts.update({name: int(mask.sum()) for name, mask in getattr(encoded, kind).items()})
+
+    def notices(self) -> tuple[str, ...]:
+        notices = []
+        for counts, opening in (
+            (self.unseen, "Levels not seen in training got the average effect"),
+            (self.imputed, "Missing numbers got the training mean"),
+            (self.far, "Values far outside the training range make predictions unreliable"),
+        ):
+            if counts:
+                shown = [f"{count:,} in {name!r}" for name, count in counts.most_common(8)]
+                rest = f" and {len(counts) - 8:,} more columns" if len(counts) > 8 else ""
+                notices.append(f"{opening}: {', '.join(shown)}{rest}.")
+        return tuple(notices)
+
+
+class Encoder:
+    """Encodes batches by a schema.
+
+    `used` picks design columns, and only their sources are read. `means`, one for each picked
+    column, stands in wherever a level is unseen or a number is missing; by default the layout's
+    fillers do, which are zero for levels. With `target`, rows without one are left out, and the
+    target, weights, groups and time are read too.
+
+    >>> from shrinkage.tables import profile_table
+    >>> table = open_table({"y": [1, 2, 4], "x": [5, None, 7]})
+    >>> schema = profile_table(table, Options(target="y")).schema
+    >>> next(Encoder(schema).batches(table)).X.tolist()
+    [[5.0, 0.0], [5.0, 1.0], [7.0, 0.0]]
+    """
+
+    def __init__(
+        self,
+        schema: Schema,
+        used: Sequence[int] | Ints | None = None,
+        means: Floats | None = None,
+        *,
+        target: bool = True,
+    ) -> None:
+        self.schema, self._target = schema, target
+        columns = design_layout(schema).columns
+        self.columns = columns if used is None else tuple(columns[j] for j in used)
+        self._fill = [column.filler for column in self.columns] if means is None else means
+        needed = {piece.source for column in self.columns for piece in column.pieces}
+        self._sources = [source for source in schema.predictors if source.name in needed]
+        self._roles = (schema.target, schema.weights, schema.time) if target else (None,) * 3
+        self._groups = schema.groups if target else None
+        self._missing = schema.missing
+        # Each stored name's spelling in the table at hand, and readings that differ there.
+        self._names = {name: name for name in self._wanted()}
+        self._readings: dict[str, str] = {}
+
+    def _wanted(self) -> list[str]:
+        names = [column.name for column in (*self._roles, *self._sources) if column]
+        return [*names, self._groups] if self._groups else names
+
+    def open(self, source: Any, options: Options | None = None) -> tuple[Table, "Encoder"]:
+        """Open a table other than the profiled one, and adapt a copy of the encoder to it.
+
+        Columns are matched by name. One pass finds the table's own decimal mark and date order,
+        and any unreadable cell before there is output. Groups and time are not needed, nor
+        weights if they are absent. Of `options`, only those that settle ambiguity count.
+        """
+        options = options or Options()
+        adapted = copy(self)
+        adapted._roles, adapted._groups = (self._roles[0], None, None), None
+        table = open_table(source, adapted._wanted(), sheet=options.sheet)
+        if self._roles[1] and self._roles[1].name in table.header.names:
+            adapted._roles = (self._roles[0], self._roles[1], None)
+        adapted._missing = (*self._missing, *options.missing)
+        names = {name: table.header.find(name, "model column") for name in adapted._wanted()}
+        numbers = [c for c in (*adapted._roles, *self._sources) if isinstance(c, Number)]
+        summaries = {names[number.name]: ColumnSummary() for number in numbers}
+        for batch in table.batches(list(summaries)) if summaries else ():
+            for name, summary in summaries.items():
+                cells = Cells(batch.columns[name], adapted._missing)
+                summary.add(cells, batch.rows)
+        proven = proven_readings(summaries)
+        adapted._names, adapted._readings = names, {}
+        for number in numbers:
+            name = names[number.name]
+            adapted._readings[number.name] = settle(
+                name,
+                summaries[name],
+                number.kind,
+                options,
+                proven,
+                table.continental,
+                number.reading if number.settled else None,
+            )
+        return table, adapted
+
+    def batches(self, table: Table, *, own_columns: bool = False) -> Iterator[Encoded]:
+        """One pass, in pieces of bounded size. `own_columns` keeps all of them in `batch`."""
+        step = max(256, _DESIGN_CELLS // max(1, len(self.columns)))
+        for batch in table.batches(None if own_columns else list(self._names.values())):
+            for start in range(0, len(batch), step):
+                encoded = self.encode(batch if len(batch) <= step else batch[start : start + step])
+                if encoded is not None:
+                    yield encoded
+
+    def encode(self, batch: Batch) -> Encoded | None:
+        """None if no row is left."""
+        if self._target:
+            batch = batch.where(self._cells(batch, self.schema.target.name).present)
+        if not len(batch):
+            return None
+        values: dict[str, Any] = {}
+        unseen, imputed, far = {}, {}, {}
+        for source in self._sources:
+            if isinstance(source, Factor):
+                codes = values[source.name] = self._codes(batch, source)
+                if codes.min() < 0:
+                    unseen[source.name] = codes < 0
+                continue
+            numbers = values[source.name] = self._numbers(batch, source)
+            low, high = numbers.min(), numbers.max()
+            if np.isnan(low):
+                imputed[source.name] = np.isnan(numbers)
+            # Far means outside the training range by more than its width.
+            width = source.high - source.low
+            if not source.low - width <= low <= high <= source.high + width:
+                outside = (numbers < source.low - width) | (numbers > source.high + width)
+                if outside.any():
+                    far[source.name] = outside
+        y, weights, times = (role and self._numbers(batch, role) for role in self._roles)
+        if weights is not None and not (weights >= 0).all():
+            raise InputError("The --weights column has a missing or negative cell; mend it.")
+        keys = scramble(batch.rows)
+        if self._groups:
+            keys = group_keys(self._cells(batch, self._groups).labels, batch.rows)
+        X = self._design(len(batch), values, unseen | imputed)
+        return Encoded(batch, X, y, weights, keys, times, unseen, imputed, far)
+
+    def _cells(self, batch: Batch, name: str) -> Cells:
+        return Cells(batch.columns[self._names[name]], self._missing)
+
+    def _numbers(self, batch: Batch, column: Number) -> Floats:
+        cells = self._cells(batch, column.name)
+        reading = self._readings.get(column.name, column.reading)
+        values, failures = cells.readings
+        if reading in failures:
+            cell = Cell(int(batch.rows[failures[reading]]), cells.text_at(failures[reading]))
+            raise unreadable(column.name, cell, column.kind, reading)
+        return values[reading]
+
+    def _codes(self, batch: Batch, factor: Factor) -> Ints:
+        """Each row's position among the levels, or -1."""
+        labels = self._cells(batch, factor.name).labels
+        positions = {key: position for position, key in enumerate(factor.keys)}
+        if set(positions) <= {""}.union(*_SYNONYMS):
+            for words in _SYNONYMS:
+                if len(known := words.intersection(factor.keys)) == 1:
+                    positions |= dict.fromkeys(words, positions[known.pop()])
+        found = buffers.to_codes(pc.index_in(labels.keys, buffers.from_texts(list(positions))))
+        return np.array([*positions.values(), -1])[found][labels.codes]
+
+    def _design(self, rows: int, values: dict[str, Any], unknown: dict[str, Mask]) -> Floats:
+        columns = []
+        for column, fill in zip(self.columns, self._fill, strict=True):
+            gaps = [unknown[piece.source] for piece in column.pieces if piece.source in unknown]
+            gap = np.logical_or.reduce(gaps) if gaps else None
+            if column.kind == "missing":
+                columns.append(np.zeros(rows, bool) if gap is None else gap)
+                continue
+            factors = [
+                values[source] == level if level is not None else values[source]
+                for source, power, level in column.pieces
+                for _ in range(power)
+            ]
+            product = factors[0] if len(factors) == 1 else _multiply(column.name, factors)
+            columns.append(product if gap is None else np.where(gap, fill, product))
+        # Rows are interleaved a block at a time, so that the strided writes stay in the cache.
+        X = np.empty((rows, len(columns)))
+        step = max(2048, _BLOCK_CELLS // max(1, len(columns)))
+        for start in range(0, rows if columns else 0, step):
+            X[start : start + step] = np.array([c[start : start + step] for c in columns]).T
+        return X
+
+
+def _multiply(name: str, factors: list[Any]) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        product = np.prod(factors, axis=0, dtype=float)
+    if np.isinf(product).any():
+        raise InputError(f"The term {name!r} overflows; rescale its columns or lower --degree.")
+    return product

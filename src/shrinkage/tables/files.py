@@ -1,0 +1,295 @@
+"""Readers of one file or frame. Each gives its header and its rows in batches, uninterpreted."""
+
+import csv
+import io
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shrinkage.errors import InputError, LimitError
+from shrinkage.tables import buffers
+from shrinkage.tables.header import HEADER_ROWS, Header, find_header
+from shrinkage.tables.options import MAX_COLUMNS
+
+BATCH_CELLS = 2_000_000
+_PREFIX_BYTES = 4 << 20
+
+
+class Part(Protocol):
+    name: str
+    header: Header
+    # Whether the file's layout suggests a decimal comma, so that 1.234 may be a thousand and more.
+    continental: bool
+
+    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+        """The columns at these positions, a batch at a time."""
+
+
+def _header(written: Sequence[object], name: str) -> Header:
+    if len(written) > MAX_COLUMNS:
+        raise LimitError(
+            f"{name} has {len(written):,} columns and the limit is {MAX_COLUMNS:,}; "
+            "pass so wide a matrix to the array estimators."
+        )
+    return Header(written)
+
+
+def _batch_rows(columns: int) -> int:
+    return max(256, min(1 << 17, BATCH_CELLS // max(columns, 1)))
+
+
+@contextmanager
+def _reading(name: str, remedy: str, *errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pa.ArrowException, UnicodeError, csv.Error, *errors) as error:
+        cause = str(error).partition("\n")[0][:300]
+        raise InputError(f"Cannot read {name}: {cause}. {remedy}") from error
+
+
+def _without_empty_rows(columns: list[pa.Array], positions: list[int]) -> list[pa.Array]:
+    empty = np.ones(len(columns[0]), bool)
+    for column in columns:
+        blank = buffers.to_codes(pc.binary_length(pc.utf8_trim_whitespace(column))) <= 0
+        empty &= blank
+        if not empty.any():
+            return [columns[position] for position in positions]
+    filled = buffers.from_mask(~empty)
+    return [columns[position].filter(filled) for position in positions]
+
+
+class TextFile:
+    """Comma, semicolon, tab or bar separated text, perhaps compressed."""
+
+    _REMEDY = "Save it as a UTF-8 CSV file with one header row."
+
+    def __init__(self, path: Path, wanted: Sequence[str]) -> None:
+        from charset_normalizer import from_bytes
+
+        self.name = str(path)
+        self._compression = "gzip" if path.suffix.lower() == ".gz" else None
+        with _reading(self.name, self._REMEDY):
+            with pa.input_stream(self.name, self._compression) as stream:
+                prefix = stream.read(_PREFIX_BYTES)
+            if len(prefix) == _PREFIX_BYTES:
+                # Cut between characters: after a line, and at an even length for UTF-16.
+                end = prefix.rfind(b"\n") + 1
+                prefix = prefix[: end + (end % 2 if b"\0" in prefix else 0)] or prefix
+            match = from_bytes(
+                prefix, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9
+            ).best()
+            if match is None:
+                raise InputError(f"{path} is not text in a known encoding. {self._REMEDY}")
+            self._encoding = "utf8" if match.encoding == "utf_8" else match.encoding
+            lines = list(itertools.islice(io.StringIO(str(match), None), HEADER_ROWS))
+            # A separator that no line holds can only mean a file of one column.
+            separators = [mark for mark in ",;\t|" if any(mark in line for line in lines)]
+            layouts = [
+                self._layout(lines, mark, wanted) for mark in dict.fromkeys([*separators, ";"])
+            ]
+        _, self._separator, self._skip, names = max(layouts, key=lambda layout: layout[0])
+        if not names:
+            raise InputError(f"{path} is empty; it needs a header row and rows of data.")
+        self.header = _header(names, self.name)
+        self.continental = self._separator == ";" and len(names) > 1
+
+    @staticmethod
+    def _layout(
+        lines: list[str], separator: str, wanted: Sequence[str]
+    ) -> tuple[tuple[int, bool, int], str, int, list[str]]:
+        """How well a separator fits; then itself, the lines before the data, and the header."""
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        try:
+            parsed = [(row, reader.line_num) for row in reader]
+        except csv.Error:  # With the wrong separator a long line is one oversized cell.
+            parsed = []
+        position, found = find_header([row for row, _ in parsed], wanted)
+        if found < 0:
+            return (found, False, 0), separator, 0, []
+        names, skip = parsed[position]
+        body = [row for row, _ in parsed[position + 1 :] if "".join(row).strip()] or [names]
+        # Either the header or the rows may end in a spare separator.
+        if (
+            all(len(row) == len(names) + 1 and not row[-1].strip() for row in body)
+            and len(names) > 1
+        ):
+            names = [*names, ""]
+        elif len(body[0]) == len(names) - 1 and not names[-1].strip():
+            names = names[:-1]
+        return (found, len(body[0]) == len(names), len(names)), separator, skip, names
+
+    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+        from pyarrow import csv as arrow_csv
+
+        ragged = []
+
+        def skip_if_empty(row: Any) -> str:
+            if not row.text.replace(self._separator, "").strip():
+                return "skip"
+            ragged.append(row)
+            return "error"
+
+        names = list(self.header.names)
+        read = arrow_csv.ReadOptions(
+            column_names=names,
+            skip_rows=self._skip,
+            encoding=self._encoding,
+            block_size=min(max(4 << 20, 4096 * len(names)), 16 << 20),
+            use_threads=False,
+        )
+        parse = arrow_csv.ParseOptions(
+            delimiter=self._separator, newlines_in_values=True, invalid_row_handler=skip_if_empty
+        )
+        convert = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+        try:
+            with (
+                _reading(self.name, self._REMEDY),
+                pa.input_stream(self.name, self._compression) as stream,
+                arrow_csv.open_csv(stream, read, parse, convert) as reader,
+            ):
+                for batch in reader:
+                    if batch.num_rows:
+                        yield _without_empty_rows(batch.columns, positions)
+        except InputError as error:
+            if ragged:
+                row = ragged[0]
+                raise InputError(
+                    f"Row {row.number} of {self.name} has {row.actual_columns} cells, but the "
+                    f"header has {row.expected_columns}: {row.text[:80]!r}. Mend or delete the "
+                    f"row; a cell that holds {self._separator!r} needs double quotes."
+                ) from error
+            if "Empty CSV file" not in str(error):  # That is a header with no rows.
+                raise
+
+
+class ParquetFile:
+    _REMEDY = "Check that it is a whole Parquet file."
+    continental = False
+
+    def __init__(self, path: Path) -> None:
+        from pyarrow import parquet
+
+        self.name = str(path)
+        with _reading(self.name, self._REMEDY), parquet.ParquetFile(self.name) as file:
+            self.header = _header(file.schema_arrow.names, self.name)
+
+    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+        from pyarrow import parquet
+
+        names = [self.header.written[position] for position in positions]
+        # Without these two settings a whole row group is held in memory.
+        with (
+            _reading(self.name, self._REMEDY),
+            parquet.ParquetFile(self.name, pre_buffer=False, buffer_size=1 << 16) as file,
+        ):
+            for batch in file.iter_batches(_batch_rows(len(names)), columns=names):
+                yield [batch.column(name) for name in names]
+
+
+class Frame:
+    """Columns in memory. Each is converted when it is first read."""
+
+    name = "the frame"
+    continental = False
+
+    def __init__(self, frame: Any) -> None:
+        if hasattr(frame, "iloc") and hasattr(frame, "columns"):
+            names, self._columns = list(frame.columns), [series for _, series in frame.items()]
+        elif isinstance(frame, dict):
+            names, self._columns = list(frame), list(frame.values())
+        else:
+            frame = (
+                frame.collect()
+                if hasattr(frame, "collect_schema") and hasattr(frame, "collect")
+                else frame
+            )
+            if not hasattr(frame, "__arrow_c_stream__") or not hasattr(frame, "columns"):
+                raise InputError(
+                    f"The table is of type {type(frame).__name__}; "
+                    "give a path, or a pandas, Polars or pyarrow frame."
+                )
+            table = frame.to_arrow() if hasattr(frame, "to_arrow") else pa.table(frame)
+            names, self._columns = table.column_names, table.columns
+        if len({len(column) for column in self._columns}) != 1:
+            raise InputError("The frame needs at least one column, and columns of equal length.")
+        self.header = _header(names, self.name)
+
+    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+        for position in positions:
+            self._columns[position] = _to_arrow(self._columns[position])
+        step = _batch_rows(len(positions))
+        for start in range(0, len(self._columns[0]), step):
+            pieces = [self._columns[position].slice(start, step) for position in positions]
+            yield [p.combine_chunks() if isinstance(p, pa.ChunkedArray) else p for p in pieces]
+
+
+def _to_arrow(column: Any) -> pa.Array | pa.ChunkedArray:
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return column
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError):  # Objects of several types.
+        return buffers.from_texts(["" if cell is None else str(cell) for cell in column])
+
+
+class Workbook:
+    """One sheet of a workbook: the one asked for, or the first that holds the wanted names."""
+
+    continental = False
+
+    def __init__(self, path: Path, wanted: Sequence[str], sheet: str | int | None) -> None:
+        import fastexcel
+
+        self.name = str(path)
+        with _reading(self.name, "Save it again as .xlsx.", fastexcel.FastExcelError):
+            book = fastexcel.read_excel(self.name)
+            best: tuple[int, int, list[pa.Array]] = (-1, 0, [])
+            for name in self._sheets(book.sheet_names, sheet):
+                columns = self._cells(book, name)
+                top = list(
+                    zip(*(cells[:HEADER_ROWS].to_pylist() for cells in columns), strict=True)
+                )
+                position, found = find_header(top, wanted)
+                best = max(best, (found, position, columns), key=lambda choice: choice[0])
+                if found == len(wanted):
+                    break
+        found, position, columns = best
+        if found < 0:
+            raise InputError(f"{path} is empty; it needs a header row and rows of data.")
+        self.header = _header([cells[position].as_py() for cells in columns], self.name)
+        self._columns = [cells[position + 1 :] for cells in columns]
+
+    def _sheets(self, names: list[str], sheet: str | int | None) -> list[str]:
+        if sheet is None:
+            return names
+        if str(sheet) in names:
+            return [str(sheet)]
+        if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
+            return [names[int(sheet) - 1]]
+        raise InputError(f"--sheet is {sheet!r}, but the sheets of {self.name} are {names}.")
+
+    @staticmethod
+    def _cells(book: Any, name: str) -> list[pa.Array]:
+        """Every cell as text. fastexcel rounds numbers as it writes them, so restore the digits."""
+        texts, numbers = (
+            book.load_sheet(name, header_row=None, dtypes=kind, eager=True).columns
+            for kind in ("string", "float")
+        )
+        columns = []
+        for text, number in zip(texts, numbers, strict=True):
+            text = text.cast(pa.string())
+            plain = pc.match_substring_regex(text, r"^-?\d+(\.\d+)?$")
+            written = pc.if_else(plain, text, pa.nulls(1, pa.string())[0]).cast(pa.float64())
+            rounded = buffers.to_mask(pc.not_equal(written, number))
+            columns.append(pc.if_else(buffers.from_mask(rounded), number.cast(pa.string()), text))
+        return columns
+
+    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+        if len(self._columns[0]):
+            yield _without_empty_rows(self._columns, positions)

@@ -1,0 +1,85 @@
+"""Find the header among a file's first rows, and a column among its names."""
+
+import difflib
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+from shrinkage.errors import InputError
+
+HEADER_ROWS = 100
+
+
+def clean(name: object) -> str:
+    return " ".join(unicodedata.normalize("NFC", "" if name is None else str(name)).split())
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_]+", "", name.casefold())
+
+
+def find_header(rows: Sequence[Sequence[str | None]], wanted: Sequence[str]) -> tuple[int, int]:
+    """The first row that holds the most wanted names, and how many it holds.
+
+    A row that is mostly empty is a title, even if it mentions a wanted name.
+    """
+    names = {_loose(clean(name)) for name in wanted}
+    widths = [sum(1 for cell in row if cell and cell.strip()) for row in rows]
+    usual = sorted(width for width in widths if width)
+    best = (0, -1)
+    for position, row in enumerate(rows):
+        if widths[position] and 2 * widths[position] > usual[len(usual) // 2]:
+            found = len(names & {_loose(clean(cell)) for cell in row}) if names else 0
+            if found > best[1]:
+                best = (position, found)
+            if found == len(names):
+                break
+    return best
+
+
+class Header:
+    """A table's columns: `written` as in the file, `names` tidied and made unique."""
+
+    def __init__(self, written: Sequence[object]) -> None:
+        self.written = tuple("" if name is None else str(name) for name in written)
+        positions: dict[str, int] = {}
+        self._repeated = set()
+        for position, text in enumerate(self.written):
+            name = clean(text) or f"Unnamed: {position}"
+            while name in positions:
+                self._repeated.add(name)
+                name = f"{name} ({position + 1})"
+            positions[name] = position
+        self.positions = positions
+        self.names = tuple(positions)
+
+    def find(self, name: str, role: str = "column") -> str:
+        """The table's own name for `name`; case, spaces and underscores may differ."""
+        if name not in self.positions:
+            similar = self._by_loose_name().get(_loose(clean(name)), [])
+            if len(similar) != 1:
+                raise InputError(f"The table has no {role} {name!r}. {self._suggest(name)}")
+            name = similar[0]
+        if name in self._repeated:
+            raise InputError(f"The table has two columns named {name!r}; rename one of them.")
+        return name
+
+    def _by_loose_name(self) -> dict[str, list[str]]:
+        if not hasattr(self, "_loose_names"):
+            self._loose_names: dict[str, list[str]] = defaultdict(list)
+            for name in self.names:
+                self._loose_names[_loose(name)].append(name)
+        return self._loose_names
+
+    def _suggest(self, name: str) -> str:
+        known = self._by_loose_name()
+        nearest = difflib.get_close_matches(_loose(clean(name)), known)
+        if nearest:
+            return f"The nearest names are {listed([n for key in nearest for n in known[key]])}."
+        return f"Its columns are {listed(self.names)}."
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(repr(name[:60]) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -1,0 +1,67 @@
+"""What a user can say about a table, and the stated limits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from shrinkage.errors import InputError
+
+MAX_COLUMNS = 50_000
+MAX_LEVELS = 1_000
+MAX_DEGREE = 10
+MAX_EXPANDED = 10_000
+MAX_DESIGN_COLUMNS = 100_000
+
+DECIMAL_MARKS = {".": "point", ",": "comma", "point": "point", "comma": "comma"}
+DATE_ORDERS = ("day-first", "month-first")
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to read a table. Each field is the command's option of the same name.
+
+    `columns` limits the predictors, `drop` leaves some out, `force` keeps some in every model and
+    `categorical` reads numbers as levels. `groups` is a column, None to let a repeating identifier
+    group the folds, or False for no groups. `interactions` is True for every pair of predictors,
+    or pairs such as "age:sex". `decimal` ("point" or "comma"), `dates` ("day-first" or
+    "month-first"), `missing` (more spellings of a missing value) and `sheet` settle what the file
+    leaves open. Where a sequence is expected, one string stands for a sequence of one.
+
+    >>> Options(target="price", drop="notes", decimal=",").drop
+    ('notes',)
+    """
+
+    target: str | None = None
+    columns: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    force: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    weights: str | None = None
+    groups: str | bool | None = None
+    time: str | None = None
+    log_target: bool = False
+    degree: int = 1
+    interactions: bool | Sequence[str] = False
+    decimal: str | None = None
+    dates: str | None = None
+    missing: Sequence[str] = ()
+    sheet: str | int | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("columns", "drop", "force", "categorical", "missing", "interactions"):
+            given = getattr(self, name)
+            if not (name == "interactions" and isinstance(given, bool)):
+                items = [given] if isinstance(given, str | int | float) else given
+                object.__setattr__(self, name, () if given is None else tuple(map(str, items)))
+        if self.decimal is not None:
+            if self.decimal not in DECIMAL_MARKS:
+                raise InputError(f"--decimal is {self.decimal!r}; use point or comma.")
+            object.__setattr__(self, "decimal", DECIMAL_MARKS[self.decimal])
+        if self.dates not in (None, *DATE_ORDERS):
+            raise InputError(f"--dates is {self.dates!r}; use day-first or month-first.")
+        if self.degree not in range(1, MAX_DEGREE + 1):
+            raise InputError(
+                f"--degree is {self.degree!r}; use a whole number from 1 to {MAX_DEGREE}."
+            )
+        object.__setattr__(self, "degree", int(self.degree))
+        if self.groups is True:
+            raise InputError("--groups is True; name the column whose values group the rows.")

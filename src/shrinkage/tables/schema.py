@@ -1,0 +1,136 @@
+"""What a model remembers about its table: each column's meaning, and no rows."""
+
+import math
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from shrinkage.errors import InputError
+from shrinkage.tables.options import MAX_DEGREE, MAX_LEVELS
+from shrinkage.tables.spelling import DATES, NUMBERS, READINGS
+
+
+@dataclass(frozen=True)
+class Number:
+    """A column of numbers, or of dates as days since 1970, as its `reading` says.
+
+    `settled` is false if the table fitted either reading, as whole numbers and ISO dates do.
+    """
+
+    name: str
+    reading: str
+    low: float
+    high: float
+    missing: int = 0
+    binary: bool = False
+    settled: bool = False
+
+    @property
+    def kind(self) -> tuple[str, ...]:
+        return DATES if self.reading in DATES else NUMBERS
+
+    @property
+    def filler(self) -> float:
+        """What stands in a missing cell: the point of the range nearest to zero."""
+        return min(max(0.0, self.low), self.high)
+
+
+@dataclass(frozen=True)
+class Factor:
+    """Levels sorted by their normalised `keys`; the key "" is the missing level."""
+
+    name: str
+    keys: tuple[str, ...]
+    levels: tuple[str, ...]
+    counts: tuple[int, ...]
+
+    @property
+    def reference(self) -> int:
+        """The position of the commonest level."""
+        return self.counts.index(max(self.counts))
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The meaning of every column that a fit reads. `missing` holds the user's own spellings."""
+
+    target: Number
+    predictors: tuple[Number | Factor, ...]
+    weights: Number | None = None
+    time: Number | None = None
+    groups: str | None = None
+    log_target: bool = False
+    degree: int = 1
+    interactions: tuple[tuple[str, str], ...] = ()
+    forced: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        """Values that `json.dumps` accepts."""
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Any) -> "Schema":
+        """The inverse of `to_json`. Anything else raises InputError."""
+        stored = _record(stored, cls)
+        predictors = tuple(
+            _factor(column) if "keys" in column else _number(column)
+            for column in _sequence(stored["predictors"], dict, "predictors")
+        )
+        names = {column.name for column in predictors}
+        _require(len(names) == len(predictors), "predictors")
+        pairs = _sequence(stored["interactions"], (list, tuple), "interactions")
+        pairs = tuple(_sequence(pair, str, "interactions") for pair in pairs)
+        _require(all(len(set(p)) == len(p) == 2 and names >= set(p) for p in pairs), "interactions")
+        forced = _sequence(stored["forced"], str, "forced")
+        _require(names >= set(forced), "forced")
+        _require(isinstance(stored["groups"], str | None), "groups")
+        _require(isinstance(stored["log_target"], bool), "log_target")
+        _require(type(stored["degree"]) is int and 1 <= stored["degree"] <= MAX_DEGREE, "degree")
+        return cls(
+            target=_number(stored["target"]),
+            predictors=predictors,
+            weights=None if stored["weights"] is None else _number(stored["weights"]),
+            time=None if stored["time"] is None else _number(stored["time"]),
+            groups=stored["groups"],
+            log_target=stored["log_target"],
+            degree=stored["degree"],
+            interactions=pairs,
+            forced=forced,
+            missing=_sequence(stored["missing"], str, "missing"),
+        )
+
+
+def _require(holds: bool, what: str) -> None:
+    if not holds:
+        raise InputError(f"The model's schema is damaged at {what!r}; fit and save it again.")
+
+
+def _record(stored: Any, kind: Any) -> dict[str, Any]:
+    expected = {field.name for field in fields(kind)}
+    _require(isinstance(stored, dict) and set(stored) == expected, kind.__name__.lower())
+    return stored
+
+
+def _sequence(stored: Any, kind: type | tuple[type, ...], what: str) -> tuple[Any, ...]:
+    _require(isinstance(stored, list | tuple) and all(isinstance(x, kind) for x in stored), what)
+    return tuple(stored)
+
+
+def _number(stored: Any) -> Number:
+    column = Number(**_record(stored, Number))
+    _require(isinstance(column.name, str), "name")
+    ends = _sequence([column.low, column.high], (int, float), column.name)
+    _require(-math.inf < ends[0] <= ends[1] < math.inf and column.reading in READINGS, column.name)
+    _require(type(column.missing) is int and column.missing >= 0, column.name)
+    _require(isinstance(column.binary, bool) and isinstance(column.settled, bool), column.name)
+    return column
+
+
+def _factor(stored: Any) -> Factor:
+    name = _record(stored, Factor)["name"]
+    _require(isinstance(name, str), "name")
+    keys, levels = _sequence(stored["keys"], str, name), _sequence(stored["levels"], str, name)
+    counts = _sequence(stored["counts"], int, name)
+    _require(2 <= len(set(keys)) == len(keys) == len(levels) == len(counts) <= MAX_LEVELS, name)
+    _require(min(counts) > 0, name)
+    return Factor(name, keys, levels, counts)

@@ -1,0 +1,127 @@
+"""A table is a header and rows that can be read again and again, in batches of bounded size."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from shrinkage.arrays import Ints, Mask
+from shrinkage.errors import InputError
+from shrinkage.tables import buffers
+from shrinkage.tables.files import Frame, ParquetFile, Part, TextFile, Workbook
+from shrinkage.tables.header import listed
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+_SUFFIXES = (*PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".csv", ".tsv", ".csv.gz", ".tsv.gz")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows as they are stored. `rows` numbers them in the whole table, from 0."""
+
+    rows: Ints
+    columns: dict[str, pa.Array]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: slice) -> "Batch":
+        return Batch(self.rows[rows], {name: cells[rows] for name, cells in self.columns.items()})
+
+    def where(self, keep: Mask) -> "Batch":
+        if keep.all():
+            return self
+        mask = buffers.from_mask(keep)
+        return Batch(self.rows[keep], {n: cells.filter(mask) for n, cells in self.columns.items()})
+
+
+class Table:
+    """One or more parts with the same columns. `paths` are the files that it reads."""
+
+    def __init__(self, parts: Sequence[Part], paths: Sequence[Path] = (), first_row: int = 0):
+        self.header, self.paths, self.first_row = parts[0].header, tuple(paths), first_row
+        self.continental = any(part.continental for part in parts)
+        self._parts = parts
+        for part in parts[1:]:
+            if odd := sorted(set(part.header.names) ^ set(self.header.names)):
+                raise InputError(
+                    f"{part.name} and {parts[0].name} differ in the columns {listed(odd)}; "
+                    "the files of a folder need the same columns."
+                )
+
+    def batches(self, names: Sequence[str] | None = None) -> Iterator[Batch]:
+        """One pass over the named columns, or all of them. No batch is empty."""
+        names = list(dict.fromkeys(self.header.names if names is None else names))
+        names = names or [self.header.names[0]]
+        start = self.first_row
+        for part in self._parts:
+            for columns in part.read([part.header.positions[name] for name in names]):
+                if count := len(columns[0]):
+                    cells = dict(zip(names, map(_plain_strings, columns), strict=True))
+                    yield Batch(np.arange(start, start + count), cells)
+                    start += count
+
+
+def _plain_strings(array: pa.Array) -> pa.Array:
+    if pa.types.is_large_string(array.type) or pa.types.is_string_view(array.type):
+        return array.cast(pa.string())
+    return array
+
+
+def open_table(
+    source: Any,
+    wanted: Sequence[str] = (),
+    *,
+    sheet: str | int | None = None,
+    first_row: int = 0,
+) -> Table:
+    """Open a file, a folder of files, or a pandas, Polars or pyarrow frame.
+
+    The header of a text file or a sheet is the first row that holds the `wanted` names: the
+    target when fitting, the model's columns when predicting. `first_row` is the number of the
+    first row when `source` is one partition of a larger table.
+
+    >>> open_table({"price": [1, 2], "town": ["York", "Leeds"]}).header.names
+    ('price', 'town')
+    """
+    if isinstance(source, Table):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        return Table([Frame(source)], first_row=first_row)
+    path = Path(source).expanduser()
+    if not path.is_file() and not path.is_dir():
+        raise InputError(f"There is no file or folder {str(source)!r}; check the path.")
+    paths = _files_under(path) if path.is_dir() else [path]
+    return Table([_open_file(file, wanted, sheet) for file in paths], paths, first_row)
+
+
+def _files_under(folder: Path) -> list[Path]:
+    def natural(path: Path) -> list[tuple[str, int]]:
+        """part.2 comes before part.10."""
+        pieces = re.findall(r"(\D*)(\d*)", str(path))
+        return [(text, int(digits or -1)) for text, digits in pieces]
+
+    files = [
+        path
+        for path in folder.rglob("*")
+        if path.name.lower().endswith(_SUFFIXES)
+        and path.is_file()
+        and not any(step.startswith((".", "_", "~$")) for step in path.relative_to(folder).parts)
+    ]
+    if not files:
+        raise InputError(f"The folder {folder} holds no CSV, TSV, Parquet or xlsx file.")
+    return sorted(files, key=natural)
+
+
+def _open_file(path: Path, wanted: Sequence[str], sheet: str | int | None) -> Part:
+    if path.suffix.lower() in PARQUET_SUFFIXES:
+        return ParquetFile(path)
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        return Workbook(path, wanted, sheet)
+    return TextFile(path, wanted)

@@ -1,0 +1,131 @@
+"""Write every input row back, with new columns beside its own."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shrinkage.arrays import Floats
+from shrinkage.errors import InputError
+from shrinkage.tables import buffers
+from shrinkage.tables.cells import as_text
+from shrinkage.tables.table import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, Batch, Table
+
+_FORMULA = r"^(?:[\t\r]|\s*[=+\-@＝＋－＠])"
+_HARMLESS = r"^ *(?:[+-][$€£]?[.,]?\d[\d.,' \x{a0}\x{202f}]*(?:[eE][+-]?\d+)?[%€]?|-+) *$"
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str], inputs: Sequence[Path] = ()) -> Iterator[Path]:
+    """A temporary path that takes the place of `path` if the block succeeds. Never an input's."""
+    path = Path(path).expanduser().resolve()
+    if path.exists() and any(path.samefile(source) for source in inputs):
+        raise InputError(f"{path} is an input, which is never overwritten; choose another name.")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a plain file; choose another name.")
+    temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        temporary.touch(exist_ok=False)
+        if path.exists():
+            temporary.chmod(path.stat().st_mode)
+        yield temporary
+        temporary.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. Check its folder."
+        ) from error
+    finally:
+        if temporary.exists():
+            temporary.unlink()
+
+
+def write_table(
+    destination: Any,
+    table: Table,
+    added: Sequence[str],
+    results: Iterable[tuple[Batch, Sequence[Floats]]],
+) -> tuple[str, ...]:
+    """Write each batch of all the table's columns, followed by its values of the `added` ones.
+
+    `destination` is a path (CSV, TSV, either gzipped, or Parquet), written atomically, or a binary
+    stream, which gets CSV. Returns the added names: one that the table already has gets a number.
+    """
+    taken = set(table.header.names)
+    names = tuple(_free_name(name, taken) for name in added)
+    batches = (
+        [*batch.columns.values(), *map(buffers.from_floats, values)] for batch, values in results
+    )
+    header = [*table.header.written, *names]
+    if not isinstance(destination, str | os.PathLike):
+        _write_text(destination, header, batches, ",")
+        return names
+    name = Path(destination).name.lower()
+    if name.endswith(WORKBOOK_SUFFIXES):
+        raise InputError(f"--output is {name!r}; use a name ending in .csv, .tsv or .parquet.")
+    with replacing(destination, table.paths) as temporary:
+        if name.endswith(PARQUET_SUFFIXES):
+            _write_parquet(temporary, [*table.header.names, *names], batches)
+        else:
+            compression = "gzip" if name.endswith(".gz") else None
+            separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else ","
+            with pa.output_stream(str(temporary), compression) as stream:
+                _write_text(stream, header, batches, separator)
+    return names
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    free, number = name, 1
+    while free in taken:
+        number += 1
+        free = f"{name}_{number}"
+    return free
+
+
+def _write_parquet(path: Path, names: list[str], batches: Iterator[list[pa.Array]]) -> None:
+    from pyarrow import parquet
+
+    first = pa.record_batch(next(batches, [pa.nulls(0)] * len(names)), names=names)
+    with parquet.ParquetWriter(str(path), first.schema) as writer:
+        writer.write_batch(first)
+        for columns in batches:
+            try:
+                writer.write_batch(pa.record_batch(columns, names=names).cast(first.schema))
+            except pa.ArrowException as error:
+                raise InputError(
+                    f"The input files give a column two types ({error}); write a CSV file."
+                ) from error
+
+
+def _write_text(
+    stream: Any, header: list[str], batches: Iterator[list[pa.Array]], separator: str
+) -> None:
+    stream.write(_lines([buffers.from_texts([name]) for name in header], separator))
+    for columns in batches:
+        stream.write(_lines(columns, separator))
+
+
+def _lines(columns: list[pa.Array], separator: str) -> bytes:
+    """Rows of text, quoted only where needed. Arrow's own writer would quote every text cell."""
+    empty, quote, apostrophe, between, newline = buffers.from_texts(["", '"', "'", separator, "\n"])
+    rows = len(columns[0])
+    # All the cells go through each kernel at once, since a wide table has many short columns.
+    cells = pc.coalesce(pa.concat_arrays([as_text(column) for column in columns]), empty)
+    formula = pc.match_substring_regex(cells, _FORMULA)
+    if formula.true_count:
+        formula = pc.and_not(formula, pc.match_substring_regex(cells, _HARMLESS))
+        cells = pc.if_else(formula, pc.binary_join_element_wise(apostrophe, cells, empty), cells)
+    # Any separator is quoted, because a spreadsheet may split the line at another one than ours.
+    special = pc.match_substring_regex(cells, '[",;\t\r\n]')
+    if special.true_count:
+        doubled = pc.replace_substring(cells, '"', '""')
+        cells = pc.if_else(
+            special, pc.binary_join_element_wise(quote, doubled, quote, empty), cells
+        )
+    pieces = (cells.slice(start, rows) for start in range(0, len(cells), rows))
+    lines = pc.binary_join_element_wise(*pieces, between)
+    return buffers.to_bytes(pc.binary_join_element_wise(lines, newline, empty))[0].tobytes()
