@@ -103,7 +103,8 @@ class Encoder:
         self._fill = [column.filler for column in self.columns] if means is None else means
         needed = {piece.source for column in self.columns for piece in column.pieces}
         self._sources = [source for source in schema.predictors if source.name in needed]
-        self._roles = (schema.target, schema.weights, schema.time) if target else (None,) * 3
+        roles = (schema.target, schema.weights, schema.time)
+        self._roles: tuple[Number | None, ...] = roles if target else (None, None, None)
         self._groups = schema.groups if target else None
         self._missing = schema.missing
         # Each stored name's spelling in the table at hand, and readings that differ there.
@@ -183,7 +184,7 @@ class Encoder:
                 outside = (numbers < source.low - width) | (numbers > source.high + width)
                 if outside.any():
                     far[source.name] = outside
-        y, weights, times = (role and self._numbers(batch, role) for role in self._roles)
+        y, weights, times = (self._numbers(batch, role) if role else None for role in self._roles)
         if weights is not None and not (weights >= 0).all():
             raise InputError("The --weights column has a missing or negative cell; mend it.")
         keys = scramble(batch.rows)

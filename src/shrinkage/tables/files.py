@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -155,6 +155,7 @@ class TextFile:
             ):
                 for batch in reader:
                     if batch.num_rows:
+                        self._refuse_open_quote(batch.columns[-1][-1].as_py())
                         yield _without_empty_rows(batch.columns, positions)
         except InputError as error:
             if ragged:
@@ -164,8 +165,19 @@ class TextFile:
                     f"header has {row.expected_columns}: {row.text[:80]!r}. Mend or delete the "
                     f"row; a cell that holds {self._separator!r} needs double quotes."
                 ) from error
-            if "Empty CSV file" not in str(error):  # That is a header with no rows.
+            # These two mean a header with no rows.
+            if "Empty CSV file" not in str(error) and "Could not skip" not in str(error):
                 raise
+
+    def _refuse_open_quote(self, last_cell: str) -> None:
+        """Arrow lets a quote that is never closed swallow the rest of the file."""
+        first, *others = last_cell.strip().splitlines() or [""]
+        separators = len(self.header.names) - 1
+        if others and all(line.count(self._separator) >= separators for line in others if line):
+            raise InputError(
+                f"In {self.name}, the double quote before {first[:60]!r} is never closed, so the "
+                "rows after it would be lost. Close or delete it."
+            )
 
 
 class ParquetFile:
@@ -232,10 +244,12 @@ class Frame:
 def _to_arrow(column: Any) -> pa.Array | pa.ChunkedArray:
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return column
-    try:
-        return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError):  # Objects of several types.
-        return buffers.from_texts(["" if cell is None else str(cell) for cell in column])
+    # Objects of several types, and pandas's periods and intervals, are read as their text.
+    with suppress(pa.ArrowException, TypeError, OverflowError):
+        array = pa.array(column, from_pandas=True)
+        if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
+            return array
+    return buffers.from_texts(["" if cell is None else str(cell) for cell in column])
 
 
 class Workbook:

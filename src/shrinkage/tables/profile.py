@@ -7,14 +7,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from shrinkage.arrays import EPSILON, Floats
-from shrinkage.errors import InputError, LimitError
+from shrinkage.errors import InputError
 from shrinkage.tables.folds import Folds, Sample, random_folds, time_blocks
 from shrinkage.tables.header import Header, listed
 from shrinkage.tables.layout import Layout, check_expansion, design_layout
 from shrinkage.tables.options import MAX_LEVELS, Options
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.spelling import DATES, NUMBERS, READINGS, read_cell, tidy
-from shrinkage.tables.summary import ColumnSummary, proven_readings, settle, unreadable
+from shrinkage.tables.summary import (
+    ColumnSummary,
+    check_levels,
+    proven_readings,
+    settle,
+    unreadable,
+)
 from shrinkage.tables.survey import Survey, named_as_identifier, resolve, survey_table
 from shrinkage.tables.table import open_table
 
@@ -234,11 +240,8 @@ def _refuse_spoilt_numbers(name: str, column: ColumnSummary) -> None:
 
 def _factor(name: str, column: ColumnSummary, asked: bool) -> Factor | str:
     too_many = len(column.levels) > MAX_LEVELS
-    if too_many and asked:
-        raise LimitError(
-            f"Column {name!r} has more than {MAX_LEVELS:,} levels, which is the limit. "
-            "Merge its rare levels, or leave it out."
-        )
+    if asked:
+        check_levels(name, column)
     keys = sorted(column.levels)
     if not asked and column.sample is not None:
         distinct = column.sample.distinct - (column.rows - column.present)
@@ -279,10 +282,8 @@ def _pairs(options: Options, names: list[str], header: Header) -> tuple[tuple[st
         # A column's own name may hold a colon.
         splits = [(text[: at.start()], text[at.end() :]) for at in re.finditer(":", text)]
         exact = [split for split in splits if set(split) <= set(names)]
-        sides = {
-            header.find(side.strip(), "--interactions column")
-            for side in (exact or splits or [()])[0]
-        }
+        pair = next(iter(exact or splits), ())
+        sides = {header.find(side.strip(), "--interactions column") for side in pair}
         if len(sides) != 2 or not sides <= set(names):
             raise InputError(
                 f"--interactions has {text!r}; write two different predictors as 'first:second'."

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.errors import InputError
+from shrinkage.errors import InputError, LimitError
 from shrinkage.tables.cells import Cells
 from shrinkage.tables.folds import Sample, group_sample
 from shrinkage.tables.options import MAX_LEVELS, Options
@@ -144,6 +144,14 @@ class ColumnSummary:
     def alive(self, kind: tuple[str, ...]) -> list[str]:
         """The readings of this kind that fit every cell."""
         return [reading for reading in kind if reading not in self.failures]
+
+
+def check_levels(name: str, column: ColumnSummary) -> None:
+    if len(column.levels) > MAX_LEVELS:
+        raise LimitError(
+            f"Column {name!r} has more than {MAX_LEVELS:,} levels, which is the limit. "
+            "Merge its rare levels, or leave it out."
+        )
 
 
 def proven_readings(columns: Mapping[str, ColumnSummary]) -> set[str]:

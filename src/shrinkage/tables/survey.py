@@ -11,7 +11,7 @@ from shrinkage.tables.folds import Sample, scramble
 from shrinkage.tables.header import Header
 from shrinkage.tables.options import Options
 from shrinkage.tables.spelling import READINGS
-from shrinkage.tables.summary import Cell, ColumnSummary
+from shrinkage.tables.summary import Cell, ColumnSummary, check_levels
 from shrinkage.tables.table import Batch, Table
 
 _IDENTIFIER = re.compile(
@@ -97,8 +97,9 @@ def survey_table(table: Table, options: Options, as_labels: frozenset[str] = fro
     roles = [name for name in (options.weights, options.time, options.groups) if name]
     names = list(dict.fromkeys([target, *map(str, roles), *candidates]))
     labelled = {*as_labels, *options.categorical, options.groups}
-    labelled.update(filter(named_as_identifier, candidates))
+    labelled.update(name for name in candidates if named_as_identifier(name))
     found = Survey(0, table.continental, {name: ColumnSummary() for name in names})
+    limited = set(options.categorical).intersection(candidates)
     for batch in table.batches(names):
         found.rows += len(batch)
         batch = batch.where(Cells(batch.columns[target], options.missing).present)
@@ -108,6 +109,8 @@ def survey_table(table: Table, options: Options, as_labels: frozenset[str] = fro
         for name, column in found.columns.items():
             cells = Cells(batch.columns[name], options.missing)
             column.add(cells, batch.rows, name in labelled)
+            if name in limited:
+                check_levels(name, column)
             if name == options.time:
                 nothing = np.full(len(batch), np.nan)
                 times = np.column_stack([cells.readings.values.get(r, nothing) for r in READINGS])
