@@ -1,0 +1,1 @@
+"""Times shrinkage beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""Each module here registers the jobs of one family of methods."""

@@ -1,0 +1,117 @@
+"""What every estimator shares: reading the data, holding one linear model, and predicting."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from shrinkage.arrays import Floats
+from shrinkage.estimators.arguments import count, penalty_from, scaling_from
+from shrinkage.estimators.inputs import checked_matrix, column_names, finite_product, source_from
+from shrinkage.evaluation.cross_validation import Curve
+from shrinkage.evaluation.tuning import Search
+from shrinkage.methods.convergence import missed_gap, warn_if_missed
+from shrinkage.methods.penalty import Penalty
+from shrinkage.problem.gram import Scaling
+from shrinkage.problem.problem import work_of
+from shrinkage.results import Path
+from shrinkage.sources.base import ColumnSource, Source
+from shrinkage.sources.choose import as_source
+from shrinkage.threads import run_job
+
+Result = TypeVar("Result")
+
+
+class LinearModel(RegressorMixin, BaseEstimator):
+    """A fitted model predicts `X @ coef_.T + intercept_`.
+
+    Attributes:
+        coef_: In the columns' own units; (targets, columns) for several targets.
+        intercept_: One for each target.
+        solution_: The model as a `Path` of one step, with its RSS, duality gap, count of
+            non-zeros, norms and effective degrees of freedom.
+    """
+
+    _several_targets: ClassVar[bool] = True
+    coef_: Floats
+    intercept_: Any
+    solution_: Path
+
+    def predict(self, X: Any) -> Floats:
+        """Predict the target for each row of X."""
+        check_is_fitted(self, "coef_")
+        if hasattr(X, "columns"):  # Wrong names explain more than the values under them.
+            validate_data(self, X, reset=False, skip_check_array=True)
+        matrix = checked_matrix(X)
+        if not hasattr(X, "columns"):
+            validate_data(self, matrix, reset=False, skip_check_array=True)
+        source = as_source(matrix, np.empty((matrix.shape[0], 1)), names=column_names(X))
+        fitted = finite_product(source, np.atleast_2d(self.coef_)).T
+        return (fitted[:, 0] if np.ndim(self.coef_) == 1 else fitted) + self.intercept_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = self._several_targets
+        return tags
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's `locals()` as attributes, untouched, as scikit-learn requires."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _source(self, X: Any, y: Any, sample_weight: Any) -> ColumnSource:
+        source = source_from(X, y, sample_weight, self._several_targets)
+        validate_data(self, X, skip_check_array=True)
+        return source
+
+    def _scaling(self) -> Scaling:
+        return scaling_from(self.fit_intercept, getattr(self, "standardize", False))
+
+    def _penalty(self, l1_ratio: Any) -> Penalty:
+        return penalty_from(
+            self.n_features_in_, l1_ratio, self.penalty_factor, self.bounds, self.positive
+        )
+
+    def _run(self, source: ColumnSource, job: Callable[[], Result]) -> Result:
+        """Run the fit within `n_jobs` threads, and so that Ctrl-C stops it."""
+        n_jobs = getattr(self, "n_jobs", None)
+        return run_job(
+            job, work_of(source), None if n_jobs is None else count("n_jobs", n_jobs, -1024)
+        )
+
+    def _adopt(self, solution: Path, source: Source, missed: float = 0.0) -> Self:
+        """Become the one-step path. A `y` given as a column keeps its axis in `intercept_`."""
+        self.solution_ = solution
+        self.coef_ = solution.coefs[0].T.copy()
+        self.intercept_ = solution.intercepts[0]
+        if source.y_has_axis and getattr(self, "fit_intercept", True):
+            self.intercept_ = np.atleast_1d(self.intercept_)
+        warn_if_missed(max(missed, missed_gap(solution, getattr(self, "tol", None))))
+        return self
+
+
+class TunedModel(LinearModel):
+    """A model whose alpha was chosen from a grid.
+
+    Attributes:
+        alpha_: The choice.
+        search_: The grid that it was chosen from, with its penalty and its error curve.
+    """
+
+    search_: Search
+
+    @property
+    def curve_(self) -> Curve:
+        """The held-out error along the grid."""
+        return self.search_.curve
+
+    @property
+    def path_(self) -> Path:
+        """The fits to all the rows along the grid, solved on request."""
+        return self.solution_.at(self.search_.alphas)
+
+    def _adopt_search(self, search: Search, solution: Path, source: Source, missed: float) -> Self:
+        self.search_, self.alpha_ = search, float(solution.alphas[0])
+        return self._adopt(solution, source, missed)

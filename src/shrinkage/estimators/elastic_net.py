@@ -1,0 +1,135 @@
+"""The lasso and the elastic net at one alpha."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from shrinkage.arrays import Floats
+from shrinkage.estimators.arguments import flag, number, stopping_from
+from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.paths import fit_path
+from shrinkage.methods.elastic_net import ElasticNetSolver
+from shrinkage.problem.problem import Problem
+from shrinkage.results import Path, stack_targets
+from shrinkage.threads import parallel_map
+
+
+class ElasticNet(LinearModel):
+    """Minimise RSS/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²), exactly.
+
+    Choose it over the lasso when correlated columns should enter together.
+
+    Args:
+        alpha: The strength of the penalty; 0 gives least squares.
+        l1_ratio: The lasso's share of the penalty.
+        standardize: Penalise the coefficients of columns scaled to unit standard deviation.
+        penalty_factor: One multiplier for each column: 0 keeps it in, `inf` keeps it out.
+        bounds: (lower, upper) for the coefficients, in the columns' own units; each side is None,
+            a number, or one for each column. `positive=True` is a lower bound of 0.
+        tol: The largest duality gap to accept, as a share of the null model's objective. Dense
+            fits are exact whatever it is.
+        max_iter: The most rounds that the solver may take.
+        warm_start: Start from the previous fit.
+
+    `precompute`, `copy_X`, `random_state` and `selection` only pick scikit-learn's algorithm, and
+    have no effect.
+
+    >>> X, y = np.array([[0, 1], [1, 0], [2, 1], [3, 0]]), np.array([0, 1, 2, 3])
+    >>> ElasticNet(alpha=0.5).fit(X, y).coef_.round(4)
+    array([0.6667, 0.    ])
+    """
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        l1_ratio: float = 0.5,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
+        positive: bool = False,
+        tol: float | None = None,
+        max_iter: int | None = 10_000,
+        warm_start: bool = False,
+        precompute: Any = False,
+        copy_X: bool = True,
+        random_state: Any = None,
+        selection: str = "cyclic",
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Fit each target of y apart."""
+        source = self._source(X, y, sample_weight)
+        alphas, penalty = np.array([number("alpha", self.alpha)]), self._penalty(self.l1_ratio)
+        stopping = stopping_from(self.tol, self.max_iter)
+        problem = Problem(source, self._scaling(), sparse_model=bool(alphas[0] * penalty.l1_ratio))
+        starts = [self._start(target, source.n_targets) for target in range(source.n_targets)]
+
+        def solve() -> list[Path]:
+            gram = problem.gram()
+            return parallel_map(
+                lambda k: ElasticNetSolver(gram.for_target(k), penalty, *stopping).path(
+                    alphas, starts[k]
+                ),
+                range(source.n_targets),
+            )
+
+        fits = self._run(source, solve)
+        rounds = [max(int(fit.iterations[0]), 1) for fit in fits]
+        gaps = np.array([fit.gaps[0] * fit.null_rss / 2 / source.weights.sum() for fit in fits])
+        self.n_iter_, self.dual_gap_ = (rounds, gaps) if len(fits) > 1 else (rounds[0], gaps[0])
+        return self._adopt(stack_targets(fits), source)
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """`coef_` as a sparse matrix."""
+        return sparse.csr_matrix(np.atleast_2d(self.coef_))
+
+    def path(self, X: Any, y: Any, **options: Any) -> tuple[Floats, Floats, Floats]:
+        """(alphas, coefficients by column, gaps) without an intercept, as in scikit-learn."""
+        path = fit_path(
+            X, y, **{"l1_ratio": self.l1_ratio, "eps": 1e-3, "fit_intercept": False, **options}
+        )
+        return path.alphas, path.coefs.T, path.gaps
+
+    def _start(self, target: int, n_targets: int) -> tuple[float, Floats] | None:
+        if not (flag("warm_start", self.warm_start) and hasattr(self, "solution_")):
+            return None
+        coefs = np.atleast_2d(self.coef_)
+        fits = coefs.shape == (n_targets, self.n_features_in_)
+        return (self.solution_.alphas[0], coefs[target]) if fits else None
+
+
+class Lasso(ElasticNet):
+    """Minimise RSS/(2n) + alpha·|b|₁, exactly. The arguments are those of `ElasticNet`.
+
+    Choose it when few columns matter, or when the model should name them.
+
+    >>> X, y = np.array([[0, 1], [1, 0], [2, 1], [3, 0]]), np.array([0, 1, 2, 3])
+    >>> Lasso(alpha=0.5).fit(X, y).coef_
+    array([0.6, 0. ])
+    """
+
+    l1_ratio = 1.0
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
+        positive: bool = False,
+        tol: float | None = None,
+        max_iter: int | None = 10_000,
+        warm_start: bool = False,
+        precompute: Any = False,
+        copy_X: bool = True,
+        random_state: Any = None,
+        selection: str = "cyclic",
+    ) -> None:
+        self._store(locals())

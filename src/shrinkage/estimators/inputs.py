@@ -1,0 +1,113 @@
+"""From the caller's arrays to a source, without copying or changing X.
+
+X is not scanned for NaN here: the first pass over it finds any for free.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, column_or_1d
+
+from shrinkage.arrays import Floats
+from shrinkage.errors import InputError
+from shrinkage.estimators.arguments import per_item
+from shrinkage.sources.base import ColumnSource
+from shrinkage.sources.choose import as_source
+
+
+def source_from(X: Any, y: Any, sample_weight: Any, several_targets: bool = True) -> ColumnSource:
+    names = column_names(X)
+    X = checked_matrix(X)
+    y = _checked_target(y, several_targets)
+    if len(y) != X.shape[0]:
+        raise InputError(
+            f"X has {X.shape[0]} rows but y has {len(y)}: inconsistent numbers of samples. Pass one "
+            "value of y for each row."
+        )
+    weights = _checked_weights(sample_weight, len(y))
+    source = as_source(X, y, weights, names)
+    if weights is not None and not weights.all():  # No other pass visits the rows without weight.
+        finite_product(source, np.zeros((1, source.n_columns)))
+    return source
+
+
+def finite_product(source: ColumnSource, coefs: Floats) -> Floats:
+    """`coefs @ X.T`, or an error that locates a value that is not finite."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        product = source.combine(coefs)
+    if not np.isfinite(product).all():
+        row = np.argwhere(~np.isfinite(product))[0, 1:]
+        column = int((~np.isfinite(np.ones(1) @ source.read(row, None))).argmax())
+        raise InputError(
+            f"X's {source.name_of(column)} contains NaN or infinity in row {row[0]}. Fill it in."
+        )
+    return product
+
+
+def column_names(X: Any) -> list[str] | None:
+    return [str(name) for name in X.columns] if hasattr(X, "columns") else None
+
+
+def checked_matrix(X: Any) -> Any:
+    """A two-dimensional array or sparse matrix of real numbers."""
+    if _is_plain(X) and X.ndim == 2:
+        return X
+    if np.ma.is_masked(X):
+        raise InputError("X has masked values. Fill them in, or remove their rows.")
+    try:
+        return check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
+    except (TypeError, ValueError):
+        for name in getattr(X, "columns", ()):
+            if (np.asarray(X[name]).dtype.kind not in "biuf") and np.ndim(X[name]) == 1:
+                raise InputError(
+                    f"X's column {name!r} is not numeric. Encode or drop it, or pass the table to "
+                    "shrinkage.fit, which handles text and dates."
+                ) from None
+        raise
+
+
+def _is_plain(array: Any) -> bool:
+    return type(array) in (np.ndarray, np.memmap) and array.dtype.kind in "biuf" and array.size > 0
+
+
+def _checked_target(y: Any, several: bool) -> Floats:
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    if np.ma.is_masked(y):
+        raise InputError("y has masked values. Remove their rows.")
+    if not (_is_plain(y) and y.ndim in (1, 2)):
+        try:
+            y = check_array(
+                y, dtype=float, ensure_2d=False, ensure_all_finite=False, input_name="y"
+            )
+        except ValueError as error:
+            raise InputError(f"y must hold one number for each row: {error}") from None
+    if y.ndim == 2 and not several:
+        if y.shape[1] > 1:
+            raise InputError(
+                f"y has {y.shape[1]} columns, but this method takes one target. Fit each apart, or "
+                "use MultiTaskLassoCV."
+            )
+        y = column_or_1d(y, warn=True)
+    y = np.asarray(y, dtype=float)
+    if not np.isfinite(y).all():
+        row = np.argwhere(~np.isfinite(y))[0, 0]
+        raise InputError(f"y contains NaN or infinity, first in row {row}. Remove those rows.")
+    return y
+
+
+def _checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = per_item("sample_weight", sample_weight, n_rows, "row")
+    bad = (weights < 0) | (weights == np.inf)
+    if bad.any():
+        raise InputError(
+            f"sample_weight is {weights[bad.argmax()]:g} in row {bad.argmax()}; weights must be "
+            "finite and not negative."
+        )
+    if not weights.any():
+        raise InputError(
+            "sample_weight is zero in every row; at least one weight must be positive."
+        )
+    return weights

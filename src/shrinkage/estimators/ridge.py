@@ -1,0 +1,60 @@
+"""Ridge regression at a given alpha."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from shrinkage.errors import InputError
+from shrinkage.estimators.base import LinearModel
+from shrinkage.methods.any_ridge import ridge_by_target
+from shrinkage.problem.problem import Problem
+from shrinkage.results import checked_alphas
+
+
+class Ridge(LinearModel):
+    """Minimise RSS + alpha·|b|².
+
+    Choose it when many columns each matter a little, or are strongly correlated.
+
+    Args:
+        alpha: The strength of the penalty, or one for each target; 0 gives least squares.
+
+    `standardize`, `penalty_factor`, `bounds` and `positive` are as in `ElasticNet`. `solver`,
+    `tol`, `max_iter`, `copy_X` and `random_state` only pick scikit-learn's algorithm.
+
+    >>> X, y = np.array([[0.0], [1.0], [2.0]]), np.array([0.0, 1.0, 2.0])
+    >>> Ridge(alpha=2.0).fit(X, y).coef_
+    array([0.5])
+    """
+
+    def __init__(
+        self,
+        alpha: Any = 1.0,
+        *,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
+        positive: bool = False,
+        solver: str = "auto",
+        tol: float | None = None,
+        max_iter: int | None = None,
+        copy_X: bool = True,
+        random_state: Any = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit all the targets of y at once."""
+        source = self._source(X, y, sample_weight)
+        alphas, penalty = checked_alphas(self.alpha, "alpha"), self._penalty(0.0)
+        if len(alphas) not in (1, source.n_targets):
+            raise InputError(
+                f"alpha has {len(alphas)} values, but y has {source.n_targets} targets. Pass one "
+                "for each target, or use RidgeCV to choose among them."
+            )
+        problem = Problem(source, self._scaling())
+        solution = self._run(source, lambda: ridge_by_target(problem.gram(), alphas, penalty))
+        self.n_iter_ = np.full(source.n_targets, max(solution.iterations[0], 1))
+        self.solver_ = "exact"
+        return self._adopt(solution, source)

@@ -1,0 +1,42 @@
+"""How every kernel is compiled: cached on disk, and free of the GIL."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numba
+
+# Lets sums vectorise, but keeps infinities, which bounds rely on.
+_REORDER = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(
+    *calls: ModuleType, reorder: bool = True, inner: bool = False
+) -> Callable[[Callable[..., Any]], Any]:
+    """Compile a function on first use.
+
+    Args:
+        calls: Other kernel modules that it calls. Numba's cache only watches the kernel's own
+            file, so their contents go into the name that it is cached under.
+        reorder: Whether floating-point operations may be regrouped.
+        inner: It is only called by other kernels, which spares compiling its Python wrapper.
+    """
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        for module in calls:
+            function.__qualname__ += f"_{zlib.crc32(Path(str(module.__file__)).read_bytes()):x}"
+        options: dict[str, Any] = {
+            "nogil": True,
+            "error_model": "numpy",
+            "fastmath": _REORDER if reorder else False,
+            "no_cpython_wrapper": inner,
+            "no_cfunc_wrapper": True,
+        }
+        try:
+            return numba.njit(function, cache=not inner, **options)
+        except RuntimeError:  # Neither the package nor the home folder is writable.
+            return numba.njit(function, **options)
+
+    return decorate

@@ -1,0 +1,77 @@
+"""How far coefficients are from minimising
+
+    ½ b'Gb − c'b + alpha·Σ (l1_j·|b_j| + ½·l2_j·b_j²),   lower ≤ b ≤ upper,
+
+judged from the gradient g = c − Gb. G has a unit diagonal.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.kernels.compiler import kernel
+
+# A gradient is only known to this share of |y| + |b|₁, the size of the terms that form it.
+GRADIENT_NOISE = 1e-14
+# What an exact fit leaves of an unpenalised column's gradient, in multiples of that noise.
+_PROJECTED = 1000
+
+
+class Terms(NamedTuple):
+    """The penalty's weights and the bounds, one of each for a column, in the solver's units."""
+
+    l1: Floats
+    l2: Floats
+    lower: Floats
+    upper: Floats
+
+    def take(self, columns: Ints) -> "Terms":
+        return Terms(*(values[columns] for values in self))
+
+
+@kernel()
+def duality_gaps(
+    coefs: Floats, gradients: Floats, losses: Floats, alphas: Floats, terms: Terms, y_norm: float
+) -> Floats:
+    """The duality gap of each row of `coefs`, whose squared residual is the matching loss.
+
+    With h the penalty of one coefficient and the dual point s·residual, the gap is
+    ½(1 − s)²·loss + Σ [h(b) + h*(s·g) − s·g·b]. No term is negative, so nothing cancels. Two values
+    of s are tried: the largest that keeps every h* finite, and the one that the lasso would use.
+    Solvers fit the unpenalised columns exactly, which projects the dual point off them.
+    """
+    l1, l2, lower, upper = terms
+    gaps = np.empty(len(alphas))
+    for step in range(len(alphas)):
+        alpha, noise = alphas[step], y_norm
+        for j in range(len(l1)):
+            noise += abs(coefs[step, j])
+        noise *= GRADIENT_NOISE
+        finite_scale = lasso_scale = 1.0
+        for j in range(len(l1)):
+            gradient = gradients[step, j]
+            reach = upper[j] if gradient > 0 else -lower[j]
+            size = abs(gradient) - noise * (1 if alpha * (l1[j] + l2[j]) > 0 else _PROJECTED)
+            if size > alpha * l1[j] and reach == np.inf:
+                scale = alpha * l1[j] / size
+                lasso_scale = min(lasso_scale, scale)
+                if alpha * l2[j] == 0:
+                    finite_scale = min(finite_scale, scale)
+        gaps[step] = np.inf
+        for scale in (finite_scale, lasso_scale):
+            gap = 0.5 * (1 - scale) ** 2 * losses[step]
+            for j in range(len(l1)):
+                pull, coef = scale * gradients[step, j], coefs[step, j]
+                slope, curvature = alpha * l1[j], alpha * l2[j]
+                best = 0.0  # where pull·x − h(x) is largest
+                size = abs(pull) - noise * (1 if slope + curvature > 0 else _PROJECTED)
+                if size > slope * (1 + 1e-15):
+                    best = np.copysign((abs(pull) - slope) / curvature, pull)
+                best = min(max(best, lower[j]), upper[j])
+                change = slope * (abs(coef) - abs(best)) - pull * (coef - best)
+                gap += max(change + 0.5 * curvature * (coef - best) * (coef + best), 0.0)
+            gaps[step] = min(gaps[step], gap)
+            if finite_scale == lasso_scale:
+                break
+    return gaps

@@ -1,0 +1,31 @@
+"""What accuracy a fit is promised, and how a miss is reported."""
+
+import warnings
+
+import numpy as np
+
+from shrinkage.errors import ConvergenceWarning
+from shrinkage.results import Path
+
+EXACT_TOLERANCE = 1e-9
+# For sparse data with at least this many active columns, which go to coordinate descent.
+DESCENT_TOLERANCE, DESCENT_COLUMNS = 1e-7, 1000
+MAX_ITER = 10_000
+
+
+def missed_gap(path: Path, tol: float | None) -> float:
+    """The largest gap among the steps that miss their tolerance; zero if none does."""
+    if path.gaps.max(initial=0.0) <= (tol or EXACT_TOLERANCE):
+        return 0.0
+    default = np.where(path.n_nonzero >= DESCENT_COLUMNS, DESCENT_TOLERANCE, EXACT_TOLERANCE)
+    return float(np.max(path.gaps, where=~(path.gaps <= (tol or default)), initial=0.0))
+
+
+def warn_if_missed(gap: float) -> None:
+    if gap != 0:
+        warnings.warn(
+            f"The fit stopped at a duality gap of {gap:.1e} of the null objective, above its "
+            "tolerance. Raise max_iter, alpha or tol.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )

@@ -1,0 +1,223 @@
+"""The lasso and the elastic net:
+
+    minimise  RSS/(2n) + alpha·Σ factor_j·(l1_ratio·|b_j| + (1 − l1_ratio)/2·b_j²)
+
+With all of G at hand, one call of the exact solver covers the path. Otherwise `screening` picks
+the columns, and each batch goes to the inner solver that suits its size.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.kernels.optimality import Terms
+from shrinkage.methods.convergence import (
+    DESCENT_COLUMNS,
+    DESCENT_TOLERANCE,
+    EXACT_TOLERANCE,
+    MAX_ITER,
+)
+from shrinkage.methods.penalty import (
+    Penalty,
+    effective_df,
+    gaps_of,
+    resting_point,
+    unpenalised,
+)
+from shrinkage.methods.ridge import ridge_path
+from shrinkage.methods.screening import Batch, screen
+from shrinkage.methods.solvers.descent import solve_by_descent
+from shrinkage.methods.solvers.dual_newton import solve_in_dual
+from shrinkage.methods.solvers.exact import solve_exactly
+from shrinkage.methods.solvers.task import Task
+from shrinkage.problem.gram import Gram
+from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.memory import require_memory
+from shrinkage.problem.problem import outgrew_lazy_route
+from shrinkage.problem.working_set import WorkingSet
+from shrinkage.results import Path, on_shared_columns, stack_paths
+
+Start = tuple[float, Floats]  # an alpha, and its coefficients in the columns' own units
+
+# Sparse working sets beyond the first size go to coordinate descent. If that stalls on correlated
+# columns, sets up to the second size come back to the exact solver.
+_EXACT_COLUMNS = 600
+_RESCUED_COLUMNS = 4000
+_PATIENCE = 60
+# No solve starts from an alpha more than this many times larger: extra alphas bridge the way.
+_LONGEST_STRIDE = 4.0
+_BRIDGE_TOLERANCE = 1e-4
+
+
+def largest_alpha(gram: Gram, penalty: Penalty) -> float:
+    """The smallest alpha at which every penalised coefficient is at rest.
+
+    Ridge has no such alpha, and gets that of a thousandth of L1. It is 1 if no alpha matters.
+    """
+    terms = replace(penalty, l1_ratio=1.0).terms(gram)
+    gradient, coefs = gram.xy, resting_point(terms.lower, terms.upper)
+    free = unpenalised(terms)
+    involved = np.flatnonzero(free | (coefs != 0))
+    if len(involved):
+        held = terms._replace(
+            lower=np.where(free, terms.lower, coefs), upper=np.where(free, terms.upper, coefs)
+        )
+        task = Task(held.take(involved), np.zeros(1), coefs[involved], gram.yy, MAX_ITER)
+        null = solve_exactly(task, gram.block(involved), gram.xy[involved], gram.max_rank)[0]
+        gradient = gradient - gram.multiply(null, involved)[0]
+    movable = (terms.l1 > 0) & np.where(gradient > 0, coefs < terms.upper, coefs > terms.lower)
+    alpha = np.max(np.abs(gradient[movable]) / terms.l1[movable], initial=0.0)
+    return float(alpha / (penalty.l1_ratio or 1e-3)) or 1.0
+
+
+def alpha_grid(gram: Gram, penalty: Penalty, count: int = 100, eps: float | None = None) -> Floats:
+    """Log-spaced alphas from the largest useful one down to `eps` of it."""
+    if eps is None:
+        eps = 1e-4 if gram.n_rows > gram.n_columns else 1e-2
+    return largest_alpha(gram, penalty) * eps ** (np.arange(count) / max(count - 1, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class ElasticNetSolver:
+    """One single-target problem, ready to be solved at any alphas.
+
+    Attributes:
+        tol: The duality gap at which coordinate descent stops; None for the defaults. The other
+            solvers are exact whatever it is.
+    """
+
+    gram: Gram
+    penalty: Penalty
+    tol: float | None = None
+    max_iter: int = MAX_ITER
+
+    def path(self, alphas: Floats, warm: Start | None = None) -> Path:
+        """The solutions, in the order of `alphas`, starting from `warm`."""
+        order = np.argsort(-alphas, kind="stable")
+        falling = alphas[order]
+        smooth = (falling * self.penalty.l1_ratio == 0) & (not self.penalty.is_bounded)
+        parts = []
+        if not smooth.all():
+            parts.append(self._sparse_path(falling[~smooth], warm))
+        if smooth.any():
+            ridge = ridge_path(self.gram, falling[smooth] * self.gram.weight, self.penalty)
+            parts.append(replace(ridge, alphas=falling[smooth], solver=self))
+        path = stack_paths(parts)
+        return path if (order[1:] > order[:-1]).all() else path.take(np.argsort(order))
+
+    def solve(self, alphas: Floats) -> Path:
+        self.gram.require_unchanged()
+        return self.path(alphas)
+
+    def degrees_of_freedom(self, path: Path) -> Floats:
+        terms = self.penalty.terms(self.gram)
+        steps = zip(path.alphas, path.values, strict=True)
+        return np.array([effective_df(self.gram, terms, a, path.columns, v) for a, v in steps])
+
+    def _sparse_path(self, wanted: Floats, warm: Start | None) -> Path:
+        gram, terms = self.gram, self.penalty.terms(self.gram)
+        start = np.zeros(gram.n_columns)
+        if warm is None:
+            penalised = terms.l1 > 0
+            first = np.max(np.abs(gram.xy[penalised]) / terms.l1[penalised], initial=0.0)
+        else:
+            first, start = warm[0], warm[1] * gram.scales
+        start = np.minimum(np.maximum(start, terms.lower), terms.upper)
+        alphas, is_wanted = _bridged(first, wanted)
+
+        batches: list[Batch] = []
+        if isinstance(gram, LazyGram):
+            batches += screen(
+                gram,
+                terms,
+                alphas,
+                start,
+                lambda working, steps, coefs: self._solve_batch(
+                    working,
+                    self._task(terms.take(working.columns), alphas[steps], coefs),
+                    is_wanted[steps],
+                ),
+                lambda size: outgrew_lazy_route(gram.source, size),
+            )
+        done = sum(len(batch.coefs) for batch in batches)
+        if done < len(alphas):
+            if batches:
+                start = np.zeros(gram.n_columns)
+                start[batches[-1].columns] = batches[-1].coefs[-1]
+            batches.append(self._solve_whole(self._task(terms, alphas[done:], start)))
+
+        columns, coefs = batches[0].columns, batches[0].coefs
+        if len(batches) > 1:
+            columns, coefs = on_shared_columns([(batch.columns, batch.coefs) for batch in batches])
+        keep = slice(None) if is_wanted.all() else is_wanted
+        losses, gaps, rounds = (
+            np.concatenate([getattr(batch, name) for batch in batches])[keep]
+            for name in ("losses", "gaps", "rounds")
+        )
+        return gram.path(
+            columns, coefs[keep], losses, alphas=wanted, gaps=gaps, iterations=rounds, solver=self
+        )
+
+    def _task(self, terms: Terms, alphas: Floats, start: Floats) -> Task:
+        return Task(terms, alphas, start, float(self.gram.yy), self.max_iter)
+
+    def _solve_whole(self, task: Task) -> Batch:
+        gram = self.gram.full()
+        coefs, rounds = solve_exactly(task, gram.matrix, gram.xy, gram.max_rank)
+        gradients = gram.xy - gram.multiply(coefs)
+        losses = np.maximum(gram.yy - np.einsum("sj,sj->s", coefs, gram.xy + gradients), 0.0)
+        gaps = gaps_of(coefs, gradients, losses, task.alphas, task.terms, gram.yy)
+        return Batch(np.arange(gram.n_columns), coefs, losses, gaps, rounds)
+
+    def _solve_batch(
+        self, working: WorkingSet, task: Task, is_wanted: Floats
+    ) -> tuple[Batch, Floats]:
+        gram, size = working.gram, len(working)
+        y, active = gram.y, np.count_nonzero(task.start)
+        tolerance = self.tol or (
+            DESCENT_TOLERANCE if active > 1.2 * DESCENT_COLUMNS else EXACT_TOLERANCE
+        )
+        tolerances = np.where(is_wanted, tolerance, max(tolerance, _BRIDGE_TOLERANCE)) * gram.yy / 2
+
+        def judged(coefs: Floats, rounds: Ints) -> tuple[Batch, Floats]:
+            residuals = y - working.gathered.combine(coefs)
+            losses = np.einsum("si,si->s", residuals, residuals)
+            gradients = working.gathered.correlate(residuals)
+            gaps = gaps_of(coefs, gradients, losses, task.alphas, task.terms, gram.yy)
+            return Batch(working.columns, coefs, losses, gaps, rounds), residuals
+
+        can_rescue = size <= _RESCUED_COLUMNS
+        attempt = replace(task, max_iter=min(task.max_iter, _PATIENCE)) if can_rescue else task
+        result = None
+        if size > _EXACT_COLUMNS and gram.is_sparse:
+            columns = working.gathered.compressed()
+            result = judged(*solve_by_descent(attempt, columns, y, 0.99 * tolerances))
+        elif (
+            size > 2 * gram.n_rows
+            and active > gram.n_rows
+            and (task.alphas[-1] * task.terms.l2).all()
+        ):
+            result = judged(*solve_in_dual(attempt, working.gathered.dense(), y))
+        if result is not None and (not can_rescue or (result[0].gaps <= tolerances).all()):
+            return result
+        require_memory(
+            4.0 * size**2, f"An exact fit with {size:,} columns in play", "Use a larger alpha."
+        )
+        return judged(
+            *solve_exactly(task, working.matrix(), gram.xy[working.columns], gram.max_rank)
+        )
+
+
+def _bridged(first: float, falling: Floats) -> tuple[Floats, Floats]:
+    """The alphas with others added where the stride is long, and a mask of the original ones."""
+    higher = np.concatenate([[first], falling[:-1]])
+    far = np.flatnonzero(higher > _LONGEST_STRIDE * falling)
+    alphas, is_wanted = falling, np.ones(len(falling), dtype=bool)
+    for step in far[::-1]:
+        lowest = max(falling[step], 1e-6 * higher[step])
+        count = int(np.ceil(np.log(higher[step] / lowest) / np.log(_LONGEST_STRIDE)))
+        bridge = higher[step] * (lowest / higher[step]) ** (np.arange(1, count) / count)
+        alphas = np.insert(alphas, step, bridge)
+        is_wanted = np.insert(is_wanted, step, np.zeros(len(bridge), dtype=bool))
+    return alphas, is_wanted

@@ -1,0 +1,188 @@
+"""Ridge regression:
+
+    minimise  RSS + alpha·Σ factor_j·b_j²
+
+A few alphas take a Cholesky factor each; many share one `spectrum`. Sparse data too large for
+either take conjugate gradients. Bounds make it an elastic net, and are handled there.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import cho_solve
+from scipy.sparse import diags_array
+from scipy.sparse.linalg import LinearOperator, cg
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.methods.least_squares import least_squares
+from shrinkage.methods.penalty import Penalty, gaps_of
+from shrinkage.methods.spectrum import Spectrum, decompose
+from shrinkage.methods.triangle import TRUSTED_CONDITION, condition_of
+from shrinkage.problem.gram import Gram
+from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.problem import factorable_side
+from shrinkage.results import Path, stack_paths
+from shrinkage.threads import check_stop
+
+_FEW_ALPHAS = 4
+_ITERATIVE_TOLERANCE = 1e-11
+
+
+def ridge_weights(gram: Gram, penalty: Penalty) -> Floats:
+    """The penalty's weight on each squared coefficient of Z; infinite for a column that is out."""
+    return np.where(gram.varies, penalty.factors * gram.penalty_scales**2, np.inf)
+
+
+def ridge_grid(gram: Gram, penalty: Penalty) -> Floats:
+    """Falling alphas, five to a decade, from nearly total shrinkage to nearly none."""
+    weights = ridge_weights(gram, penalty)
+    spreads = gram.weight / weights[(weights > 0) & (weights < np.inf)]
+    if not len(spreads):
+        return np.ones(1)
+    top, bottom = np.ceil(np.log10(100 * spreads.sum())), np.floor(np.log10(1e-4 * spreads.min()))
+    return 10.0 ** (np.arange(5 * top, 5 * bottom - 1, -1) / 5)
+
+
+def ridge_path(
+    gram: Gram, alphas: Floats, penalty: Penalty, spectrum: Spectrum | None = None
+) -> Path:
+    """The solutions in the order of `alphas`, for one or several targets."""
+    side, weights = factorable_side(gram), ridge_weights(gram, penalty)
+    solver, ridges = _RidgeSolver(gram, penalty), alphas / gram.weight
+    columns = np.flatnonzero(weights < np.inf)
+    if side == "columns" and not alphas.all():
+        unpenalised = replace(least_squares(gram.full(), columns), solver=solver)
+        if not alphas.any():
+            return unpenalised.take([0] * len(alphas))
+        both = stack_paths([unpenalised, ridge_path(gram, alphas[alphas > 0], penalty, spectrum)])
+        return both.take(np.cumsum(alphas > 0) * (alphas > 0))
+
+    coefs = losses = df = iterations = None
+    if spectrum is None and side is None:
+        coefs, iterations = _iterate(gram, weights, ridges)
+    elif spectrum is None and len(alphas) <= _FEW_ALPHAS:
+        coefs = (_by_rows if side == "rows" else _by_columns)(gram, weights, ridges)
+    if coefs is None:
+        spectrum = spectrum or decompose(gram, weights, float(ridges.min()))
+        kept = 1 / (1 + ridges[:, None] / spectrum.eigenvalues)
+        coefs, df = spectrum.coefs(kept), kept.sum(axis=1)
+        losses = spectrum.losses(spectrum.damping(ridges))
+
+    solved = gram.full() if side == "columns" else gram
+    terms, gaps = replace(penalty, l1_ratio=0.0).terms(gram), np.zeros(len(alphas))
+    from_gradients = np.empty((len(alphas), len(gram.targets)))
+    for index in range(len(gram.targets)):
+        target, own = gram.for_target(index), np.ascontiguousarray(coefs[:, :, index])
+        gradients = target.xy - solved.multiply(own)
+        from_gradients[:, index] = target.yy - np.einsum("sj,sj->s", own, target.xy + gradients)
+        loss = np.maximum(from_gradients[:, index], 0.0)
+        # With no penalty at all, the dual point is projected off every column.
+        gaps += (ridges > 0) * gaps_of(own, gradients, loss, ridges, terms, target.yy)
+        gaps += (
+            (ridges == 0) * np.einsum("sj,sj->s", gradients[:, columns], gradients[:, columns]) / 2
+        )
+    return gram.path(
+        np.arange(gram.n_columns),
+        coefs,
+        from_gradients if losses is None else losses,
+        alphas=alphas,
+        gaps=gaps,
+        iterations=iterations,
+        df=df,
+        solver=solver,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _RidgeSolver:
+    gram: Gram
+    penalty: Penalty
+
+    def solve(self, alphas: Floats) -> Path:
+        self.gram.require_unchanged()
+        return ridge_path(self.gram, alphas, self.penalty)
+
+    def degrees_of_freedom(self, path: Path) -> Floats:
+        ridges = path.alphas / self.gram.weight
+        spectrum = decompose(self.gram, ridge_weights(self.gram, self.penalty), float(ridges.min()))
+        return (1 - spectrum.damping(ridges)).sum(axis=1)
+
+
+def _solve_if_trusted(matrix: Floats, right: Floats) -> Floats | None:
+    """Solve a symmetric system in place, unless it is ill-conditioned at a unit diagonal."""
+    scales = 1 / np.sqrt(matrix.diagonal())[:, None]
+    matrix *= scales
+    matrix *= scales.T
+    try:
+        upper = np.linalg.cholesky(matrix).T
+    except np.linalg.LinAlgError:
+        return None
+    if condition_of(upper) > TRUSTED_CONDITION:
+        return None
+    return cho_solve((upper, False), right * scales, check_finite=False) * scales
+
+
+def _by_columns(gram: Gram, weights: Floats, ridges: Floats) -> Floats | None:
+    gram, columns = gram.full(), np.flatnonzero(weights < np.inf)
+    xy = gram.xy.reshape(gram.n_columns, -1)
+    coefs = np.zeros((len(ridges), *xy.shape))
+    for step, ridge in enumerate(ridges if len(columns) else ()):
+        matrix = gram.block(columns)
+        matrix.flat[:: len(columns) + 1] += ridge * weights[columns]
+        solution = _solve_if_trusted(matrix, xy[columns])
+        if solution is None:
+            return None
+        coefs[step, columns] = solution
+    return coefs
+
+
+def _by_rows(gram: Gram, weights: Floats, ridges: Floats) -> Floats | None:
+    assert isinstance(gram, LazyGram)
+    if not (weights.all() and gram.varies.any()):
+        return None
+    products = gram.row_products(1 / np.sqrt(weights))
+    if gram.scaling.center:  # ỹ has no part in this null direction, so any eigenvalue will do.
+        products += np.outer(gram.root_weights, gram.root_weights * products.diagonal().mean())
+    coefs = np.zeros((len(ridges), gram.n_columns, len(gram.targets)))
+    for step, ridge in enumerate(ridges):
+        matrix = products.copy()
+        matrix.flat[:: gram.n_rows + 1] += ridge
+        dual = (
+            _solve_if_trusted(matrix, np.atleast_2d(gram.y).T) if matrix.diagonal().all() else None
+        )
+        if dual is None:
+            return None
+        coefs[step] = (gram.correlate(dual.T) / weights).T
+    return coefs
+
+
+def _iterate(gram: Gram, weights: Floats, ridges: Floats) -> tuple[Floats, Ints]:
+    usable = weights < np.inf
+    weights = np.where(usable, weights, 0.0)
+    xy = gram.xy.reshape(gram.n_columns, -1) * usable[:, None]
+    coefs, latest = np.zeros((len(ridges), *xy.shape)), np.zeros(xy.shape)
+    iterations = np.zeros(len(ridges), dtype=np.int64)
+    for step in np.argsort(-ridges):
+        diagonal = ridges[step] * weights
+
+        def apply(vector: Floats, diagonal: Floats = diagonal, step: int = step) -> Floats:
+            check_stop()
+            iterations[step] += 1
+            return usable * gram.multiply(vector[None])[0] + diagonal * vector
+
+        preconditioner = 1 / (1 + diagonal)
+        if not ridges[step] and gram.n_columns >= gram.n_rows and weights[usable].all():
+            # The iterates then have the least norm in the penalty's own units.
+            preconditioner = usable / np.where(usable, weights, 1.0)
+        operator = LinearOperator((gram.n_columns,) * 2, apply, dtype=float)
+        for target in range(xy.shape[1]):
+            latest[:, target], _ = cg(
+                operator,
+                xy[:, target],
+                latest[:, target],
+                rtol=_ITERATIVE_TOLERANCE,
+                maxiter=20_000,
+                M=diags_array(preconditioner),
+            )
+        coefs[step] = latest
+    return coefs, iterations

@@ -1,0 +1,17 @@
+"""What an inner solver is asked for."""
+
+from dataclasses import dataclass
+
+from shrinkage.arrays import Floats
+from shrinkage.kernels.optimality import Terms
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The solver returns coefficients (alphas, columns) and the rounds that each took."""
+
+    terms: Terms
+    alphas: Floats
+    start: Floats  # a feasible point
+    yy: float
+    max_iter: int

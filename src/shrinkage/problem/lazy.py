@@ -1,0 +1,119 @@
+"""Cross-products computed on demand, for problems with too many columns to hold them all."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.errors import InputError
+from shrinkage.problem.gram import FullGram, Gram, Scaling
+from shrinkage.sources.base import BLOCK_VALUES, Cells, ColumnSource
+from shrinkage.sources.columns import Columns
+from shrinkage.threads import check_stop, parallel_map, shares
+
+# Subtracting a mean this many deviations large from a product would cost too many digits.
+_LARGE_MEAN = 30.0
+
+
+class LazyGram(Gram):
+    """Reaches G through Z: the vectors of length n here cover the training `rows` only."""
+
+    source: ColumnSource
+
+    def __init__(
+        self,
+        source: ColumnSource,
+        cells: Cells,
+        scaling: Scaling,
+        make_full: Callable[[], FullGram],
+    ) -> None:
+        self.rows, self._make_full = source.rows_in(cells), make_full
+        weight = float(source.weights[self.rows].sum())
+        weights = np.zeros(source.n_rows)
+        weights[self.rows] = source.weights[self.rows] / weight
+        y_mean = weights @ source.y
+        y_mean += weights @ (source.y - y_mean)
+        centred = source.y - y_mean
+        means, variances, covariances = source.column_moments(weights, centred)
+        means, variances = np.append(means, y_mean), np.append(variances, weights @ centred**2)
+        super().__init__(
+            source, cells, scaling, len(self.rows), weight, means, variances, covariances
+        )
+        self.root_weights = np.sqrt(weights[self.rows])
+        self._offset_heavy = np.flatnonzero(np.abs(self.means) * self.factors > _LARGE_MEAN)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether a pass over a column reads far fewer values than it has rows."""
+        return 4 * self.source.n_stored < self.source.n_rows * self.n_columns
+
+    @property
+    def y(self) -> Floats:
+        """ỹ, as (rows,) or (targets, rows)."""
+        centred = (self.source.y[self.rows][:, self.targets] - self.y_mean) * (self.yy > 0)
+        return (centred.T * self.root_weights).reshape(*np.shape(self.yy), -1)
+
+    def gather(self, columns: Ints, multipliers: Floats | float = 1.0) -> Columns:
+        """The given columns of Z, each times its multiplier."""
+        factors = self.factors[columns] * multipliers
+        return self.source.gather(
+            columns, self.rows, self.means[columns], factors, self.root_weights
+        )
+
+    def correlate(self, residuals: Floats) -> Floats:
+        """`residuals @ Z`, for (k, rows) residuals, in one pass."""
+        weighted = np.zeros((len(residuals), self.source.n_rows))
+        weighted[:, self.rows] = residuals * self.root_weights
+        products = self.source.correlate(weighted)
+        products -= weighted.sum(axis=1)[:, None] * self.means
+        products *= self.factors
+        for columns in self._chunks(self._offset_heavy):
+            products[:, columns] = self.gather(columns).correlate(residuals)
+        return products
+
+    def combine(self, coefs: Floats) -> Floats:
+        """`coefs @ Z.T`, for (k, n_columns) coefficients, in one pass."""
+        slopes = coefs * self.factors
+        slopes[:, self._offset_heavy] = 0.0
+        fitted = self.source.combine(slopes)[:, self.rows] - (slopes @ self.means)[:, None]
+        fitted *= self.root_weights
+        for columns in self._chunks(self._offset_heavy):
+            fitted += self.gather(columns).combine(coefs[:, columns])
+        return fitted
+
+    def row_products(self, multipliers: Floats) -> Floats:
+        """The n × n matrix AA', where A is Z with each column times its multiplier."""
+
+        def add(share: slice) -> Floats:
+            total = np.zeros((self.n_rows, self.n_rows))
+            for columns in self._chunks(np.arange(share.start, share.stop), self.n_rows):
+                total += self.gather(columns, multipliers[columns]).row_products()
+            return total
+
+        work = float(self.n_rows) * self.source.n_stored
+        first, *others = parallel_map(add, shares(self.n_columns, work))
+        return sum(others, first)
+
+    def block(self, columns: Ints) -> Floats:
+        gathered = self.gather(columns)
+        return gathered.cross(gathered)
+
+    def multiply(self, coefs: Floats, columns: Ints | None = None) -> Floats:
+        fitted = self.combine(coefs) if columns is None else self.gather(columns).combine(coefs)
+        return self.correlate(fitted)
+
+    def full(self) -> FullGram:
+        full = self._make_full()
+        return full if len(self.targets) > 1 else full.for_target(int(self.targets[0]))
+
+    def require_unchanged(self) -> None:
+        xy = self.correlate(np.atleast_2d(self.y)).T.reshape(self.xy.shape)
+        if not np.all(np.abs(xy - self.xy) <= 1e-9 * np.sqrt(self.yy)):
+            raise InputError("X or y has been changed since this path was fitted. Fit it again.")
+
+    def _chunks(self, columns: Ints, at_least: int = 1) -> Iterator[Ints]:
+        per_column = max(1, self.source.n_stored // self.n_columns)
+        size = max(at_least, BLOCK_VALUES // per_column)
+        for start in range(0, len(columns), size):
+            check_stop()
+            yield columns[start : start + size]

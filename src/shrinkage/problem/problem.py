@@ -1,0 +1,154 @@
+"""A source with its scaling: the one place that picks a route to the cross-products."""
+
+import threading
+from typing import Literal
+
+import numpy as np
+
+from shrinkage.arrays import Floats
+from shrinkage.errors import InputError
+from shrinkage.problem.gram import FullGram, Gram, Scaling
+from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.memory import memory_limit, require_memory
+from shrinkage.results import Path
+from shrinkage.sources.base import Block, Cells, ColumnSource, Source
+from shrinkage.sources.moments import Moments
+
+Route = Literal["full", "lazy"]
+
+# Up to this many columns all cross-products cost next to nothing, whatever the shape.
+_FEW_COLUMNS = 256
+# From this many, a method that uses only a few columns gains by not forming the rest.
+_MANY_COLUMNS = 400
+# An error computed from moments is trusted while it exceeds this share of its terms' size.
+_CANCELLED = 1e-8
+
+
+def choose_route(source: Source, sparse_model: bool = False) -> Route:
+    """Hold all cross-products unless they would outweigh the data, or mostly go unused."""
+    p = source.n_columns
+    if p <= _FEW_COLUMNS or not isinstance(source, ColumnSource):
+        return "full"
+    if sparse_model and p >= _MANY_COLUMNS:
+        return "lazy"
+    affordable = 8 * _values_of_moments(source) <= memory_limit() / 2
+    return "full" if affordable and source.n_rows >= p and p * p <= 8 * source.n_stored else "lazy"
+
+
+def outgrew_lazy_route(source: Source, n_gathered: int) -> bool:
+    """Whether this many gathered columns take more room than all cross-products would."""
+    share = n_gathered / source.n_columns
+    larger = share * source.n_stored > max(source.n_columns**2, source.n_stored / 25)
+    return larger and choose_route(source) == "full"
+
+
+def factorable_side(gram: Gram) -> Literal["columns", "rows"] | None:
+    """Which of Z'Z and ZZ' a direct solver should factor; None if both outweigh the data."""
+    if isinstance(gram, FullGram):
+        return "columns"
+    side = min(gram.n_rows, gram.n_columns)
+    if side > 4 * _FEW_COLUMNS and side * side > 8 * gram.source.n_stored:
+        return None
+    return "rows" if gram.n_rows < gram.n_columns else "columns"
+
+
+def work_of(source: Source) -> float:
+    """Roughly how many operations a path takes."""
+    return 10.0 * source.n_stored * min(source.n_columns, source.n_rows)
+
+
+def _values_of_moments(source: Source) -> float:
+    return (source.n_cells + 5.0) * (source.n_columns + source.n_targets) ** 2
+
+
+class Problem:
+    """Builds the Gram of any set of cells, and scores models on any other.
+
+    On the full route one pass over the rows serves every such request.
+
+    Args:
+        sparse_model: The method is expected to use few of the columns.
+    """
+
+    def __init__(self, source: Source, scaling: Scaling, sparse_model: bool = False) -> None:
+        self.source, self.scaling = source, scaling
+        self.route = choose_route(source, sparse_model)
+        self._by_cell: list[Moments] | None = None
+        self._lock = threading.Lock()
+
+    def prepare(self) -> None:
+        """Make the shared pass now, with every thread, rather than inside the first fold."""
+        if self.route == "full":
+            self.moments([0])
+
+    def moments(self, cells: Cells = None) -> Moments:
+        with self._lock:
+            if self._by_cell is None:
+                require_memory(
+                    _values_of_moments(self.source),
+                    f"The cross-products of {self.source.n_columns:,} columns",
+                    "Use fewer columns or folds, or fit a lasso, ridge or forward selection to "
+                    "an array in memory, which does without them.",
+                )
+                self._by_cell = self.source.moments()
+        with np.errstate(invalid="ignore", over="ignore"):
+            return Moments.merge(
+                self._by_cell if cells is None else [self._by_cell[c] for c in cells]
+            )
+
+    def totals(self, cells: Cells = None) -> tuple[int, float]:
+        """The number of rows of positive weight in the cells, and their weight."""
+        if isinstance(self.source, ColumnSource):
+            rows = self.source.rows_in(cells)
+            return len(rows), float(self.source.weights[rows].sum())
+        parts = [
+            self.moments([c]) for c in (range(self.source.n_cells) if cells is None else cells)
+        ]
+        return sum(part.count for part in parts), sum(part.weight for part in parts)
+
+    def gram(self, cells: Cells = None) -> Gram:
+        if self.route == "full":
+            return self._full_gram(cells)
+        assert isinstance(self.source, ColumnSource)
+        _require_rows(self.totals(cells)[0])
+        return LazyGram(self.source, cells, self.scaling, lambda: self._full_gram(cells))
+
+    def _full_gram(self, cells: Cells) -> FullGram:
+        moments = self.moments(cells)
+        _require_rows(moments.count)
+        return FullGram(self.source, cells, self.scaling, moments)
+
+    def squared_errors(self, path: Path, cells: Cells) -> Floats:
+        """The weighted sum of squared errors of each step on the cells' rows, shaped as `rss`."""
+        if self.route == "full":
+            errors = self._errors_from_moments(path, self.moments(cells))
+            if errors is not None:
+                return errors
+
+        def score(block: Block) -> Floats:
+            errors = path.predict_stored(block.x).reshape(len(block.y), len(path), -1)
+            errors -= block.y[:, None, :]
+            return np.tensordot(block.weights, np.square(errors, out=errors), 1)
+
+        total = self.source.reduce(score, np.add, cells, path.columns)
+        return np.zeros(path.rss.shape) if total is None else total.reshape(path.rss.shape)
+
+    def _errors_from_moments(self, path: Path, moments: Moments) -> Floats | None:
+        targets = np.arange(self.source.n_targets)
+        columns, outputs = path.columns, self.source.n_columns + targets
+        coefs = path.values.reshape(len(path), len(columns), len(targets)).transpose(2, 0, 1)
+        mean, scatter = moments.mean, moments.scatter.take(columns, axis=0)
+        spread = moments.scatter.diagonal()
+        twice_xy = 2 * scatter[:, outputs].T[:, None, :]
+        explained = np.einsum(
+            "tsj,tsj->st", coefs, twice_xy - coefs @ scatter.take(columns, axis=1)
+        )
+        bias = mean[outputs] - (coefs @ mean[columns]).T - path.intercepts.reshape(len(path), -1)
+        errors = spread[outputs] - explained + moments.weight * bias**2
+        size = spread[outputs] + (np.square(coefs) @ spread[columns]).T
+        return errors.reshape(path.rss.shape) if np.all(errors >= _CANCELLED * size) else None
+
+
+def _require_rows(count: int) -> None:
+    if not count:
+        raise InputError("There is no row of positive weight to train on. Check the weights.")

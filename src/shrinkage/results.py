@@ -1,0 +1,212 @@
+"""The result that every method returns: a sequence of linear models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.errors import InputError
+
+_BY_STEP = ("alphas", "values", "intercepts", "rss", "gaps", "iterations", "known_df")
+
+
+class Solver(Protocol):
+    """What a penalised path keeps of its problem, to answer questions that need a new solve."""
+
+    def solve(self, alphas: Floats) -> "Path": ...
+
+    def degrees_of_freedom(self, path: "Path") -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Path:
+    """Models of one problem, one for each step, usually from the simplest to the most complex.
+
+    Only the columns that some step uses are stored, so a path over a million columns is small
+    until `coefs` is read. With several targets `values`, `coefs`, `intercepts` and `rss` gain a
+    last axis.
+
+    Attributes:
+        alphas: The penalty at each step; zero for methods without one.
+        columns: The columns that are stored, in increasing order.
+        values: Their coefficients, (steps, len(columns)), in the columns' own units.
+        intercepts: The intercept at each step.
+        rss: The weighted residual sum of squares on the training rows.
+        gaps: The duality gap, as a share of the null model's objective.
+        iterations: The solver's rounds at each step.
+        n_columns: The number of columns of the data.
+        n_rows: The number of training rows of positive weight.
+        null_rss: The RSS of the model without any column.
+        scales: What each stored coefficient is multiplied by before it is penalised.
+    """
+
+    alphas: Floats
+    columns: Ints
+    values: Floats
+    intercepts: Floats
+    rss: Floats
+    gaps: Floats
+    iterations: Ints
+    n_columns: int
+    n_rows: int
+    null_rss: Any
+    scales: Floats
+    known_df: Floats | None = field(default=None, kw_only=True)
+    solver: Solver | None = field(default=None, kw_only=True)
+
+    def __len__(self) -> int:
+        return len(self.alphas)
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}({len(self)} steps over {self.n_columns} columns, "
+            f"largest gap {self.gaps.max(initial=0.0):.1e})"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The solver refers to the training rows, which must not travel in a pickle.
+        return {item.name: getattr(self, item.name) for item in fields(self)} | {"solver": None}
+
+    @cached_property
+    def coefs(self) -> Floats:
+        """All coefficients, (steps, n_columns), in the columns' own units."""
+        coefs = np.zeros((len(self), self.n_columns, *self.values.shape[2:]))
+        coefs[:, self.columns] = self.values
+        return coefs
+
+    @property
+    def n_nonzero(self) -> Ints:
+        """Complexity by selection: the number of columns that each step uses."""
+        return np.count_nonzero(self._sizes(), axis=1)
+
+    @property
+    def l1_norms(self) -> Floats:
+        """Complexity by shrinkage: the L1 norm, on the scale that the penalty sees."""
+        return self._sizes().sum(axis=1)
+
+    @property
+    def l2_norms(self) -> Floats:
+        """Complexity by shrinkage: the L2 norm, on the scale that the penalty sees."""
+        return np.linalg.norm(self._sizes(), axis=1)
+
+    @cached_property
+    def df(self) -> Floats:
+        """Effective degrees of freedom at each step, without the intercept; a mean over targets."""
+        if self.known_df is not None:
+            return self.known_df
+        return self._solver("df").degrees_of_freedom(self)
+
+    def at(self, alphas: ArrayLike) -> "Path":
+        """Solve the same problem at other alphas, inside or outside this path's range."""
+        return self._solver("at()").solve(checked_alphas(alphas))
+
+    def take(self, steps: int | slice | Ints | list[int]) -> Self:
+        """The path made of the given steps."""
+        index = np.atleast_1d(np.arange(len(self))[steps])
+        present = (name for name in _BY_STEP if getattr(self, name) is not None)
+        return replace(self, **{name: getattr(self, name)[index] for name in present})
+
+    def predict(self, X: Any) -> Floats:
+        """Predictions of every step, (rows, steps), for a dense or sparse matrix."""
+        X = X.tocsr() if hasattr(X, "tocsr") else np.asarray(X)
+        if X.ndim != 2 or X.shape[1] != self.n_columns:
+            raise InputError(f"X has shape {X.shape}; pass a matrix with {self.n_columns} columns.")
+        return self.predict_stored(X[:, self.columns])
+
+    def predict_stored(self, x: Any) -> Floats:
+        """As `predict`, for a matrix that holds only `columns`."""
+        by_column = np.moveaxis(self.values, 1, 0).reshape(len(self.columns), self.intercepts.size)
+        return (x @ by_column).reshape(x.shape[0], *self.intercepts.shape) + self.intercepts
+
+    def _sizes(self) -> Floats:
+        by_column = (
+            np.abs(self.values) if self.values.ndim == 2 else np.hypot.reduce(self.values, 2)
+        )
+        return by_column * self.scales
+
+    def _solver(self, request: str) -> Solver:
+        if self.solver is None:
+            raise InputError(
+                f"{request} needs the training data, which this path does not hold: it was "
+                "unpickled, or its method has no alpha. Fit a penalised path again."
+            )
+        return self.solver
+
+
+def stack_paths(paths: Sequence[Path]) -> Path:
+    """One path with the steps of several paths of the same problem."""
+    if len(paths) == 1:
+        return paths[0]
+    columns, values = on_shared_columns([(path.columns, path.values) for path in paths])
+    scales = np.empty(len(columns))
+    for path in paths:
+        scales[np.searchsorted(columns, path.columns)] = path.scales
+    by_step: dict[str, Any] = {
+        name: None if any(part is None for part in parts) else np.concatenate(parts)
+        for name in _BY_STEP
+        if name != "values"
+        for parts in [[getattr(path, name) for path in paths]]
+    }
+    return replace(paths[0], columns=columns, values=values, scales=scales, **by_step)
+
+
+def stack_targets(paths: Sequence[Path]) -> Path:
+    """One path for several targets that were fitted apart at the same alphas."""
+    if len(paths) == 1:
+        return paths[0]
+    stacked, steps = stack_paths(paths), len(paths[0])
+
+    def by_target(values: Any) -> Any:
+        return np.moveaxis(values.reshape(len(paths), steps, *values.shape[1:]), 0, -1)
+
+    return replace(
+        stacked,
+        alphas=paths[0].alphas,
+        values=by_target(stacked.values),
+        intercepts=by_target(stacked.intercepts),
+        rss=by_target(stacked.rss),
+        gaps=by_target(stacked.gaps).max(axis=1),
+        iterations=by_target(stacked.iterations).max(axis=1),
+        null_rss=np.array([path.null_rss for path in paths]),
+        known_df=None,
+        solver=_ByTarget(paths),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _ByTarget:
+    paths: Sequence[Path]
+
+    def solve(self, alphas: Floats) -> Path:
+        return stack_targets([path.at(alphas) for path in self.paths])
+
+    def degrees_of_freedom(self, path: Path) -> Floats:
+        return np.mean([single.at(path.alphas).df for single in self.paths], axis=0)
+
+
+def on_shared_columns(parts: Sequence[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
+    """Stack (columns, coefficients) pairs, each (steps, len(columns), ...), over their union."""
+    union = np.unique(np.concatenate([columns for columns, _ in parts]))
+    stacked = np.zeros(
+        (sum(len(values) for _, values in parts), len(union), *parts[0][1].shape[2:])
+    )
+    top = 0
+    for columns, values in parts:
+        stacked[top : top + len(values), np.searchsorted(union, columns)] = values
+        top += len(values)
+    return union, stacked
+
+
+def checked_alphas(alphas: ArrayLike, name: str = "alphas") -> Floats:
+    """`alphas` as a vector of penalties."""
+    try:
+        values = np.array(alphas, dtype=float, ndmin=1)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.ndim != 1 or not values.size or not np.all((values >= 0) & (values < np.inf)):
+        raise InputError(f"{name} is {alphas!r}; pass one or more finite numbers of at least 0.")
+    return values

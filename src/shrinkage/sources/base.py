@@ -1,0 +1,178 @@
+"""What every kind of storage provides. Each operation is a whole pass over the data.
+
+A source holds X, the targets, the weights, and each row's cell. Cells are the smallest groups of
+rows that cross-validation ever moves, so the moments of each cell serve every fold.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from shrinkage.arrays import EPSILON, Floats, Ints
+from shrinkage.sources.columns import Columns
+from shrinkage.sources.moments import Moments
+from shrinkage.threads import check_stop, parallel_map, shares
+
+Result = TypeVar("Result")
+Cells = Sequence[int] | None
+
+# A block of about this many values stays in the cache between the steps that work on it.
+BLOCK_VALUES = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Some rows of positive weight. The arrays may be views of the caller's data."""
+
+    x: Any  # dense or sparse; either supports `x @ coefs`
+    y: Floats  # (rows, targets)
+    weights: Floats
+    cells: Ints
+    rows: Ints  # positions in the whole source
+
+    def dense(self) -> Floats:
+        return self.x if isinstance(self.x, np.ndarray) else self.x.toarray()
+
+
+class Source(ABC):
+    """Rows that can be scanned."""
+
+    n_rows: int
+    n_columns: int
+    n_targets: int
+    n_cells: int = 1
+    precision: float = EPSILON  # of the stored values
+    y_has_axis: bool = False  # the caller gave y as a matrix, even if of one column
+    names: Sequence[str] | None = None  # of the columns, for messages
+
+    @property
+    def n_stored(self) -> int:
+        """How many values of X a pass reads."""
+        return self.n_rows * self.n_columns
+
+    @abstractmethod
+    def moments(self) -> list[Moments]:
+        """The moments of each cell. A value that is not finite shows in its column's mean."""
+
+    @abstractmethod
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result],
+        cells: Cells = None,
+        columns: Ints | None = None,
+    ) -> Result | None:
+        """Apply `function` to blocks of the given cells and columns, and merge in row order.
+
+        Calls may run concurrently. The result is None when there is no such row.
+        """
+
+    def name_of(self, column: int) -> str:
+        return f"column {column}" if self.names is None else f"column {self.names[column]!r}"
+
+
+class ColumnSource(Source):
+    """Rows that can also be read by column, with everything of length n at hand.
+
+    Only these can serve problems with too many columns for all their cross-products.
+    """
+
+    y: Floats  # (rows, targets)
+    weights: Floats
+    cells: Ints
+
+    def _hold(self, shape: tuple[int, int], y: Floats, weights: Floats | None) -> None:
+        self.n_rows, self.n_columns = shape
+        self.y, self.y_has_axis = y.reshape(self.n_rows, -1), y.ndim == 2
+        self.n_targets = self.y.shape[1]
+        self.weights = np.broadcast_to(1.0, self.n_rows) if weights is None else weights
+        self.cells = np.broadcast_to(0, self.n_rows)
+
+    def with_cells(self, cells: Ints, n_cells: int) -> Self:
+        """The same rows, with the given cell for each."""
+        relabelled = copy(self)
+        relabelled.cells, relabelled.n_cells = cells, n_cells
+        return relabelled
+
+    def rows_in(self, cells: Cells) -> Ints:
+        """The rows of positive weight in the given cells."""
+        if cells is None:
+            return self._weighed
+        wanted = np.zeros(self.n_cells, dtype=bool)
+        wanted[np.asarray(cells, dtype=int)] = True
+        return np.flatnonzero(wanted[self.cells] & (self.weights > 0))
+
+    @cached_property
+    def _weighed(self) -> Ints:
+        return np.flatnonzero(self.weights > 0)
+
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result],
+        cells: Cells = None,
+        columns: Ints | None = None,
+    ) -> Result | None:
+        rows = self.rows_in(cells)
+        if columns is not None and np.array_equal(columns, np.arange(self.n_columns)):
+            columns = None
+        width = max(1, self.n_columns if columns is None else len(columns))
+        height = self._block_height(width)
+
+        def reduce_share(share: slice) -> Result | None:
+            total = None
+            for start in range(share.start, share.stop, height):
+                check_stop()
+                index = rows[start : min(start + height, share.stop)]
+                x = self.read(index, columns)
+                part = function(
+                    Block(x, self.y[index], self.weights[index], self.cells[index], index)
+                )
+                total = part if total is None else merge(total, part)
+            return total
+
+        total = None
+        for part in parallel_map(reduce_share, shares(len(rows), len(rows) * width * 8.0)):
+            total = part if total is None or part is None else merge(total, part)
+        return total
+
+    def _block_height(self, width: int) -> int:
+        # Merging width × width results must stay cheaper than computing them.
+        return max(BLOCK_VALUES // max(width, 128), min(2 * width, self.n_rows // 32), 16)
+
+    @abstractmethod
+    def read(self, rows: Ints, columns: Ints | None) -> Any:
+        """The given rows, which are in increasing order, and columns of X, as float64."""
+
+    @abstractmethod
+    def column_moments(self, weights: Floats, targets: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each column's mean, variance, and covariance with the centred `targets` (rows, k).
+
+        `weights` has one entry for each row, and sums to one.
+        """
+
+    @abstractmethod
+    def correlate(self, residuals: Floats) -> Floats:
+        """`residuals @ X`, for (k, rows) residuals."""
+
+    @abstractmethod
+    def combine(self, coefs: Floats) -> Floats:
+        """`coefs @ X.T`, for (k, columns) coefficients."""
+
+    @abstractmethod
+    def gather(
+        self, columns: Ints, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
+    ) -> Columns:
+        """`root_weights[:, None] * (X[rows][:, columns] - means) * factors`, stored by column."""
+
+
+def as_slice(index: Ints) -> slice | Ints:
+    """A slice where the index is a run, since slicing copies nothing."""
+    if len(index) and index[-1] - index[0] == len(index) - 1 and (np.diff(index) == 1).all():
+        return slice(int(index[0]), int(index[-1]) + 1)
+    return index

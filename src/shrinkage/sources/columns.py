@@ -1,0 +1,118 @@
+"""Some columns of the centred, scaled and weighted design Z, gathered into memory."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from shrinkage.arrays import Floats, Ints
+
+
+class Columns(ABC):
+    """Each column is a row here, so results have the shape (k, columns) or (k, rows)."""
+
+    @abstractmethod
+    def cross(self, other: Self) -> Floats:
+        """Z'Z between these columns and the others."""
+
+    @abstractmethod
+    def row_products(self) -> Floats:
+        """ZZ'."""
+
+    @abstractmethod
+    def combine(self, coefs: Floats) -> Floats:
+        """`coefs @ Z.T`."""
+
+    @abstractmethod
+    def correlate(self, residuals: Floats) -> Floats:
+        """`residuals @ Z`."""
+
+    @abstractmethod
+    def take(self, index: Ints) -> Self:
+        """Some of the columns."""
+
+    @abstractmethod
+    def joined(self, other: Self) -> Self:
+        """These columns, then the others."""
+
+    @abstractmethod
+    def dense(self) -> Floats:
+        """Z', as an array."""
+
+    @abstractmethod
+    def compressed(self) -> "SparseColumns":
+        """The same columns, in the form that coordinate descent reads."""
+
+
+@dataclass(frozen=True, eq=False)
+class DenseColumns(Columns):
+    values: Floats
+
+    def cross(self, other: Self) -> Floats:
+        return self.values @ other.values.T
+
+    def row_products(self) -> Floats:
+        return self.values.T @ self.values
+
+    def combine(self, coefs: Floats) -> Floats:
+        return coefs @ self.values
+
+    def correlate(self, residuals: Floats) -> Floats:
+        return residuals @ self.values.T
+
+    def take(self, index: Ints) -> Self:
+        return type(self)(self.values[index])
+
+    def joined(self, other: Self) -> Self:
+        return type(self)(np.concatenate([self.values, other.values]))
+
+    def dense(self) -> Floats:
+        return self.values
+
+    def compressed(self) -> "SparseColumns":
+        n_columns, n_rows = self.values.shape
+        return SparseColumns(sparse.csr_array(self.values), np.zeros(n_columns), np.zeros(n_rows))
+
+
+@dataclass(frozen=True, eq=False)
+class SparseColumns(Columns):
+    """Column j is `values[j] - offsets[j] * root_weights`: centred, yet still sparse.
+
+    `root_weights` has unit length, and `values @ root_weights` equals `offsets` if any is non-zero.
+    """
+
+    values: Any  # csr_array
+    offsets: Floats
+    root_weights: Floats
+
+    def cross(self, other: Self) -> Floats:
+        return (self.values @ other.values.T).toarray() - np.outer(self.offsets, other.offsets)
+
+    def row_products(self) -> Floats:
+        shift = self.offsets @ self.values - self.offsets @ self.offsets / 2 * self.root_weights
+        products = (self.values.T @ self.values).toarray()
+        products -= np.outer(shift, self.root_weights)
+        products -= np.outer(self.root_weights, shift)
+        return products
+
+    def combine(self, coefs: Floats) -> Floats:
+        return coefs @ self.values - np.multiply.outer(coefs @ self.offsets, self.root_weights)
+
+    def correlate(self, residuals: Floats) -> Floats:
+        means = np.multiply.outer(residuals @ self.root_weights, self.offsets)
+        return (self.values @ residuals.T).T - means
+
+    def take(self, index: Ints) -> Self:
+        return type(self)(self.values[index], self.offsets[index], self.root_weights)
+
+    def joined(self, other: Self) -> Self:
+        values = sparse.vstack([self.values, other.values], format="csr")
+        return type(self)(values, np.concatenate([self.offsets, other.offsets]), self.root_weights)
+
+    def dense(self) -> Floats:
+        return self.values.toarray() - np.outer(self.offsets, self.root_weights)
+
+    def compressed(self) -> "SparseColumns":
+        return self

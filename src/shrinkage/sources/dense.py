@@ -1,0 +1,189 @@
+"""A NumPy array of any layout and numeric type, a memory map included.
+
+X is never converted whole: blocks that fit the cache are shifted by a rough mean and widened to
+float64 in one step, and BLAS does the rest.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from shrinkage.arrays import EPSILON, Floats, Ints
+from shrinkage.kernels.blas import add_cross_products
+from shrinkage.sources.base import BLOCK_VALUES, ColumnSource, as_slice
+from shrinkage.sources.columns import DenseColumns
+from shrinkage.sources.moments import Moments
+from shrinkage.threads import budget, check_stop, parallel_map, shares
+
+_TILE_VALUES = 2**16
+_SAMPLE_ROWS = 32
+# A rough mean this many squared deviations away has cost four digits, so the pass is repeated.
+_POOR_ORIGIN = 1e4
+
+
+class DenseSource(ColumnSource):
+    def __init__(self, X: Any, y: Floats, weights: Floats | None = None) -> None:
+        self.X = X
+        self._hold(X.shape, y, weights)
+        self._weighted = weights is not None
+        self._by_column = abs(X.strides[0]) < abs(X.strides[1])
+        # Anything else would make NumPy copy all of X before a product.
+        self._blas_ready = X.dtype == np.float64 and X.flags.forc and X.flags.aligned
+        self.precision = (
+            max(float(np.finfo(X.dtype).eps), EPSILON) if X.dtype.kind == "f" else EPSILON
+        )
+
+    def read(self, rows: Ints, columns: Ints | None) -> Floats:
+        return np.asarray(self._select(rows, columns), dtype=np.float64)
+
+    def _select(self, rows: Ints, columns: Ints | None) -> Any:
+        down = as_slice(rows)
+        across = slice(None) if columns is None else as_slice(columns)
+        if isinstance(across, slice):
+            if self._by_column and not isinstance(down, slice):
+                return self.X.T[across, down].T
+            return self.X[down, across]
+        if self._by_column:
+            return self.X.T[across, rows[0] : rows[-1] + 1][:, as_slice(rows - rows[0])].T
+        if self.X.flags.c_contiguous and 2 * len(rows) > rows[-1] - rows[0]:
+            return self.X[rows[0] : rows[-1] + 1].take(across, axis=1)[as_slice(rows - rows[0])]
+        return self.X[rows[:, None], across]
+
+    def moments(self) -> list[Moments]:
+        width = self.n_columns + self.n_targets
+        work = self.n_rows * width * (width + 20.0) / 8
+        cells = [
+            self.rows_in(None if self.n_cells == 1 else [cell]) for cell in range(self.n_cells)
+        ]
+        pieces = budget(work) if self.n_cells < 2 * budget(work) else 1
+        tasks = [
+            rows[len(rows) * piece // pieces : len(rows) * (piece + 1) // pieces]
+            for rows in cells
+            for piece in range(pieces)
+        ]
+        with np.errstate(invalid="ignore", over="ignore"):
+            parts = parallel_map(self._moments_of, tasks, work)
+            return [Moments.merge(parts[i : i + pieces]) for i in range(0, len(parts), pieces)]
+
+    def _moments_of(self, rows: Ints) -> Moments:
+        if not len(rows):
+            return Moments.empty(self.n_columns + self.n_targets)
+        sample = rows[:: max(1, len(rows) // _SAMPLE_ROWS)]
+        weights = self.weights[sample] / self.weights[sample].sum()
+        origin = np.concatenate([weights @ self.X[sample], weights @ self.y[sample]], dtype=float)
+        moments = self._moments_about(origin, rows)
+        if _is_poor(origin, moments.offset, moments.scatter.diagonal() / moments.weight):
+            return self._moments_about(moments.mean, rows)
+        return moments
+
+    def _moments_about(self, origin: Floats, rows: Ints) -> Moments:
+        p, width = self.n_columns, len(origin) + 1
+        height = min(len(rows), max(256, min(_TILE_VALUES // width, 4096)))
+        buffer = np.empty((height, width), order="F" if self._by_column else "C")
+        products = np.zeros((width, width))
+        for start in range(0, len(rows), height):
+            check_stop()
+            index = rows[start : start + height]
+            block, down = buffer[: len(index)], as_slice(index)
+            np.subtract(self.X[down], origin[:p], out=block[:, :p])
+            np.subtract(self.y[down], origin[p:], out=block[:, p:-1])
+            block[:, -1] = 1.0
+            if self._weighted:
+                block *= np.sqrt(self.weights[down])[:, None]
+            add_cross_products(products, block)
+        return Moments.from_products(len(rows), origin, products)
+
+    def column_moments(self, weights: Floats, targets: Floats) -> tuple[Floats, Floats, Floats]:
+        rows = np.flatnonzero(weights)
+        sample = rows[:: max(1, len(rows) // 8)]
+        probes = np.vstack([weights, targets.T * weights])
+        with np.errstate(invalid="ignore", over="ignore"):
+            origin = (weights[sample] / weights[sample].sum()) @ self.X[sample].astype(float)
+            for _ in range(2):
+                sums = self._sums_about(origin, probes)
+                offset, variances = sums[0], sums[-1] - sums[0] ** 2
+                poor, origin = _is_poor(origin, offset, variances), origin + offset
+                if not poor:
+                    break
+        return origin, variances, sums[1:-1].T
+
+    def _sums_about(self, origin: Floats, probes: Floats) -> Floats:
+        """`probes @ (X - origin)`, and below it `probes[0] @ (X - origin) ** 2`."""
+        sums = np.zeros((len(probes) + 1, self.n_columns))
+
+        def add(share: slice) -> None:
+            for down, across, tile in self._tiles(share):
+                np.subtract(self.X[down, across], origin[across], out=tile)
+                sums[:-1, across] += probes[:, down] @ tile
+                sums[-1, across] += probes[0, down] @ np.square(tile, out=tile)
+
+        parallel_map(add, shares(self.n_columns, self.n_stored))
+        return sums
+
+    def correlate(self, residuals: Floats) -> Floats:
+        products = np.zeros((len(residuals), self.n_columns))
+
+        def add(share: slice) -> None:
+            for down, across, tile in self._float_tiles(share):
+                products[:, across] += residuals[:, down] @ tile
+
+        parallel_map(add, shares(self.n_columns, self.n_stored))
+        return products
+
+    def combine(self, coefs: Floats) -> Floats:
+        def add(share: slice) -> Floats:
+            fitted = np.zeros((len(coefs), self.n_rows))
+            for down, across, tile in self._float_tiles(share):
+                fitted[:, down] += coefs[:, across] @ tile.T
+            return fitted
+
+        return np.sum(parallel_map(add, shares(self.n_columns, self.n_stored)), axis=0)
+
+    def gather(
+        self, columns: Ints, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
+    ) -> DenseColumns:
+        values = np.empty((len(columns), len(rows)))
+        height = max(64, BLOCK_VALUES // max(1, len(columns)))
+
+        def fill(start: int) -> None:
+            down = slice(start, start + height)
+            tile = self._select(rows[down], columns) - means
+            tile *= factors
+            np.multiply(tile.T, root_weights[down], out=values[:, down])
+
+        parallel_map(fill, range(0, len(rows), height), values.size * 8.0)
+        return DenseColumns(values)
+
+    def _tiles(self, share: slice) -> Iterator[tuple[slice, slice, Floats]]:
+        """Cover the columns in `share` with tiles, each with scratch space of its shape."""
+        along = 2048  # values in the direction that memory runs
+        if self._by_column:
+            height = min(self.n_rows, along)
+            width = _TILE_VALUES // height
+        else:
+            width = min(share.stop - share.start, along)
+            height = _TILE_VALUES // width
+        buffer = np.empty(height * width)
+        for left in range(share.start, share.stop, width):
+            right = min(left + width, share.stop)
+            for top in range(0, self.n_rows, height):
+                check_stop()
+                shape = (min(height, self.n_rows - top), right - left)
+                tile = buffer[: shape[0] * shape[1]].reshape(
+                    shape, order="F" if self._by_column else "C"
+                )
+                yield slice(top, top + height), slice(left, right), tile
+
+    def _float_tiles(self, share: slice) -> Iterator[tuple[slice, slice, Floats]]:
+        if self._blas_ready:
+            yield slice(None), share, self.X[:, share]
+            return
+        for down, across, tile in self._tiles(share):
+            tile[...] = self.X[down, across]
+            yield down, across, tile
+
+
+def _is_poor(origin: Floats, offset: Floats, variances: Floats) -> bool:
+    noise = (16 * EPSILON * origin) ** 2
+    return bool((offset**2 > _POOR_ORIGIN * variances + noise).any())

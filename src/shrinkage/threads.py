@@ -1,0 +1,168 @@
+"""The one owner of the thread budget.
+
+Work is spread over plain threads that run NumPy calls or kernels without the GIL, while BLAS is
+held to one thread. The budget is whatever BLAS was allowed, so `OMP_NUM_THREADS`, joblib and
+threadpoolctl all apply. Threads live for one call, which keeps forking safe.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.linalg  # noqa: F401  (loads the second BLAS before the controller looks for it)
+from threadpoolctl import ThreadpoolController
+
+from shrinkage.arrays import Mask
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Below about this many operations, starting a thread costs more than it saves.
+_WORTH_A_THREAD = 2e6
+_WORTH_INTERRUPTING = 2e8
+
+_limit: ContextVar[int | None] = ContextVar("limit", default=None)
+_stop: ContextVar[Mask | None] = ContextVar("stop", default=None)
+
+
+class _Blas:
+    """BLAS's thread count is process-wide, so concurrent fits share one hold on it."""
+
+    def __init__(self) -> None:
+        self._controller = ThreadpoolController().select(user_api="blas")
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._allowed = 1
+        self._hold: Any = None
+
+    def allowed(self) -> int:
+        with self._lock:
+            return self._allowed if self._holders else self._current()
+
+    def _current(self) -> int:
+        counts = [library.num_threads for library in self._controller.lib_controllers]
+        return min(counts, default=os.cpu_count() or 1)
+
+    @contextmanager
+    def held_to_one(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._allowed = self._current()
+                self._hold = self._controller.limit(limits=1)
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._hold.restore_original_limits()
+
+
+_blas = cache(_Blas)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_blas.cache_clear)
+
+
+def budget(work: float = np.inf) -> int:
+    """How many threads a task of about `work` operations should use from here."""
+    limit = _limit.get()
+    if work < _WORTH_A_THREAD or limit == 1:
+        return 1
+    allowed = _blas().allowed()
+    return allowed if limit is None else min(limit, allowed)
+
+
+def stop_flag() -> Mask:
+    """A one-element array that turns true on Ctrl-C. Long kernels poll it and return early."""
+    flag = _stop.get()
+    return np.zeros(1, dtype=bool) if flag is None else flag
+
+
+def check_stop() -> None:
+    """Abandon this thread's share of an interrupted job."""
+    if stop_flag()[0]:
+        raise KeyboardInterrupt
+
+
+def run_job(job: Callable[[], Result], work: float, n_jobs: int | None = None) -> Result:
+    """Run a whole fit on at most `n_jobs` threads, so that Ctrl-C returns at once.
+
+    Python handles signals only between compiled calls, so a long job runs beside the caller.
+    """
+    limit = n_jobs if n_jobs is not None and n_jobs > 0 else _limit.get()
+    return _run([job], limit, beside_caller=work >= _WORTH_INTERRUPTING)[0]
+
+
+def parallel_map(
+    function: Callable[[Item], Result], items: Iterable[Item], work: float = np.inf
+) -> list[Result]:
+    """`[function(item) for item in items]` on the budget's threads. Nested calls run serially."""
+    items = list(items)
+    n_threads = min(len(items), budget(work))
+    results: list[Any] = [None] * len(items)
+    pending = list(range(len(items)))[::-1]
+
+    def drain() -> None:
+        while True:
+            try:
+                index = pending.pop()
+            except IndexError:
+                return
+            check_stop()
+            try:
+                results[index] = function(items[index])
+            except BaseException:
+                pending.clear()
+                raise
+
+    if n_threads <= 1:
+        drain()
+    else:
+        with _blas().held_to_one():
+            _run([drain] * n_threads, 1, beside_caller=False)
+    return results
+
+
+def shares(length: int, work: float) -> list[slice]:
+    """Cut `range(length)` into one slice for each thread that the work deserves."""
+    count = max(1, min(length, budget(work)))
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
+
+
+def _run(tasks: list[Callable[[], Result]], limit: int | None, beside_caller: bool) -> list[Result]:
+    flag = stop_flag()
+    results: list[Any] = [None] * len(tasks)
+    failures: list[BaseException] = []
+
+    def attempt(index: int) -> None:
+        _limit.set(limit)
+        _stop.set(flag)
+        try:
+            results[index] = tasks[index]()
+        except BaseException as failure:
+            failures.append(failure)
+            flag[0] |= isinstance(failure, KeyboardInterrupt)
+
+    calls = [partial(copy_context().run, attempt, index) for index in range(len(tasks))]
+    own = None if beside_caller else calls.pop()
+    threads = [threading.Thread(target=call, daemon=True) for call in calls]
+    try:
+        for thread in threads:
+            thread.start()
+        if own is not None:
+            own()
+        for thread in threads:
+            while thread.is_alive():
+                thread.join(0.2)  # Windows does not interrupt an endless wait.
+    except KeyboardInterrupt:
+        flag[0] = True
+        raise
+    if failures:
+        raise failures[0]
+    return results

@@ -1,0 +1,25 @@
+import os
+
+os.environ["SCIPY_ARRAY_API"] = "1"  # One of scikit-learn's estimator checks skips without it.
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from shrinkage.problem import problem
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["full", "lazy"])
+def route(request, monkeypatch):
+    """Run the test once with all cross-products at hand, and once with them made on demand."""
+    monkeypatch.setattr(problem, "choose_route", lambda *_: request.param)
+    return request.param
