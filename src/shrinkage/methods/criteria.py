@@ -1,0 +1,138 @@
+"""Information criteria: a model's RSS, charged for its degrees of freedom.
+
+With n rows, p candidate columns, d degrees of freedom for the slopes and k = d + 1 with an
+intercept, smaller is better for
+
+    aic          n log(RSS/n) + 2k
+    bic          n log(RSS/n) + k log n
+    ebic         bic + 2 log C(p, d)            (Chen and Chen, 2008, with γ = 1)
+    cp           RSS/σ² + 2k − n                (σ² from the full model)
+    adjusted_r2  −(1 − RSS/(n − k) / (null RSS/(n − 1)))
+
+Weights are precisions: n counts the rows of positive weight. An RSS that is only rounding is
+raised to a floor, so that perfect fits tie and the smallest of them wins.
+"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from shrinkage.arrays import Floats
+from shrinkage.errors import InputError, ShrinkageWarning
+from shrinkage.problem.gram import Gram
+
+CRITERIA = ("aic", "bic", "ebic", "cp", "adjusted_r2")
+LABELS = dict(zip(CRITERIA, ("AIC", "BIC", "extended BIC", "Cp", "adjusted R²"), strict=True))
+# From cross-products, an RSS below this share of the null model's cannot be told from zero.
+PERFECT_FIT = 1e-13
+
+
+def resolve(name: str, n_rows: int, n_candidates: int, usual: str) -> str:
+    """The criterion that "auto" stands for: `usual` while p < n/2, the extended BIC beyond."""
+    if name != "auto":
+        return name
+    return usual if 2 * n_candidates < n_rows else "ebic"
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """One criterion for the models of one problem. Its methods take numbers or arrays.
+
+    Attributes:
+        n_candidates: The number of columns that are chosen among.
+        variance: The noise variance, which only Cp needs.
+        n_forced: Degrees of freedom that every model has, and that no search paid for.
+        floor: The share of `null_rss` below which a fit is perfect.
+    """
+
+    name: str
+    n_rows: int
+    n_candidates: int
+    null_rss: float
+    intercept: bool = True
+    variance: float | None = None
+    n_forced: int = 0
+    floor: float = PERFECT_FIT
+
+    def __post_init__(self) -> None:
+        if self.name == "cp" and self.variance is None:
+            raise InputError(
+                f"criterion is 'cp', which needs the noise variance, but the full model "
+                f"({self.n_candidates + self.n_forced} columns, n_samples={self.n_rows}) leaves no "
+                "degree of freedom to estimate it. Use 'ebic' or 'cv'."
+            )
+
+    @staticmethod
+    def of(gram: Gram, name: str, variance: float | None = None) -> "Criterion":
+        """For choosing among all of a Gram's columns."""
+        null_rss = float(gram.yy * gram.weight)
+        return Criterion(name, gram.n_rows, gram.n_columns, null_rss, gram.scaling.center, variance)
+
+    @property
+    def least_rss(self) -> float:
+        return max(self.floor * self.null_rss, 1e-300)
+
+    def score(self, rss: Any, df: Any) -> Floats:
+        """Smaller is better. Infinite for a model that leaves no residual degree of freedom."""
+        n, df = self.n_rows, np.asarray(df, dtype=float)
+        rss, left = np.maximum(rss, self.least_rss), n - self.intercept - df
+        if self.name == "adjusted_r2":
+            fit = rss / np.maximum(left, 1e-9) * (n - self.intercept) / self._total - 1
+        elif self.name == "cp":
+            fit = rss / self._variance
+        else:
+            fit = n * np.log(rss / n)
+        return np.where((left > 0) | (df <= self.n_forced), fit + self._charge(df), np.inf)
+
+    def value(self, rss: Any, df: Any) -> Floats:
+        """As it is reported: the score, but adjusted R² with its usual sign."""
+        return -self.score(rss, df) if self.name == "adjusted_r2" else self.score(rss, df)
+
+    def choose(self, rss: Floats, df: Floats) -> int:
+        """The index of the best model; the first of those that tie."""
+        return int(self.score(rss, df).argmin())
+
+    def equivalent_rss(self, df: Any) -> tuple[Floats, Floats]:
+        """(a, b) such that `a * rss + b` ranks models as the score does, for bounding it."""
+        df = np.asarray(df, dtype=float)
+        if self.name == "cp":
+            return np.ones_like(df), 2 * df * self._variance
+        if self.name == "adjusted_r2":
+            return 1 / np.maximum(self.n_rows - self.intercept - df, 1e-9), np.zeros_like(df)
+        return np.exp(np.minimum(self._charge(df) / self.n_rows, 300.0)), np.zeros_like(df)
+
+    def warn_near_saturation(self, df: float) -> None:
+        """Warn if a model of `df` was chosen where this criterion is known to overfit."""
+        crowded = 2 * self.n_candidates >= self.n_rows and 2 * df >= self.n_rows - self.intercept
+        if self.name in ("aic", "bic", "adjusted_r2") and crowded and df > self.n_forced:
+            warnings.warn(
+                f"{LABELS[self.name]} chose {df:g} columns for {self.n_rows} rows. Near saturation "
+                "it keeps improving on pure noise. Use criterion='ebic' or cross-validation.",
+                ShrinkageWarning,
+                stacklevel=3,
+            )
+
+    @property
+    def _total(self) -> float:
+        return max(self.null_rss, self.least_rss)
+
+    @property
+    def _variance(self) -> float:
+        return max(self.variance or 0.0, self.least_rss / self.n_rows)
+
+    def _charge(self, df: Floats) -> Any:
+        n, k = self.n_rows, df + self.intercept
+        if self.name == "adjusted_r2":
+            return 0.0
+        if self.name in ("aic", "cp"):
+            return 2 * k - n * (self.name == "cp")
+        charge = k * np.log(n)
+        if self.name == "ebic":
+            # C(p, d) falls again past p/2, which would reward the largest models.
+            p = self.n_candidates
+            chosen = np.clip(df - self.n_forced, 0, p / 2)
+            charge = charge + 2 * (gammaln(p + 1) - gammaln(chosen + 1) - gammaln(p - chosen + 1))
+        return charge
