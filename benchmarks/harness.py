@@ -75,12 +75,13 @@ def shared_data(name):
 def in_r(packages, call, result="0", setup="", **arrays):
     """Time an R expression. The arrays become variables, and `result` may use its value `fit`."""
     script = f"""
-        suppressMessages({{ library(Matrix); {"; ".join(f"library({name})" for name in packages)} }})
+        {"; ".join(f"suppressMessages(library({name}))" for name in ["Matrix", *packages])}
         {"; ".join(_r_reader(name, array) for name, array in arrays.items())}
         {setup}
         times <- c()
         while (length(times) < 1 || (sum(times) < 3 && length(times) < 200)) {{
-            start <- Sys.time(); fit <- {call}; times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+            start <- Sys.time(); fit <- {call}
+            times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
         }}
         writeBin(c(min(times), as.double({result})), "out")
     """
@@ -98,7 +99,8 @@ def in_adelie(call, result, setup="", **arrays):
             setup,
             "times = []",
             "while sum(times) < 3 and len(times) < 200:",
-            f"    start = time.perf_counter(); fit = {call}; times.append(time.perf_counter() - start)",
+            f"    start = time.perf_counter(); fit = {call}",
+            "    times.append(time.perf_counter() - start)",
             f"np.append(min(times), {result}).tofile('out')",
         ]
     )

@@ -8,7 +8,7 @@ threadpoolctl all apply. Threads live for one call, which keeps forking safe.
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -17,7 +17,7 @@ import numpy as np
 import scipy.linalg  # noqa: F401  (loads the second BLAS before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
-from shrinkage.arrays import Mask
+from shrinkage.arrays import Floats, Mask
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,6 +27,7 @@ _WORTH_A_THREAD = 2e6
 _WORTH_INTERRUPTING = 2e8
 
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
+_holds: ContextVar[bool] = ContextVar("holds", default=False)
 _stop: ContextVar[Mask | None] = ContextVar("stop", default=None)
 
 
@@ -34,39 +35,67 @@ class _Blas:
     """BLAS's thread count is process-wide, so concurrent fits share one hold on it."""
 
     def __init__(self) -> None:
-        self._controller = ThreadpoolController().select(user_api="blas")
+        self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
         self._lock = threading.Lock()
         self._holders = 0
         self._allowed = 1
-        self._hold: Any = None
+        self._original: list[int] = []
 
     def allowed(self) -> int:
         with self._lock:
             return self._allowed if self._holders else self._current()
 
     def _current(self) -> int:
-        counts = [library.num_threads for library in self._controller.lib_controllers]
-        return min(counts, default=os.cpu_count() or 1)
+        counts = [library.num_threads for library in self._libraries]
+        return min(counts) if counts else os.cpu_count() or 1
 
-    @contextmanager
-    def held_to_one(self) -> Iterator[None]:
+    def change_holders(self, change: int) -> None:
         with self._lock:
             if not self._holders:
                 self._allowed = self._current()
-                self._hold = self._controller.limit(limits=1)
-            self._holders += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._holders -= 1
-                if not self._holders:
-                    self._hold.restore_original_limits()
+                self._original = [library.num_threads for library in self._libraries]
+            self._holders += change
+            for library, count in zip(self._libraries, self._original, strict=True):
+                library.set_num_threads(1 if self._holders > 0 else count)
 
 
 _blas = cache(_Blas)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_blas.cache_clear)
+
+
+@contextmanager
+def _holding(held: bool) -> Iterator[None]:
+    """Take or give up this thread's hold on BLAS for a while."""
+    blas, change = _blas(), held - _holds.get()
+    token = _holds.set(held)
+    if change:
+        blas.change_holders(change)
+    try:
+        yield
+    finally:
+        _holds.reset(token)
+        if change:
+            blas.change_holders(-change)
+
+
+def threaded_blas(work: float) -> AbstractContextManager[None]:
+    """Let BLAS use the budget for a large factorisation, which we cannot split ourselves.
+
+    Its threads spin for a while afterwards, and slow down ours, so this is not the default.
+    """
+    whole_budget = _limit.get() is None and work >= 10 * _WORTH_INTERRUPTING
+    return _holding(False) if whole_budget else nullcontext()
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """`left @ right` for two matrices, with the columns of `right` shared among the threads."""
+    parts = shares(right.shape[1], (len(left) + 16) * right.size / 8)
+    if len(parts) == 1:
+        return left @ right
+    out = np.empty((len(left), right.shape[1]))
+    parallel_map(lambda part: np.matmul(left, right[:, part], out=out[:, part]), parts)
+    return out
 
 
 def budget(work: float = np.inf) -> int:
@@ -96,7 +125,12 @@ def run_job(job: Callable[[], Result], work: float, n_jobs: int | None = None) -
     Python handles signals only between compiled calls, so a long job runs beside the caller.
     """
     limit = n_jobs if n_jobs is not None and n_jobs > 0 else _limit.get()
-    return _run([job], limit, beside_caller=work >= _WORTH_INTERRUPTING)[0]
+
+    def held() -> Result:
+        with _holding(True) if work >= _WORTH_A_THREAD else nullcontext():
+            return job()
+
+    return _run([held], limit, beside_caller=work >= _WORTH_INTERRUPTING)[0]
 
 
 def parallel_map(
@@ -104,7 +138,9 @@ def parallel_map(
 ) -> list[Result]:
     """`[function(item) for item in items]` on the budget's threads. Nested calls run serially."""
     items = list(items)
-    n_threads = min(len(items), budget(work))
+    n_threads = min(len(items), budget(work)) if len(items) > 1 else 1
+    if n_threads <= 1:
+        return [_checked(function, item) for item in items]
     results: list[Any] = [None] * len(items)
     pending = list(range(len(items)))[::-1]
 
@@ -114,19 +150,20 @@ def parallel_map(
                 index = pending.pop()
             except IndexError:
                 return
-            check_stop()
             try:
-                results[index] = function(items[index])
+                results[index] = _checked(function, items[index])
             except BaseException:
                 pending.clear()
                 raise
 
-    if n_threads <= 1:
-        drain()
-    else:
-        with _blas().held_to_one():
-            _run([drain] * n_threads, 1, beside_caller=False)
+    with _holding(True):
+        _run([drain] * n_threads, 1, beside_caller=False)
     return results
+
+
+def _checked(function: Callable[[Item], Result], item: Item) -> Result:
+    check_stop()
+    return function(item)
 
 
 def shares(length: int, work: float) -> list[slice]:
@@ -149,7 +186,7 @@ def _run(tasks: list[Callable[[], Result]], limit: int | None, beside_caller: bo
             failures.append(failure)
             flag[0] |= isinstance(failure, KeyboardInterrupt)
 
-    calls = [partial(copy_context().run, attempt, index) for index in range(len(tasks))]
+    calls = [partial(copy_context().run, partial(attempt, index)) for index in range(len(tasks))]
     own = None if beside_caller else calls.pop()
     threads = [threading.Thread(target=call, daemon=True) for call in calls]
     try:

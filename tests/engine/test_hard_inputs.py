@@ -74,7 +74,9 @@ def test_huge_mean_and_tiny_spread(storage):
     assert_all_exact(storage(X), y)
     shifted = X - [1.7e9, 0, 0, 0]
     for make in TUNED:
-        assert_allclose(make().fit(storage(X), y).coef_, make().fit(shifted, y).coef_, rtol=1e-6)
+        fits = [make(alphas=np.logspace(0, -3, 10)).fit(data, y) for data in (storage(X), shifted)]
+        assert_allclose(fits[0].curve_.mean, fits[1].curve_.mean, rtol=1e-6)
+        assert_allclose(fits[0].coef_, fits[1].coef_, rtol=1e-6)
 
 
 def test_money_beside_a_flag():

@@ -74,8 +74,8 @@ def penalty_from(
         factors = per_item("penalty_factor", penalty_factor, n_columns, "column").copy()
         if (factors < 0).any():
             raise InputError(
-                f"penalty_factor is {factors.min():g} for column {factors.argmin()}; pass 0 to keep "
-                "a column in, inf to keep it out, or a number between."
+                f"penalty_factor is {factors.min():g} for column {factors.argmin()}; pass 0 to "
+                "keep a column in, inf to keep it out, or a number between."
             )
     lower: Any = -np.inf
     upper: Any = np.inf
@@ -94,8 +94,8 @@ def penalty_from(
         if empty.any():
             j = int(empty.argmax())
             raise InputError(
-                f"bounds leave no value for column {j}: they are ({lower[j]:g}, {upper[j]:g}). Keep "
-                "lower ≤ upper, and allow 0 where penalty_factor is inf."
+                f"bounds leave no value for column {j}: they are ({lower[j]:g}, {upper[j]:g}). "
+                "Keep lower ≤ upper, and allow 0 where penalty_factor is inf."
             )
     return Penalty(number("l1_ratio", l1_ratio, 0, 1), factors, lower, upper)
 

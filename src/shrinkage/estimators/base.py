@@ -59,7 +59,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's `locals()` as attributes, untouched, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        for name in arguments.keys() - {"self", "__class__"}:
+            setattr(self, name, arguments[name])
 
     def _source(self, X: Any, y: Any, sample_weight: Any) -> ColumnSource:
         source = source_from(X, y, sample_weight, self._several_targets)

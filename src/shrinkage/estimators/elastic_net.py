@@ -40,6 +40,9 @@ class ElasticNet(LinearModel):
     array([0.6667, 0.    ])
     """
 
+    n_iter_: Any
+    dual_gap_: Any
+
     def __init__(
         self,
         alpha: float = 1.0,

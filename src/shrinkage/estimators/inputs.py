@@ -21,8 +21,8 @@ def source_from(X: Any, y: Any, sample_weight: Any, several_targets: bool = True
     y = _checked_target(y, several_targets)
     if len(y) != X.shape[0]:
         raise InputError(
-            f"X has {X.shape[0]} rows but y has {len(y)}: inconsistent numbers of samples. Pass one "
-            "value of y for each row."
+            f"X has {X.shape[0]} rows but y has {len(y)}: inconsistent numbers of samples. Pass "
+            "one value of y for each row."
         )
     weights = _checked_weights(sample_weight, len(y))
     source = as_source(X, y, weights, names)

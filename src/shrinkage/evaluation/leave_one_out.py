@@ -4,6 +4,8 @@ Leaving row i out turns its residual r into r/(1 − h), where h is its leverage
 formed from what the penalty removes, so neither cancels when the fit nearly interpolates.
 """
 
+import operator
+
 import numpy as np
 
 from shrinkage.arrays import Floats
@@ -23,7 +25,7 @@ def leave_one_out(spectrum: Spectrum, alphas: Floats, per_target: bool = False) 
         errors = errors if per_target else errors.mean(axis=2)
         return np.stack([errors.sum(axis=0), np.tensordot(1 / scores.shares, errors**2, 1)])
 
-    mean, second = spectrum.reduce(sums, np.add)
+    mean, second = spectrum.reduce(sums, operator.add)
     return Curve(mean, np.sqrt(np.maximum(second - mean**2, 0.0) / (spectrum.gram.n_rows - 1)))
 
 
@@ -34,7 +36,7 @@ def leave_one_out_residuals(spectrum: Spectrum, alphas: Floats) -> Floats:
     residuals = np.zeros((gram.source.n_rows, len(alphas), len(gram.targets)))
     for rows, part in spectrum.reduce(
         lambda s: [(s.rows, _residuals(spectrum, s, damping) / np.sqrt(s.shares)[:, None, None])],
-        list.__add__,
+        operator.add,
     ):
         residuals[rows] = part
     return residuals

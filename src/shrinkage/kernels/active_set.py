@@ -52,7 +52,7 @@ def solve_path(
     gradient, earlier, violations = np.empty(width), np.empty(width), np.empty(width)
     right, half, target = np.empty(capacity), np.empty(capacity), np.empty(capacity)
     pinned, wasted = np.empty(width, np.int64), 0.0
-    size = np.int64(0)
+    size = zero = 0 * width  # A literal 0 would compile each callee once more, for its own type.
     for j in range(width):
         is_member[j] = False
     _update_gradient(gram, xy, coefs, is_member, gradient)
@@ -67,7 +67,7 @@ def solve_path(
             if ahead > 0:
                 gradient[j] += ahead * (latest - earlier[j])
             earlier[j] = latest
-        solved, done = False, np.int64(0)  # `half` is L⁻¹ `right` up to row `done`
+        solved, done = False, zero  # `half` is L⁻¹ `right` up to row `done`
         rounds[step] = 0
         while rounds[step] < max_rounds and not stop[0]:
             noise = y_norm
@@ -82,7 +82,7 @@ def solve_path(
             rounds[step] += 1
             start = size
             if wasted > 1 + size / 24:
-                start, done, wasted = 0, 0, 0.0
+                start, done, wasted = zero, zero, 0.0
             before = size
             size = _admit(
                 gram, factor, members, start, size + count, alpha, l2, factored, is_member
@@ -124,7 +124,7 @@ def solve_path(
                     )
                     wasted += abs(spent)
                     if spent < 0:
-                        done, wasted = 0, 0.0
+                        done, wasted = zero, 0.0
                         size = _admit(
                             gram, factor, members, done, size, alpha, l2, factored, is_member
                         )

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.optimality import Terms
 from shrinkage.methods.convergence import (
     DESCENT_COLUMNS,
@@ -117,10 +117,10 @@ class ElasticNetSolver:
 
     def _sparse_path(self, wanted: Floats, warm: Start | None) -> Path:
         gram, terms = self.gram, self.penalty.terms(self.gram)
-        start = np.zeros(gram.n_columns)
+        start: Floats = np.zeros(gram.n_columns)
         if warm is None:
             penalised = terms.l1 > 0
-            first = np.max(np.abs(gram.xy[penalised]) / terms.l1[penalised], initial=0.0)
+            first = float(np.max(np.abs(gram.xy[penalised]) / terms.l1[penalised], initial=0.0))
         else:
             first, start = warm[0], warm[1] * gram.scales
         start = np.minimum(np.maximum(start, terms.lower), terms.upper)
@@ -171,7 +171,7 @@ class ElasticNetSolver:
         return Batch(np.arange(gram.n_columns), coefs, losses, gaps, rounds)
 
     def _solve_batch(
-        self, working: WorkingSet, task: Task, is_wanted: Floats
+        self, working: WorkingSet, task: Task, is_wanted: Mask
     ) -> tuple[Batch, Floats]:
         gram, size = working.gram, len(working)
         y, active = gram.y, np.count_nonzero(task.start)
@@ -209,7 +209,7 @@ class ElasticNetSolver:
         )
 
 
-def _bridged(first: float, falling: Floats) -> tuple[Floats, Floats]:
+def _bridged(first: float, falling: Floats) -> tuple[Floats, Mask]:
     """The alphas with others added where the stride is long, and a mask of the original ones."""
     higher = np.concatenate([[first], falling[:-1]])
     far = np.flatnonzero(higher > _LONGEST_STRIDE * falling)

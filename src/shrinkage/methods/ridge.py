@@ -22,7 +22,7 @@ from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.problem import factorable_side
 from shrinkage.results import Path, stack_paths
-from shrinkage.threads import check_stop
+from shrinkage.threads import check_stop, threaded_blas
 
 _FEW_ALPHAS = 4
 _ITERATIVE_TOLERANCE = 1e-11
@@ -55,7 +55,7 @@ def ridge_path(
         if not alphas.any():
             return unpenalised.take([0] * len(alphas))
         both = stack_paths([unpenalised, ridge_path(gram, alphas[alphas > 0], penalty, spectrum)])
-        return both.take(np.cumsum(alphas > 0) * (alphas > 0))
+        return both.take(np.where(alphas > 0, np.cumsum(alphas > 0), 0))
 
     coefs = losses = df = iterations = None
     if spectrum is None and side is None:
@@ -114,7 +114,8 @@ def _solve_if_trusted(matrix: Floats, right: Floats) -> Floats | None:
     matrix *= scales
     matrix *= scales.T
     try:
-        upper = np.linalg.cholesky(matrix).T
+        with threaded_blas(len(matrix) ** 3 / 3):
+            upper = np.linalg.cholesky(matrix).T
     except np.linalg.LinAlgError:
         return None
     if condition_of(upper) > TRUSTED_CONDITION:

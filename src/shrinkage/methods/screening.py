@@ -16,10 +16,9 @@ from shrinkage.kernels.optimality import GRADIENT_NOISE, Terms
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.working_set import WorkingSet
 
-_BATCH = 10
-_MIN_ENTRANTS = 100
-# A column joins when its predicted gradient reaches this share of its threshold.
-_MARGIN = 0.9
+# A batch holds at most this many alphas, spanning at most this ratio.
+_BATCH, _SPAN = 10, 3.0
+_SPARE_ENTRANTS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,51 +58,48 @@ def screen(
         gradient = gram.correlate(gram.y - working.gathered.combine(coefs[None, working.columns]))[
             0
         ]
-    excess = _Excess(terms)
     known_alpha, slope = alphas[0], np.zeros(gram.n_columns)
-    done, missed, advanced = 0, np.empty(0, dtype=np.intp), True
+    done, advanced = 0, True
+    missed: Ints = np.empty(0, dtype=np.intp)
+    excess = _Excess(terms)
     while done < len(alphas):
+        end = done + int(np.count_nonzero(alphas[done : done + _BATCH] * _SPAN >= alphas[done]))
         active = coefs[working.columns] != 0
-        room = max(_MIN_ENTRANTS, int(active.sum()))
-        for length in (_BATCH, _BATCH * 2 // 3, _BATCH // 3, 1):
-            end = min(done + length, len(alphas))
-            ahead = gradient + slope * (alphas[end - 1] - known_alpha)
-            promise = excess(ahead, _MARGIN * alphas[end - 1])
-            promise[working.columns[active]] = 0.0
-            if np.count_nonzero(promise > 0) <= 2 * room:
-                break
-        likely = np.union1d(_largest(promise, 2 * room), missed)
-        needed = active | np.isin(working.columns, likely)
+        room = _SPARE_ENTRANTS + int(active.sum())
+        promise = excess(gradient + slope * (alphas[end - 1] - known_alpha), alphas[end - 1])
+        promise[working.columns[active]] = -np.inf
+        count = min(2 * int(np.count_nonzero(promise > 0)) + _SPARE_ENTRANTS, 2 * room)
+        likely = np.zeros(gram.n_columns, dtype=bool)
+        likely[missed] = likely[_largest(promise, count, -np.inf)] = True
+        needed = active | likely[working.columns]
         if advanced and np.count_nonzero(~needed) > len(working) // 4:
             working.keep(np.flatnonzero(needed))
-        if give_up(len(working) + np.count_nonzero(~working.contains[likely])):
+        entrants = np.flatnonzero(likely & ~working.contains)
+        if give_up(len(working) + len(entrants)):
             return
-        working.add(likely)
+        working.add(entrants)
 
         batch, residuals = inner(working, slice(done, end), coefs[working.columns])
         gradients = gram.correlate(residuals)
-        violations = excess(gradients, alphas[done:end, None])
-        violations[:, working.columns] = 0.0
+        peak = np.maximum(gradients.max(axis=0), -gradients.min(axis=0))
+        suspects = np.flatnonzero((peak > alphas[end - 1] * terms.l1) & ~working.contains)
+        violations = _Excess(terms.take(suspects))(gradients[:, suspects], alphas[done:end, None])
         noise = GRADIENT_NOISE * (np.sqrt(gram.yy) + np.abs(batch.coefs).sum(axis=1))
-        failed = violations.max(axis=1) > noise
+        failed = violations.max(axis=1, initial=0.0) > noise
         accepted = int(failed.argmax()) if failed.any() else end - done
-        missed = _largest(violations[accepted:].max(axis=0, initial=0.0), room)
-        if accepted < end - done:
-            missed = np.union1d(missed, _largest(violations[accepted], room))
-        latest = max(accepted - 1, 0)
+        worst = [_largest(row, room) for row in violations[accepted:]]
+        missed = suspects[np.concatenate(worst[:1] + worst[-1:])] if worst else missed[:0]
+
+        latest, advanced = max(accepted - 1, 0), accepted > 0
         coefs[working.columns] = batch.coefs[latest]
-        advanced = accepted > 0
         if advanced:
             yield batch.head(accepted)
-            before = (
-                (gradients[latest - 1], alphas[done + latest - 1])
-                if latest
-                else (gradient, known_alpha)
-            )
-            gradient, known_alpha = gradients[latest], alphas[done + latest]
-            if known_alpha != before[1]:
-                slope = (gradient - before[0]) / (known_alpha - before[1])
+            if latest:
+                gradient, known_alpha = gradients[latest - 1], alphas[done + latest - 1]
+            if alphas[done + latest] != known_alpha:
+                slope = (gradients[latest] - gradient) / (alphas[done + latest] - known_alpha)
             done += accepted
+        gradient, known_alpha = gradients[latest], alphas[done - advanced]
 
 
 class _Excess:
@@ -116,16 +112,15 @@ class _Excess:
         self._can_rise = terms.upper[self._bounded] > 0
 
     def __call__(self, gradients: Floats, alphas: Floats | float) -> Floats:
-        pull = np.abs(gradients)
-        rising = gradients[..., self._bounded] > 0
-        pull[..., self._bounded] *= np.where(rising, self._can_rise, self._can_fall)
-        pull -= alphas * self._l1
-        return pull
+        excess = np.abs(gradients) - alphas * self._l1
+        movable = np.where(gradients[..., self._bounded] > 0, self._can_rise, self._can_fall)
+        excess[..., self._bounded] = np.where(movable, excess[..., self._bounded], -np.inf)
+        return excess
 
 
-def _largest(scores: Floats, count: int) -> Ints:
-    """Where the largest positive scores are, at most `count` of them."""
-    positive = np.flatnonzero(scores > 0)
-    if len(positive) <= count:
-        return positive
-    return positive[np.argpartition(scores[positive], -count)[-count:]]
+def _largest(scores: Floats, count: int, floor: float = 0.0) -> Ints:
+    """Where the largest scores above `floor` are, at most `count` of them."""
+    above = np.flatnonzero(scores > floor)
+    if len(above) <= count:
+        return above
+    return above[np.argpartition(scores[above], -count)[-count:]]

@@ -22,6 +22,7 @@ from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.sources.base import Block
+from shrinkage.threads import threaded_blas
 
 Result = TypeVar("Result")
 
@@ -59,7 +60,7 @@ class Spectrum:
         return ridges / (self.eigenvalues + ridges)
 
     def coefs(self, kept: Floats) -> Floats:
-        """(steps, columns, targets), for the given (steps, components) shares of each projection."""
+        """(steps, columns, targets), keeping (steps, components) shares of each projection."""
         amounts = kept[:, None, :] * self.projections.T
         coefs = self.lift(amounts.reshape(amounts.shape[0] * amounts.shape[1], amounts.shape[2]))
         return coefs.reshape(*amounts.shape[:2], -1).transpose(0, 2, 1)
@@ -122,7 +123,7 @@ class _Deflated:
         self.gram, self.free, self.columns, self.stretch = gram, free, columns, stretch
         self.free_basis = free.solve(np.eye(len(free.kept))).T
         self.free_projections = free.projections.reshape(len(free.kept), len(gram.targets))
-        self.coupling = np.empty((0, len(columns)))
+        self.coupling: Floats = np.empty((0, len(columns)))
         if len(free.kept):
             self.coupling = gram.multiply(self.free_basis, free.kept)[:, columns]
 
@@ -228,7 +229,8 @@ class _Deflated:
 
 
 def _falling_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    values, vectors = np.linalg.eigh(matrix)
+    with threaded_blas(4.0 * len(matrix) ** 3):
+        values, vectors = np.linalg.eigh(matrix)
     values, vectors = values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
     # A null direction gets a harmless eigenvalue, rather than a cut-off that could drop a real one.
     return np.maximum(values, EPSILON * values.max(initial=0.0) or 1e-100), vectors

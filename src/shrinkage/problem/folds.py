@@ -63,9 +63,7 @@ class Folds:
         """From (training rows, held-out rows) pairs."""
         rounds = list(_rounds(source.n_rows, splits))
         if not rounds:
-            raise InputError(
-                "cv gave no split. If it is a generator, it may be used up: pass a list."
-            )
+            raise InputError("cv gave no split. A generator may be used up: pass a list.")
         cells, first = rounds[0]
         return Folds(
             Problem(source.with_cells(cells, int(cells.max()) + 1), scaling), first, rounds[1:]
@@ -77,7 +75,8 @@ class Folds:
         for problem, splits in self._problems():
             problem.prepare()
             folds = [Fold(problem, train, test) for train, test in splits]
-            results += parallel_map(function, folds, work_of(problem.source) * len(folds))
+            # A small fit is mostly Python, which threads only slow down.
+            results += parallel_map(function, folds, work_of(problem.source) * len(folds) / 100)
         return results
 
     def __iter__(self) -> Iterator[Fold]:

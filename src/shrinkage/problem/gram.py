@@ -21,6 +21,7 @@ from shrinkage.errors import InputError
 from shrinkage.results import Path, Solver
 from shrinkage.sources.base import Block, Cells, Source
 from shrinkage.sources.moments import Moments
+from shrinkage.threads import product
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +192,7 @@ class FullGram(Gram):
         return self.matrix.take(columns, axis=0).take(columns, axis=1)
 
     def multiply(self, coefs: Floats, columns: Ints | None = None) -> Floats:
-        return coefs @ (self.matrix if columns is None else self.matrix[columns])
+        return product(coefs, self.matrix if columns is None else self.matrix[columns])
 
     def full(self) -> Self:
         return self

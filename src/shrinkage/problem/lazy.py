@@ -63,9 +63,10 @@ class LazyGram(Gram):
     def correlate(self, residuals: Floats) -> Floats:
         """`residuals @ Z`, for (k, rows) residuals, in one pass."""
         weighted = np.zeros((len(residuals), self.source.n_rows))
+        if self.scaling.center:  # Centred residuals spare centring X.
+            residuals = residuals - np.outer(residuals @ self.root_weights, self.root_weights)
         weighted[:, self.rows] = residuals * self.root_weights
         products = self.source.correlate(weighted)
-        products -= weighted.sum(axis=1)[:, None] * self.means
         products *= self.factors
         for columns in self._chunks(self._offset_heavy):
             products[:, columns] = self.gather(columns).correlate(residuals)

@@ -1,5 +1,6 @@
 """A source with its scaling: the one place that picks a route to the cross-products."""
 
+import operator
 import threading
 from typing import Literal
 
@@ -38,7 +39,7 @@ def choose_route(source: Source, sparse_model: bool = False) -> Route:
 def outgrew_lazy_route(source: Source, n_gathered: int) -> bool:
     """Whether this many gathered columns take more room than all cross-products would."""
     share = n_gathered / source.n_columns
-    larger = share * source.n_stored > max(source.n_columns**2, source.n_stored / 25)
+    larger = share * source.n_stored > max(1.5 * source.n_columns**2, source.n_stored / 25)
     return larger and choose_route(source) == "full"
 
 
@@ -130,7 +131,7 @@ class Problem:
             errors -= block.y[:, None, :]
             return np.tensordot(block.weights, np.square(errors, out=errors), 1)
 
-        total = self.source.reduce(score, np.add, cells, path.columns)
+        total = self.source.reduce(score, operator.add, cells, path.columns)
         return np.zeros(path.rss.shape) if total is None else total.reshape(path.rss.shape)
 
     def _errors_from_moments(self, path: Path, moments: Moments) -> Floats | None:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.threads import product
 
 
 class Columns(ABC):
@@ -51,7 +52,7 @@ class DenseColumns(Columns):
     values: Floats
 
     def cross(self, other: Self) -> Floats:
-        return self.values @ other.values.T
+        return product(self.values, other.values.T)
 
     def row_products(self) -> Floats:
         return self.values.T @ self.values

@@ -11,13 +11,15 @@ import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.kernels.blas import add_cross_products
-from shrinkage.sources.base import BLOCK_VALUES, ColumnSource, as_slice
+from shrinkage.kernels.dense import add_row_mixtures, gather_scaled, sums_about
+from shrinkage.sources.base import Cells, ColumnSource, as_slice
 from shrinkage.sources.columns import DenseColumns
 from shrinkage.sources.moments import Moments
 from shrinkage.threads import budget, check_stop, parallel_map, shares
 
 _TILE_VALUES = 2**16
 _SAMPLE_ROWS = 32
+_FEW_PRODUCTS = 16
 # A rough mean this many squared deviations away has cost four digits, so the pass is repeated.
 _POOR_ORIGIN = 1e4
 
@@ -27,7 +29,7 @@ class DenseSource(ColumnSource):
         self.X = X
         self._hold(X.shape, y, weights)
         self._weighted = weights is not None
-        self._by_column = abs(X.strides[0]) < abs(X.strides[1])
+        self._by_column = abs(X.strides[0]) < abs(X.strides[1]) and not X.flags.c_contiguous
         # Anything else would make NumPy copy all of X before a product.
         self._blas_ready = X.dtype == np.float64 and X.flags.forc and X.flags.aligned
         self.precision = (
@@ -51,20 +53,19 @@ class DenseSource(ColumnSource):
         return self.X[rows[:, None], across]
 
     def moments(self) -> list[Moments]:
-        width = self.n_columns + self.n_targets
-        work = self.n_rows * width * (width + 20.0) / 8
-        cells = [
-            self.rows_in(None if self.n_cells == 1 else [cell]) for cell in range(self.n_cells)
-        ]
-        pieces = budget(work) if self.n_cells < 2 * budget(work) else 1
-        tasks = [
-            rows[len(rows) * piece // pieces : len(rows) * (piece + 1) // pieces]
-            for rows in cells
-            for piece in range(pieces)
-        ]
+        cells: list[Cells] = (
+            [None] if self.n_cells == 1 else [[cell] for cell in range(self.n_cells)]
+        )
+        work = self._product_work(self.n_rows)
+        # Threads take whole cells where those divide evenly enough, and share each cell otherwise.
+        by_cell = self.n_cells % budget(work) == 0 or self.n_cells > 4 * budget(work)
         with np.errstate(invalid="ignore", over="ignore"):
-            parts = parallel_map(self._moments_of, tasks, work)
-            return [Moments.merge(parts[i : i + pieces]) for i in range(0, len(parts), pieces)]
+            return parallel_map(
+                lambda cell: self._moments_of(self.rows_in(cell)), cells, work * by_cell
+            )
+
+    def _product_work(self, n_rows: int) -> float:
+        return n_rows * self.n_columns * (self.n_columns + 20) / 8
 
     def _moments_of(self, rows: Ints) -> Moments:
         if not len(rows):
@@ -78,6 +79,13 @@ class DenseSource(ColumnSource):
         return moments
 
     def _moments_about(self, origin: Floats, rows: Ints) -> Moments:
+        parts = shares(len(rows), self._product_work(len(rows)))
+        products, *others = parallel_map(lambda part: self._products(origin, rows[part]), parts)
+        for other in others:
+            products += other
+        return Moments.from_products(len(rows), origin, products)
+
+    def _products(self, origin: Floats, rows: Ints) -> Floats:
         p, width = self.n_columns, len(origin) + 1
         height = min(len(rows), max(256, min(_TILE_VALUES // width, 4096)))
         buffer = np.empty((height, width), order="F" if self._by_column else "C")
@@ -92,11 +100,11 @@ class DenseSource(ColumnSource):
             if self._weighted:
                 block *= np.sqrt(self.weights[down])[:, None]
             add_cross_products(products, block)
-        return Moments.from_products(len(rows), origin, products)
+        return products
 
     def column_moments(self, weights: Floats, targets: Floats) -> tuple[Floats, Floats, Floats]:
         rows = np.flatnonzero(weights)
-        sample = rows[:: max(1, len(rows) // 8)]
+        sample = rows[:: max(1, len(rows) // 4)]
         probes = np.vstack([weights, targets.T * weights])
         with np.errstate(invalid="ignore", over="ignore"):
             origin = (weights[sample] / weights[sample].sum()) @ self.X[sample].astype(float)
@@ -113,28 +121,41 @@ class DenseSource(ColumnSource):
         sums = np.zeros((len(probes) + 1, self.n_columns))
 
         def add(share: slice) -> None:
+            if self._blas_ready:
+                sums[:, share] = sums_about(
+                    *self._stored(self.X), share.start, origin[share], probes
+                )
+                return
             for down, across, tile in self._tiles(share):
-                np.subtract(self.X[down, across], origin[across], out=tile)
-                sums[:-1, across] += probes[:, down] @ tile
-                sums[-1, across] += probes[0, down] @ np.square(tile, out=tile)
+                part = np.ascontiguousarray(probes[:, down])
+                sums[:, across] += sums_about(*self._stored(tile), 0, origin[across], part)
 
         parallel_map(add, shares(self.n_columns, self.n_stored))
         return sums
 
     def correlate(self, residuals: Floats) -> Floats:
+        count = len(residuals)
+        thin = self._blas_ready and not self._by_column and 1 < count <= _FEW_PRODUCTS
+        if thin:
+            residuals = np.vstack([residuals, residuals[: count % 2]])
         products = np.zeros((len(residuals), self.n_columns))
 
         def add(share: slice) -> None:
-            for down, across, tile in self._float_tiles(share):
+            if thin:
+                add_row_mixtures(
+                    self._stored(self.X)[0], residuals, products, share.start, share.stop
+                )
+                return
+            for down, across, tile in self._tiles(share):
                 products[:, across] += residuals[:, down] @ tile
 
-        parallel_map(add, shares(self.n_columns, self.n_stored))
-        return products
+        parallel_map(add, shares(self.n_columns, self.n_stored * (1 + count / 4)))
+        return products[:count]
 
     def combine(self, coefs: Floats) -> Floats:
         def add(share: slice) -> Floats:
             fitted = np.zeros((len(coefs), self.n_rows))
-            for down, across, tile in self._float_tiles(share):
+            for down, across, tile in self._tiles(share):
                 fitted[:, down] += coefs[:, across] @ tile.T
             return fitted
 
@@ -144,19 +165,36 @@ class DenseSource(ColumnSource):
         self, columns: Ints, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
     ) -> DenseColumns:
         values = np.empty((len(columns), len(rows)))
-        height = max(64, BLOCK_VALUES // max(1, len(columns)))
-
-        def fill(start: int) -> None:
-            down = slice(start, start + height)
-            tile = self._select(rows[down], columns) - means
-            tile *= factors
-            np.multiply(tile.T, root_weights[down], out=values[:, down])
-
-        parallel_map(fill, range(0, len(rows), height), values.size * 8.0)
+        if not (self._blas_ready or values.size == 0):
+            x, columns, rows = (
+                self.read(rows, columns),
+                np.arange(len(columns)),
+                np.arange(len(rows)),
+            )
+            x = x if x.flags.forc else np.ascontiguousarray(x)
+        else:
+            x = self.X
+        arguments = (*self._stored(x), columns, rows, means, factors, root_weights, values)
+        if values.size:
+            parallel_map(
+                lambda share: gather_scaled(*arguments, share.start, share.stop),
+                shares(len(rows), values.size * 30.0),
+            )
         return DenseColumns(values)
 
+    @staticmethod
+    def _stored(x: Floats) -> tuple[Floats, bool]:
+        """As kernels take it: C-contiguous, and read-only so that they compile only once."""
+        by_column = not x.flags.c_contiguous
+        view = np.asarray(x.T if by_column else x).view()
+        view.flags.writeable = False
+        return view, by_column
+
     def _tiles(self, share: slice) -> Iterator[tuple[slice, slice, Floats]]:
-        """Cover the columns in `share` with tiles, each with scratch space of its shape."""
+        """Cover the columns in `share` with float64 tiles, each valid until the next."""
+        if self._blas_ready:
+            yield slice(None), share, self.X[:, share]
+            return
         along = 2048  # values in the direction that memory runs
         if self._by_column:
             height = min(self.n_rows, along)
@@ -166,22 +204,15 @@ class DenseSource(ColumnSource):
             height = _TILE_VALUES // width
         buffer = np.empty(height * width)
         for left in range(share.start, share.stop, width):
-            right = min(left + width, share.stop)
             for top in range(0, self.n_rows, height):
                 check_stop()
-                shape = (min(height, self.n_rows - top), right - left)
-                tile = buffer[: shape[0] * shape[1]].reshape(
-                    shape, order="F" if self._by_column else "C"
+                down, across = slice(top, top + height), slice(left, min(left + width, share.stop))
+                stored = self.X[down, across]
+                tile = buffer[: stored.size].reshape(
+                    stored.shape, order="F" if self._by_column else "C"
                 )
-                yield slice(top, top + height), slice(left, right), tile
-
-    def _float_tiles(self, share: slice) -> Iterator[tuple[slice, slice, Floats]]:
-        if self._blas_ready:
-            yield slice(None), share, self.X[:, share]
-            return
-        for down, across, tile in self._tiles(share):
-            tile[...] = self.X[down, across]
-            yield down, across, tile
+                tile[...] = stored
+                yield down, across, tile
 
 
 def _is_poor(origin: Floats, offset: Floats, variances: Floats) -> bool:
