@@ -1,11 +1,20 @@
-"""Ordinary least squares."""
+"""Ordinary least squares, with its inference."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from shrinkage.arrays import Floats
+from shrinkage.errors import InputError
+from shrinkage.estimators.arguments import choice, count, number, per_item
 from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.inputs import checked_matrix
+from shrinkage.estimators.training_rows import TrainingRows
+from shrinkage.evaluation.inference import Inference, inference_from
+from shrinkage.evaluation.influence import Diagnostics, diagnose, hc3_errors
+from shrinkage.evaluation.summary import Summary
 from shrinkage.methods.any_ridge import any_ridge_path
 from shrinkage.methods.least_squares import basic_solution, smallest_solution
 from shrinkage.methods.spectrum import decompose
@@ -19,7 +28,8 @@ class LinearRegression(LinearModel):
     """Minimise the RSS, to nearly full precision however the columns are scaled or correlated.
 
     Choose it when rows far outnumber columns, or for inference. Where columns are aliased, `coef_`
-    is the solution of least norm (of the standardised coefficients, with `standardize`).
+    is the solution of least norm (of the standardised coefficients, with `standardize`), while
+    `summary()` names them and reports the fit without them.
 
     `penalty_factor` (only `inf` matters), `bounds` and `positive` are as in `ElasticNet`. `tol` and
     `copy_X` only pick scikit-learn's algorithm.
@@ -52,20 +62,65 @@ class LinearRegression(LinearModel):
         source = self._source(X, y, sample_weight)
         problem, penalty = Problem(source, self._scaling()), self._penalty(0.0)
 
-        def solve() -> tuple[Gram, Path]:
+        def solve() -> tuple[Gram, Path, list[Inference]]:
             gram = problem.gram()
             if penalty.is_bounded or factorable_side(gram) != "columns":
-                return gram, any_ridge_path(gram, np.zeros(1), penalty)
+                return gram, any_ridge_path(gram, np.zeros(1), penalty), []
             gram = gram.full()
             columns = np.flatnonzero(np.broadcast_to(penalty.factors < np.inf, gram.n_columns))
             triangle = triangulate(gram, columns)
-            return gram, smallest_solution(gram, triangle, basic_solution(gram, triangle))
+            basic = basic_solution(gram, triangle)
+            fits = [inference_from(gram, columns, triangle, one) for one in _by_target(basic)]
+            return gram, smallest_solution(gram, triangle, basic), fits
 
-        self._gram, solution = self._run(source, solve)
+        gram, solution, self._fits = self._run(source, solve)
+        self._rows = TrainingRows(gram)
         self._adopt(solution, source)
         if source.y_has_axis:
             self.coef_ = np.atleast_2d(self.coef_)
         return self
+
+    def summary(
+        self, errors: str = "classical", level: float = 0.95, target: int | None = None
+    ) -> Summary:
+        """Estimates, standard errors, tests, intervals and measures of fit, as R's `lm` gives.
+
+        Args:
+            errors: "classical", or "hc3" to allow unequal variances. HC3 reads the rows again.
+            level: The coverage of the confidence intervals.
+            target: Which column of y, if it has several.
+        """
+        fit, level = self._inference(target), number("level", level, 0, 1)
+        if choice("errors", errors, ("classical", "hc3", "HC3")) == "classical":
+            return fit.summary(level)
+        return fit.summary(level, hc3_errors(self._rows.gram("HC3").for_target(target or 0), fit))
+
+    def diagnostics(self, target: int | None = None) -> Diagnostics:
+        """Each training row's residual, leverage and Cook's distance. Reads the rows again."""
+        fit = self._inference(target)
+        return diagnose(self._rows.gram("diagnostics()").for_target(target or 0), fit)
+
+    def predict_interval(
+        self,
+        X: Any,
+        level: float = 0.95,
+        kind: str = "prediction",
+        sample_weight: Any = None,
+        target: int | None = None,
+    ) -> Floats:
+        """(rows, 2) limits for each row's target, or with `kind="confidence"` for its mean.
+
+        `sample_weight` is each new row's precision, on the scale of the training weights.
+        """
+        fit, n_rows = self._inference(target), len(self.predict(X))
+        weights = per_item(
+            "sample_weight", 1 if sample_weight is None else sample_weight, n_rows, "row"
+        )
+        if (weights <= 0).any():
+            raise InputError(f"sample_weight is {weights.min():g} in a row; pass positive weights.")
+        for_mean = choice("kind", kind, ("prediction", "confidence")) == "confidence"
+        level = number("level", level, 0, 1)
+        return fit.intervals(checked_matrix(X), level, np.inf if for_mean else weights)
 
     @property
     def rank_(self) -> int:
@@ -73,12 +128,33 @@ class LinearRegression(LinearModel):
 
     @property
     def singular_(self) -> Floats:
-        gram = self._gram
+        gram = self._rows.gram("singular_")
         values = np.zeros(min(gram.source.n_rows, gram.n_columns))
         found = decompose(gram, np.where(gram.varies, gram.scales**-2, np.inf), 0.0).eigenvalues
         values[: len(found)] = np.sqrt(found * gram.weight)
         return values
 
-    def __getstate__(self) -> dict[str, Any]:
-        # The Gram refers to the training rows, which must not travel in a pickle.
-        return {name: value for name, value in super().__getstate__().items() if name != "_gram"}
+    def _inference(self, target: int | None) -> Inference:
+        check_is_fitted(self, "coef_")
+        if not self._fits:
+            raise InputError(
+                "Standard errors need a fit without bounds, on more rows than columns, and with "
+                "few enough sparse columns to factor. Drop the bounds, or use fewer columns."
+            )
+        if target is None and len(self._fits) == 1:
+            return self._fits[0]
+        if target is None or count("target", target, 0) >= len(self._fits):
+            raise InputError(
+                f"target is {target!r}; pass a column of y, from 0 to {len(self._fits) - 1}."
+            )
+        return self._fits[target]
+
+
+def _by_target(path: Path) -> list[Path]:
+    if path.values.ndim == 2:
+        return [path]
+    names = ("values", "intercepts", "rss", "null_rss")
+    return [
+        replace(path, **{name: getattr(path, name)[..., target] for name in names})
+        for target in range(path.values.shape[2])
+    ]

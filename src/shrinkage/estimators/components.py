@@ -1,0 +1,232 @@
+"""Partial least squares and principal components regression."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_array
+
+from shrinkage.arrays import Floats
+from shrinkage.errors import InputError
+from shrinkage.estimators.arguments import choice, count, flag
+from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.inputs import checked_matrix
+from shrinkage.estimators.splits import folds_from
+from shrinkage.estimators.training_rows import TrainingRows
+from shrinkage.evaluation.components import tune_pcr, tune_pls
+from shrinkage.evaluation.cross_validation import RULES, Curve
+from shrinkage.methods.components import (
+    Components,
+    partial_least_squares,
+    principal_components,
+    target_scales,
+)
+from shrinkage.problem.gram import Gram, Scaling
+from shrinkage.problem.problem import Problem
+
+# One component costs about as much as the cross-products of this many columns with all the rest.
+_COLUMNS_A_COMPONENT = 80
+
+
+class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
+    _components: ClassVar[Callable[[Gram, int], Components]]
+    _tune: ClassVar[Callable[..., Curve]]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit all the targets of y at once. Cross-validation splits no group across folds."""
+        source = self._source(X, y, sample_weight)
+        scale = flag("scale", self.scale)
+        scale = scale if self.standardize is None else flag("standardize", self.standardize)
+        scaling = Scaling(flag("fit_intercept", self.fit_intercept), scale)
+        rule, limit = choice("rule", self.rule, RULES), self.max_components
+        limit = None if limit is None else count("max_components", limit)
+        if isinstance(self.n_components, str):
+            choice("n_components", self.n_components, ["cv"])
+            folds, size = folds_from(source, scaling, self.cv, groups), 0
+            problem = folds.problem
+        else:
+            folds, size = None, min(count("n_components", self.n_components), source.n_columns)
+            problem = Problem(source, scaling, size * _COLUMNS_A_COMPONENT < source.n_columns)
+
+        def solve() -> tuple[Gram, Curve | None, Components]:
+            gram = problem.gram()
+            curve = None if folds is None else type(self)._tune(folds, gram, limit)
+            chosen = min(size, source.n_rows) if curve is None else int(curve.choose(rule))
+            return gram, curve, type(self)._components(gram, chosen)
+
+        gram, self.curve_, found = self._run(source, solve)
+        self.path_ = found.path(gram)
+        self._adopt(self.path_.take(-1), source)
+        if source.y_has_axis:
+            self.coef_ = np.atleast_2d(self.coef_)
+        self._describe(gram, found)
+        return self
+
+    def _describe(self, gram: Gram, found: Components) -> None:
+        self.n_components_ = self._n_features_out = len(found.variances)
+        self.x_weights_, self.x_rotations_ = found.weights.T, found.rotations.T
+        self.x_loadings_ = found.loadings.T
+        self.y_loadings_ = (found.y_loadings / target_scales(gram)).T
+        total = np.sum(gram.varies / gram.penalty_scales**2) or 1.0
+        self.explained_variance_ratio_ = found.variances * (found.loadings**2).sum(axis=1) / total
+        # Scores are on scikit-learn's scale, whose deviations divide by n − 1.
+        corrected = gram.scaling.standardize and gram.weight >= 2
+        unbiased = np.sqrt(gram.weight / (gram.weight - 1)) if corrected else 1.0
+        self._x_mean, self._x_std = gram.means, gram.scales * gram.penalty_scales * unbiased
+        self._y_mean, self._y_std = gram.y_mean, target_scales(gram) * unbiased
+
+    def transform(self, X: Any) -> Floats:
+        """The scores of each row, (rows, components)."""
+        self.predict(X)  # Checks X.
+        return self._scores(checked_matrix(X))
+
+    def inverse_transform(self, X: Any) -> Floats:
+        """The rows that the given scores stand for."""
+        return _restored(X, self.x_loadings_, self._x_std, self._x_mean)
+
+    def _scores(self, X: Any) -> Floats:
+        rotations = self.x_rotations_ / self._x_std[:, None]
+        return np.asarray(X @ rotations) - self._x_mean @ rotations
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True  # A few components need not fit well.
+        return tags
+
+
+class PLSRegression(_ComponentModel):
+    """Regress on the few directions of X that covary most with y: partial least squares.
+
+    Choose it for many correlated columns that all carry some signal, such as spectra, or for
+    several related targets. Components beyond the rank of X add nothing: the fit is least squares.
+
+    Args:
+        n_components: A number, or "cv" to choose it, from 0 up, by cross-validation.
+        scale: Standardise X and y, inside each fold. `standardize` overrides it, if given.
+        cv, rule: As in `ElasticNetCV`.
+        max_components: The most that "cv" tries. By default the search grows as it needs to.
+
+    `max_iter`, `tol` and `copy` only steer scikit-learn's algorithm.
+
+    Attributes:
+        n_components_: The number used.
+        path_: Row k is the fit with k components.
+        curve_: The held-out error of each number of components; None without "cv".
+        vip_: Each column's importance in projection. The squares average one.
+        explained_variance_ratio_: The share of X's variance in each component.
+        x_weights_, x_loadings_, x_rotations_, x_scores_: As in scikit-learn, and likewise for y.
+
+    >>> rng = np.random.default_rng(0)
+    >>> signal = rng.normal(size=60)
+    >>> X = np.outer(signal, rng.normal(size=200)) + rng.normal(size=(60, 200))
+    >>> model = PLSRegression("cv").fit(X, signal + rng.normal(size=60))
+    >>> model.n_components_, model.transform(X).shape
+    (1, (60, 1))
+    """
+
+    _components, _tune = partial_least_squares, tune_pls
+
+    def __init__(
+        self,
+        n_components: int | str = 2,
+        *,
+        scale: bool = True,
+        standardize: bool | None = None,
+        fit_intercept: bool = True,
+        cv: Any = None,
+        rule: str = "min",
+        max_components: int | None = None,
+        n_jobs: int | None = None,
+        max_iter: int = 500,
+        tol: float = 1e-6,
+        copy: bool = True,
+    ) -> None:
+        self._store(locals())
+
+    def _describe(self, gram: Gram, found: Components) -> None:
+        super()._describe(gram, found)
+        self._rows = TrainingRows(gram)
+        self.y_weights_, self.n_iter_ = self.y_loadings_, [1] * self.n_components_
+        explained = found.variances * (self.y_loadings_**2).sum(axis=0)
+        shares = explained / (explained.sum() or 1.0)
+        self.vip_ = np.sqrt(gram.n_columns * (shares @ found.weights**2))
+
+    @property
+    def y_rotations_(self) -> Floats:
+        return np.linalg.pinv(self.y_loadings_).T
+
+    @property
+    def x_scores_(self) -> Floats:
+        source: Any = self._rows.gram("x_scores_").source
+        rotations = self.x_rotations_.T / self._x_std
+        return source.combine(rotations).T - rotations @ self._x_mean
+
+    @property
+    def y_scores_(self) -> Floats:
+        source: Any = self._rows.gram("y_scores_").source
+        overlaps = self.y_loadings_.T @ self.y_loadings_
+        scores = (source.y - self._y_mean) / self._y_std @ self.y_loadings_
+        scores -= self.x_scores_ @ np.triu(overlaps, 1)
+        return scores / np.where(overlaps.diagonal() > 0, overlaps.diagonal(), 1.0)
+
+    def transform(self, X: Any, y: Any = None, copy: bool = True) -> Any:
+        """The scores of X, (rows, components); with y, the pair of X's and y's."""
+        scores = super().transform(X)
+        if y is None:
+            return scores
+        y = check_array(y, ensure_2d=False, input_name="y")
+        y = _with_width("y", y.reshape(len(y), -1), len(self._y_std))
+        return scores, (y - self._y_mean) / self._y_std @ self.y_rotations_
+
+    def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
+        """The scores of X and of y, as in scikit-learn."""
+        return self.fit(X, y, **options).transform(X, y)
+
+    def inverse_transform(self, X: Any, y: Any = None) -> Any:
+        """The rows that the given scores stand for; with y's scores, a pair."""
+        rows = super().inverse_transform(X)
+        if y is None:
+            return rows
+        return rows, _restored(y, self.y_loadings_, self._y_std, self._y_mean)
+
+
+class PCRegression(_ComponentModel):
+    """Regress on the directions of X with the most variance: principal components regression.
+
+    Choose it when the columns are noisy measures of a few factors. Set `scale` if their units
+    differ. Arguments and attributes are those of `PLSRegression`, without VIP and y's scores.
+
+    >>> rng = np.random.default_rng(0)
+    >>> factors = rng.normal(size=(80, 3))
+    >>> X = factors @ rng.normal(size=(3, 40)) + 0.1 * rng.normal(size=(80, 40))
+    >>> PCRegression(rule="1se").fit(X, factors.sum(axis=1) + rng.normal(size=80)).n_components_
+    3
+    """
+
+    _components, _tune = principal_components, tune_pcr
+
+    def __init__(
+        self,
+        n_components: int | str = "cv",
+        *,
+        scale: bool = False,
+        standardize: bool | None = None,
+        fit_intercept: bool = True,
+        cv: Any = None,
+        rule: str = "min",
+        max_components: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._store(locals())
+
+
+def _restored(scores: Any, loadings: Floats, scales: Floats, means: Floats) -> Floats:
+    scores = _with_width("scores", check_array(scores, ensure_min_features=0), loadings.shape[1])
+    return scores @ loadings.T * scales + means
+
+
+def _with_width(name: str, matrix: Floats, width: int) -> Floats:
+    if matrix.shape[1] != width:
+        raise InputError(f"{name} has {matrix.shape[1]} columns; pass {width}, as in the fit.")
+    return matrix

@@ -1,0 +1,112 @@
+"""The summary of a least-squares fit, and how it prints in a terminal and in a notebook."""
+
+import html
+from dataclasses import dataclass
+
+import numpy as np
+
+from shrinkage.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary:
+    """Each array has one entry for each of `names`: the intercept first, NaN where aliased.
+
+    Attributes:
+        aliased: The columns that earlier ones explain, which the fit leaves out.
+        intervals: (terms, 2) confidence limits at `level`.
+        vif: Variance inflation factors.
+        errors: "classical" or "hc3". The F test is always classical.
+        sigma: The residual standard error.
+        r2: Measured from zero when there is no intercept, as in R.
+        aic, bic: R's `AIC` and `BIC`, which count the variance as a parameter.
+    """
+
+    names: tuple[str, ...]
+    aliased: tuple[str, ...]
+    estimates: Floats
+    std_errors: Floats
+    t_values: Floats
+    p_values: Floats
+    intervals: Floats
+    vif: Floats
+    errors: str
+    level: float
+    n_rows: int
+    df_model: int
+    df_residual: int
+    rss: float
+    sigma: float
+    r2: float
+    adjusted_r2: float
+    f_statistic: float
+    f_p_value: float
+    log_likelihood: float
+    aic: float
+    bic: float
+
+    def __repr__(self) -> str:
+        table = self._table()
+        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+        lines = [
+            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+            for name, *cells in table
+        ]
+        return "\n".join([self._title(), "", *lines, "", *self._notes()])
+
+    def _repr_html_(self) -> str:
+        def row(tag: str, cells: list[str]) -> str:
+            return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+        header, *body = self._table()
+        # The classes keep a notebook from typesetting a name with dollar signs as mathematics.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><table><caption>{self._title()}</caption>'
+            f"<thead>{row('th', header)}</thead>"
+            f"<tbody>{''.join(row('td', cells) for cells in body)}</tbody></table>"
+            f"<p>{'<br>'.join(map(html.escape, self._notes()))}</p></div>"
+        )
+
+    def _title(self) -> str:
+        errors = "HC3" if self.errors == "hc3" else self.errors
+        return f"Least squares on {self.n_rows:,} rows, with {errors} standard errors"
+
+    def _table(self) -> list[list[str]]:
+        tail = 50 * (1 - self.level)
+        columns = [
+            ("estimate", self.estimates, ".5g"),
+            ("std error", self.std_errors, ".4g"),
+            ("t", self.t_values, ".3g"),
+            ("p", self.p_values, ".2g"),
+            (f"{tail:g}%", self.intervals[:, 0], ".4g"),
+            (f"{100 - tail:g}%", self.intervals[:, 1], ".4g"),
+            ("VIF", self.vif, ".3g"),
+        ]
+        table = [["", *(title for title, _, _ in columns)]]
+        for i, name in enumerate(self.names):
+            cells = ["" if np.isnan(v[i]) else format(v[i], style) for _, v, style in columns]
+            table.append([_printable(name), cells[0] or "aliased", *cells[1:]])
+        return table
+
+    def _notes(self) -> list[str]:
+        notes = [
+            f"Residual standard error {self.sigma:.4g} on {self.df_residual:,} degrees of freedom",
+            f"R-squared {self.r2:.4f}, adjusted {self.adjusted_r2:.4f}",
+            f"{'Classical F' if self.errors == 'hc3' else 'F'} {self.f_statistic:.4g} on "
+            f"{self.df_model:,} and {self.df_residual:,} degrees of freedom, "
+            f"p {self.f_p_value:.2g}",
+            f"AIC {self.aic:.2f}, BIC {self.bic:.2f}",
+        ]
+        if self.aliased:
+            names = ", ".join(map(_printable, self.aliased))
+            notes.append(f"Left out, as constant or explained by earlier columns: {names}")
+        if not self.r2 < 1:
+            notes.append("The fit is perfect, so the errors and tests only reflect rounding.")
+        elif (np.isnan(self.std_errors) > np.isnan(self.estimates)).any():
+            notes.append("A coefficient that rests on a row of leverage 1 has no HC3 error.")
+        return notes
+
+
+def _printable(name: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in name)
