@@ -2,20 +2,37 @@ from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import ShrinkageWarning as ShrinkageWarning
+from .estimators.best_subset import BestSubsetRegression as BestSubsetRegression
+from .estimators.best_subset import best_subsets as best_subsets
+from .estimators.bridge import BridgeRegression as BridgeRegression
 from .estimators.components import PCRegression as PCRegression
 from .estimators.components import PLSRegression as PLSRegression
 from .estimators.elastic_net import ElasticNet as ElasticNet
 from .estimators.elastic_net import Lasso as Lasso
 from .estimators.elastic_net_cv import ElasticNetCV as ElasticNetCV
 from .estimators.elastic_net_cv import LassoCV as LassoCV
+from .estimators.group_lasso import GroupLasso as GroupLasso
+from .estimators.group_lasso import GroupLassoCV as GroupLassoCV
 from .estimators.lars import Lars as Lars
 from .estimators.lars import LassoLars as LassoLars
 from .estimators.lars import LassoLarsIC as LassoLarsIC
 from .estimators.linear_regression import LinearRegression as LinearRegression
+from .estimators.multi_task import MultiTaskLasso as MultiTaskLasso
+from .estimators.multi_task import MultiTaskLassoCV as MultiTaskLassoCV
 from .estimators.paths import fit_path as fit_path
+from .estimators.refined_lasso import AdaptiveLassoCV as AdaptiveLassoCV
+from .estimators.refined_lasso import RelaxedLassoCV as RelaxedLassoCV
 from .estimators.ridge import Ridge as Ridge
 from .estimators.ridge_cv import RidgeCV as RidgeCV
+from .estimators.stepwise import StepwiseRegression as StepwiseRegression
+from .evaluation.information import choose_by as choose_by
+from .methods.budget import within_budget as within_budget
 from .methods.conventions import convert_penalty as convert_penalty
 from .results import Path as Path
+from .workflow.api import compare as compare
+from .workflow.api import fit as fit
+from .workflow.comparison import Comparison as Comparison
+from .workflow.model import Model as Model
+from .workflow.model import load as load
 
 __version__: str

@@ -110,6 +110,10 @@ class Path:
         present = (name for name in _BY_STEP if getattr(self, name) is not None)
         return replace(self, **{name: getattr(self, name)[index] for name in present})
 
+    def detached(self) -> Self:
+        """The same models, without the hold on their problem."""
+        return replace(self, solver=None)
+
     def predict(self, X: Any) -> Floats:
         """Predictions of every step, (rows, steps), for a dense or sparse matrix."""
         X = X.tocsr() if hasattr(X, "tocsr") else np.asarray(X)

@@ -1,1 +1,5 @@
 """Arguments in, text out."""
+
+from shrinkage.cli.commands import main
+
+__all__ = ["main"]

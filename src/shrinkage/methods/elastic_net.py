@@ -101,7 +101,8 @@ class ElasticNetSolver:
         if not smooth.all():
             parts.append(self._sparse_path(falling[~smooth], warm))
         if smooth.any():
-            ridge = ridge_path(self.gram, falling[smooth] * self.gram.weight, self.penalty)
+            totals = falling[smooth] * self.gram.weight / self.penalty.y_scale
+            ridge = ridge_path(self.gram, totals, replace(self.penalty, y_scale=1.0))
             parts.append(replace(ridge, alphas=falling[smooth], solver=self))
         path = stack_paths(parts)
         return path if (order[1:] > order[:-1]).all() else path.take(np.argsort(order))

@@ -14,13 +14,15 @@ class Penalty:
     """alpha·Σ factor_j·(l1_ratio·|b_j| + (1 − l1_ratio)/2·b_j²), with lower ≤ coefficient ≤ upper.
 
     A factor of 0 keeps its column in, and infinity keeps it out. Bounds are in the columns' own
-    units even when the penalty acts on standardised ones.
+    units even when the penalty acts on standardised ones. The ridge term is divided by `y_scale`:
+    with the deviation of y there, as in glmnet, `l1_ratio` no longer depends on the units of y.
     """
 
     l1_ratio: float = 1.0
     factors: Floats | float = 1.0
     lower: Floats | float = -np.inf
     upper: Floats | float = np.inf
+    y_scale: float = 1.0
 
     @property
     def is_bounded(self) -> bool:
@@ -34,7 +36,7 @@ class Penalty:
         rest = resting_point(lower, upper)
         return Terms(
             self.l1_ratio * weights,
-            (1.0 - self.l1_ratio) * weights * gram.penalty_scales,
+            (1.0 - self.l1_ratio) / self.y_scale * weights * gram.penalty_scales,
             np.where(usable, lower, rest),
             np.where(usable, upper, rest),
         )

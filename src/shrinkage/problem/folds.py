@@ -34,7 +34,9 @@ class Fold:
         return self.problem.gram(self.train)
 
     def squared_errors(self, path: Path) -> Floats:
-        return self.problem.squared_errors(path, self.test)
+        return self.problem.squared_errors(
+            self.problem.for_stored_rows(path, self.train), self.test
+        )
 
     @property
     def weight(self) -> float:
@@ -63,7 +65,7 @@ class Folds:
         """From (training rows, held-out rows) pairs."""
         rounds = list(_rounds(source.n_rows, splits))
         if not rounds:
-            raise InputError("cv gave no split. A generator may be used up: pass a list.")
+            raise InputError("cv gave no split. Pass a list: a generator runs out.")
         cells, first = rounds[0]
         return Folds(
             Problem(source.with_cells(cells, int(cells.max()) + 1), scaling), first, rounds[1:]

@@ -115,9 +115,16 @@ class Problem:
         return LazyGram(self.source, cells, self.scaling, lambda: self._full_gram(cells))
 
     def _full_gram(self, cells: Cells) -> FullGram:
+        return FullGram(self.source, cells, self.scaling, self.training_moments(cells))
+
+    def training_moments(self, cells: Cells) -> Moments:
         moments = self.moments(cells)
         _require_rows(moments.count)
-        return FullGram(self.source, cells, self.scaling, moments)
+        return moments
+
+    def for_stored_rows(self, path: Path, cells: Cells) -> Path:
+        """The same models over the source's own columns, for a path trained on `cells`."""
+        return path
 
     def squared_errors(self, path: Path, cells: Cells) -> Floats:
         """The weighted sum of squared errors of each step on the cells' rows, shaped as `rss`."""

@@ -15,7 +15,7 @@ from shrinkage.tables.profile import Profile, conclude, late_text, profile_table
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.survey import Survey, survey_table
 from shrinkage.tables.table import Batch, Table, open_table
-from shrinkage.tables.writer import replacing, write_table
+from shrinkage.tables.writer import refuse_input, replacing, write_table
 
 __all__ = [
     "HELD_OUT",
@@ -40,6 +40,7 @@ __all__ = [
     "late_text",
     "open_table",
     "profile_table",
+    "refuse_input",
     "replacing",
     "survey_table",
     "write_table",

@@ -20,12 +20,17 @@ _FORMULA = r"^(?:[\t\r]|\s*[=+\-@＝＋－＠])"
 _HARMLESS = r"^ *(?:[+-][$€£]?[.,]?\d[\d.,' \x{a0}\x{202f}]*(?:[eE][+-]?\d+)?[%€]?|-+) *$"
 
 
+def refuse_input(path: str | os.PathLike[str], inputs: Sequence[Path]) -> None:
+    path = Path(path).expanduser()
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"{path} is an input, which is never overwritten; choose another name.")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str], inputs: Sequence[Path] = ()) -> Iterator[Path]:
     """A temporary path that takes the place of `path` if the block succeeds. Never an input's."""
     path = Path(path).expanduser().resolve()
-    if path.exists() and any(path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is an input, which is never overwritten; choose another name.")
+    refuse_input(path, inputs)
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a plain file; choose another name.")
     temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")

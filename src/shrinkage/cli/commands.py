@@ -1,0 +1,193 @@
+"""The `shrinkage` command. Heavy libraries load inside each command, so that help is instant."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, CycloptsError, Parameter
+
+import shrinkage
+from shrinkage.cli.options import Columns, Names, Output, Reading, Validation
+from shrinkage.cli.terminal import progress_bar, say, warnings_as_notices
+from shrinkage.errors import InputError, ShrinkageError
+
+app = App(
+    name="shrinkage",
+    version=shrinkage.__version__,
+    help="""Linear regression that does not overfit, from a raw table to a saved model.
+
+Examples:
+  shrinkage demo
+  shrinkage compare houses.csv --target price --save model.json
+  shrinkage predict model.json new.csv --output prices.csv --interval 0.9""",
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), show_default=False),
+    result_action="return_value",
+)
+
+
+@app.command
+def fit(
+    file: Path,
+    /,
+    *,
+    target: str,
+    method: str = "lasso",
+    columns: Columns | None = None,
+    validation: Validation | None = None,
+    reading: Reading | None = None,
+    output: Output | None = None,
+) -> None:
+    """Fit one method, tuned by cross-validation.
+
+    Examples:
+      shrinkage fit houses.csv --target price
+      shrinkage fit houses.csv --target price --method ridge --log-target --save model.json
+
+    Parameters
+    ----------
+    file
+        A CSV, TSV, Parquet or xlsx file, or a folder of them.
+    target
+        The column to predict.
+    method
+        lasso (the default), ols, ridge, elastic-net, relaxed-lasso, adaptive-lasso, group-lasso,
+        lars, forward, backward, stepwise, best-subset, pls or pcr.
+    """
+    _train("fit", file, target, method, columns, validation, reading, output)
+
+
+@app.command
+def compare(
+    file: Path,
+    /,
+    *,
+    target: str,
+    methods: Names = (),
+    columns: Columns | None = None,
+    validation: Validation | None = None,
+    reading: Reading | None = None,
+    output: Output | None = None,
+) -> None:
+    """Compare methods by nested cross-validation, and pick the best.
+
+    Examples:
+      shrinkage compare houses.csv --target price --save model.json
+      shrinkage compare visits.csv --target cost --groups patient
+
+    Parameters
+    ----------
+    file
+        A CSV, TSV, Parquet or xlsx file, or a folder of them.
+    target
+        The column to predict.
+    methods
+        Any that fit takes. By default: ols, ridge, lasso, elastic-net, forward, backward,
+        stepwise, best-subset and pls.
+    """
+    _train("compare", file, target, ",".join(methods) or None, columns, validation, reading, output)
+
+
+@app.command
+def predict(
+    model: Path,
+    file: Path,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    interval: float | None = None,
+    reading: Reading | None = None,
+) -> None:
+    """Add a prediction to every row of a table.
+
+    Example:
+      shrinkage predict model.json new.csv --output prices.csv --interval 0.9
+
+    Parameters
+    ----------
+    model
+        A file written by --save.
+    file
+        A table with the model's columns, in any order.
+    output
+        A CSV, TSV or Parquet file to write. By default, CSV goes to standard output.
+    interval
+        Also add the lower and upper end of a prediction interval with this coverage, such as 0.9.
+    """
+    destination = output or sys.stdout.buffer
+    options = vars(reading or Reading())
+    for notice in shrinkage.load(model).write_predictions(file, destination, interval, **options):
+        say("Notice", notice)
+
+
+@app.command
+def demo(*, output: Output | None = None) -> None:
+    """Compare the methods on the diabetes data that comes with scikit-learn."""
+    from shrinkage.cli.demo import INTRODUCTION, diabetes
+
+    if not (output and output.json):
+        print(INTRODUCTION, end="\n\n", flush=True)
+    _train("compare", diabetes(), "progression", None, None, None, None, output)
+
+
+def _train(
+    command: str,
+    data: Any,
+    target: str,
+    methods: str | None,
+    columns: Columns | None,
+    validation: Validation | None,
+    reading: Reading | None,
+    output: Output | None,
+) -> None:
+    output, validation = output or Output(), validation or Validation()
+    _check_destinations([output.save], [data, validation.test])
+    options = (columns or Columns()).keywords() | validation.keywords() | vars(reading or Reading())
+    with progress_bar() as progress:
+        result = getattr(shrinkage, command)(data, target, methods, progress=progress, **options)
+    for notice in result.notices:
+        say("Notice", notice)
+    if output.save:
+        getattr(result, "best", result).save(output.save)
+    print(json.dumps(result.to_dict(), indent=1) if output.json else result.summary(), flush=True)
+    if output.save:
+        say("Saved", str(output.save))
+
+
+def _check_destinations(outputs: Sequence[Path | None], inputs: Sequence[Any]) -> None:
+    """Refuse now what would fail after a long fit."""
+    from shrinkage.tables import refuse_input
+
+    paths = [path.expanduser().resolve() for path in outputs if path]
+    if len(set(paths)) < len(paths):
+        raise InputError("Two outputs have the same name; give each its own.")
+    for path in paths:
+        refuse_input(path, [source.expanduser() for source in inputs if isinstance(source, Path)])
+        if not path.parent.is_dir() or path.is_dir():
+            raise InputError(f"Cannot write {path}; name a file in a folder that exists.")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit with 0 on success, 1 for unusable input, 2 for a wrong command line, 130 on Ctrl-C."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # A name in another script must not crash a pipe.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with warnings_as_notices():
+            app(arguments, exit_on_error=False)
+    except CycloptsError:
+        return 2
+    except ShrinkageError as error:
+        say("Error", str(error))
+        return 1
+    except MemoryError:
+        say("Error", "The machine ran out of memory. Use fewer columns or folds.")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,85 @@
+"""The options that commands share. Their docstrings are the help text."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+READING, COLUMNS, VALIDATION, OUTPUT = (
+    Group.create_ordered(name) for name in ("Ambiguous files", "Columns", "Validation", "Output")
+)
+Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
+
+
+@Parameter(name="*", group=READING)
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    decimal: Literal["point", "comma", ".", ","] | None = None
+    """The decimal mark, where 1,234 could be read either way."""
+    dates: Literal["day-first", "month-first"] | None = None
+    """How to read 01/02/2024."""
+    missing: Annotated[Names, Parameter(allow_leading_hyphen=True, consume_multiple=False)] = ()
+    """Another spelling of a missing value, such as -999. May be repeated."""
+    sheet: str | None = None
+    """The sheet of a workbook: its name, or its number from 1."""
+
+
+@Parameter(name="*", group=COLUMNS)
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    columns: Names = ()
+    """Use only these predictors."""
+    drop: Names = ()
+    """Leave these out."""
+    force: Names = ()
+    """Keep these in every model, unpenalised."""
+    categorical: Names = ()
+    """Read these as categories, even if they hold numbers."""
+    weights: str | None = None
+    """The column of row weights."""
+    log_target: bool = False
+    """Fit the target's logarithm. Predictions and scores stay in its own units."""
+    degree: int = 1
+    """Add powers of each number up to this degree."""
+    interactions: Names = ()
+    """Add products: pairs such as age:sex, or the word all."""
+
+    def keywords(self) -> dict[str, Any]:
+        return vars(self) | ({"interactions": True} if self.interactions == ("all",) else {})
+
+
+@Parameter(name="*", group=VALIDATION)
+@dataclass(frozen=True, kw_only=True)
+class Validation:
+    groups: str | None = None
+    """Rows that share a value of this column stay in one fold."""
+    no_groups: bool = False
+    """Do not let a repeating identifier group the folds."""
+    time: str | None = None
+    """Order the rows by this column, and always predict later ones from earlier ones."""
+    folds: int = 10
+    """The number of folds; 10 by default."""
+    seed: int = 0
+    """Decides which rows go to which fold; 0 by default."""
+    rule: Literal["min", "1se"] = "min"
+    """Tune to the least error (the default), or the simplest model within one SE of it."""
+    test: Path | None = None
+    """Also score on this file."""
+    test_size: float = 0.0
+    """Hold this share of the rows out of everything, and score on them."""
+
+    def keywords(self) -> dict[str, Any]:
+        keywords = vars(self).copy()
+        if keywords.pop("no_groups") and self.groups is None:
+            keywords["groups"] = False
+        return keywords
+
+
+@Parameter(name="*", group=OUTPUT)
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    save: Path | None = None
+    """Write the model (the best one, when comparing) to this JSON file."""
+    json: bool = False
+    """Print JSON for scripts in place of the tables."""

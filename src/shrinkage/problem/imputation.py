@@ -1,0 +1,163 @@
+"""Fill missing numbers and unseen levels from each training set alone, without another pass.
+
+A missing number is stored as a filler f beside an indicator m. Filling with the training mean μ
+gives x + (μ − f)·m. A row whose level no training row has gets every level's training share in the
+same way. Both are linear in the stored columns, so they apply to the moments when training, and to
+the coefficients when scoring.
+"""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.problem.gram import FullGram, Gram, Scaling
+from shrinkage.problem.problem import Problem
+from shrinkage.results import Path
+from shrinkage.sources.base import Block, Cells, ColumnSource, Result, Source
+from shrinkage.sources.choose import as_source
+from shrinkage.sources.moments import Moments
+
+
+@dataclass(frozen=True, eq=False)
+class Unknowns:
+    """Where a design can lack a value.
+
+    Attributes:
+        values, indicators, fillers: For each column with missing cells: itself, the column that
+            marks them, and what they hold.
+        factors: For each factor: its level columns, and every column that depends on it.
+    """
+
+    values: Ints
+    indicators: Ints
+    fillers: Floats
+    factors: Sequence[tuple[Ints, Ints]]
+
+    def filling(self, means: Floats) -> Any:
+        """The sparse F for which x + x @ F has the mean in its missing cells."""
+        observed = 1 - means[self.indicators]
+        shifts = (means[self.values] - self.fillers) / np.where(observed > 1e-12, observed, np.inf)
+        return sparse.csr_array((shifts, (self.indicators, self.values)), (len(means),) * 2)
+
+    def with_average_levels(self, coefs: Floats, filled_means: Floats) -> Floats:
+        """Give each level without a training row the average effect of its factor."""
+        coefs = coefs.copy()
+        for levels, dependents in self.factors:
+            unseen = levels[filled_means[levels] == 0]
+            if len(unseen):
+                coefs[:, unseen] = (coefs[:, dependents] @ filled_means[dependents])[:, None]
+        return coefs
+
+
+class ImputingProblem(Problem):
+    """A single-target problem whose Grams are those of the filled training rows."""
+
+    def __init__(self, source: Source, scaling: Scaling, unknowns: Unknowns) -> None:
+        super().__init__(source, scaling)
+        self.unknowns = unknowns
+        self._means: dict[tuple[int, ...], Floats] = {}
+        self._grams: dict[tuple[int, ...], Gram] | None = None
+
+    def remembering(self) -> Self:
+        """A view that keeps its Grams, for several methods that run on the same folds."""
+        self.prepare()
+        view = copy(self)
+        view._grams = {}
+        return view
+
+    def gram(self, cells: Cells = None) -> Gram:
+        key = self._key(cells)
+        if self._grams is not None and key in self._grams:
+            return self._grams[key]
+        gram = self._filled_gram(key)
+        if self._grams is not None:
+            self._grams[key] = gram
+        return gram
+
+    def for_stored_rows(self, path: Path, cells: Cells) -> Path:
+        if not (len(self.unknowns.values) or self.unknowns.factors):
+            return path
+        means = self._stored_means(self._key(cells))[:-1]
+        filling = self.unknowns.filling(means)
+        coefs = self.unknowns.with_average_levels(path.coefs, means + means @ filling)
+        coefs += (filling @ coefs.T).T
+        columns = np.flatnonzero(coefs.any(axis=0))
+        return replace(
+            path, columns=columns, values=coefs[:, columns], scales=np.ones(len(columns))
+        )
+
+    def _key(self, cells: Cells) -> tuple[int, ...]:
+        return tuple(range(self.source.n_cells) if cells is None else cells)
+
+    def _stored_means(self, cells: tuple[int, ...]) -> Floats:
+        """Of the columns, then the target."""
+        if cells not in self._means:
+            source = self.source
+            assert isinstance(source, ColumnSource)  # Full Grams record theirs.
+            rows, shares = source.rows_in(cells), np.zeros((1, source.n_rows))
+            shares[0, rows] = source.weights[rows] / source.weights[rows].sum()
+            self._means[cells] = np.append(source.correlate(shares), shares @ source.y)
+        return self._means[cells]
+
+    def _filled_gram(self, cells: tuple[int, ...]) -> Gram:
+        source, p = self.source, self.source.n_columns
+        if self.route == "lazy":
+            if not len(self.unknowns.values):
+                return super().gram(cells)
+            assert isinstance(source, ColumnSource)
+            filling = self.unknowns.filling(self._stored_means(cells)[:p])
+            x = source.read(np.arange(source.n_rows), None)
+            filled = as_source(x + x @ filling, source.y, source.weights, source.names)
+            return Problem(filled.with_cells(source.cells, source.n_cells), self.scaling).gram(
+                cells
+            )
+        moments = self.training_moments(cells)
+        self._means[cells] = moments.mean
+        if len(self.unknowns.values):
+            filling = self.unknowns.filling(moments.mean)
+            moments, source = _filled(moments, filling), _FilledSource(source, filling[:p, :p])
+        return FullGram(source, cells, self.scaling, moments)
+
+
+def _filled(moments: Moments, filling: Any) -> Moments:
+    changed = np.unique(filling.indices)
+    mixing = filling[:, changed].T
+    scatter = moments.scatter.copy()
+    scatter[changed] += mixing @ scatter
+    scatter[:, changed] += (mixing @ scatter.T).T
+    # A column that was constant where it was observed must come out exactly so.
+    emptied = changed[scatter[changed, changed] <= 1e-13 * moments.scatter[changed, changed]]
+    scatter[emptied] = scatter[:, emptied] = 0.0
+    return replace(moments, offset=moments.offset + moments.mean @ filling, scatter=scatter)
+
+
+class _FilledSource(Source):
+    """The rows behind filled moments, for the methods that go back to them."""
+
+    def __init__(self, stored: Source, filling: Any) -> None:
+        self._stored, self._filling = stored, filling
+        self.n_rows, self.n_columns, self.names = stored.n_rows, stored.n_columns, stored.names
+        self.n_targets, self.n_cells = stored.n_targets, stored.n_cells
+
+    def moments(self) -> list[Moments]:
+        filling = sparse.block_diag([self._filling, [[0.0]]], format="csr")
+        return [_filled(cell, filling) for cell in self._stored.moments()]
+
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result],
+        cells: Cells = None,
+        columns: Ints | None = None,
+    ) -> Result | None:
+        filling, chosen = self._filling, slice(None) if columns is None else columns
+
+        def on_block(block: Block) -> Result:
+            return function(replace(block, x=(block.x + block.x @ filling)[:, chosen]))
+
+        return self._stored.reduce(on_block, merge, cells)

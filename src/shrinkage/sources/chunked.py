@@ -1,0 +1,55 @@
+"""Rows that come in chunks, such as the batches of a file. Each chunk is an in-memory source."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from shrinkage.arrays import Ints
+from shrinkage.sources.base import Block, Cells, ColumnSource, Result, Source
+from shrinkage.sources.moments import Moments
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    source: ColumnSource
+    rows: Ints  # their positions in the whole
+
+
+class Scan(Protocol):
+    """One pass: apply a function to every chunk, and merge the results in row order."""
+
+    def __call__(self, function: Callable[[Any], Any], merge: Callable[[Any, Any], Any]) -> Any: ...
+
+
+class ChunkedSource(Source):
+    def __init__(self, scan: Scan, shape: tuple[int, int], n_targets: int, n_cells: int) -> None:
+        self.scan, self.n_targets, self.n_cells = scan, n_targets, n_cells
+        self.n_rows, self.n_columns = shape
+
+    def moments(self) -> list[Moments]:
+        def merge(first: list[Moments], second: list[Moments]) -> list[Moments]:
+            return [Moments.merge(pair) for pair in zip(first, second, strict=True)]
+
+        return self.scan(lambda chunk: chunk.source.moments(), merge)
+
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result],
+        cells: Cells = None,
+        columns: Ints | None = None,
+    ) -> Result | None:
+        def on_chunk(chunk: Chunk) -> Result | None:
+            return chunk.source.reduce(
+                lambda block: function(replace(block, rows=chunk.rows[block.rows])),
+                merge,
+                cells,
+                columns,
+            )
+
+        return self.scan(on_chunk, skipping_none(merge))
+
+
+def skipping_none(merge: Callable[[Result, Result], Result]) -> Callable[[Any, Any], Any]:
+    """A merge that passes over the chunks that had no row to offer."""
+    return lambda a, b: b if a is None else a if b is None else merge(a, b)

@@ -1,0 +1,139 @@
+"""`fit` and `compare`: from a raw table to a chosen model."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import fields
+from numbers import Integral, Real
+from typing import Any
+
+from shrinkage.errors import InputError
+from shrinkage.evaluation.cross_validation import RULES
+from shrinkage.problem.problem import work_of
+from shrinkage.tables import Options
+from shrinkage.threads import run_job
+from shrinkage.workflow.comparison import Comparison
+from shrinkage.workflow.design import Design
+from shrinkage.workflow.model import Model
+from shrinkage.workflow.recipes import DEFAULT_METHODS, RECIPES
+from shrinkage.workflow.training import Plan, Progress, train
+
+_DEFAULTS = {"folds": 10, "seed": 0, "rule": "min", "test_size": 0.0}
+
+
+def fit(
+    data: Any,
+    target: str,
+    method: str = "lasso",
+    *,
+    test: Any = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Model:
+    """Fit one method to a file or frame, tuned by cross-validation.
+
+    Args:
+        data: A CSV, TSV, Parquet or xlsx path, a folder of them, or a frame.
+        target: The column to predict.
+        method: ols, ridge, lasso, elastic-net, relaxed-lasso, adaptive-lasso, group-lasso, lars,
+            forward, backward, stepwise, best-subset, pls or pcr.
+        test: Another table, on which the final model is scored.
+        progress: Called with (steps done, steps in all).
+        options: `folds` (10), `seed` (0), `rule` ("min" or "1se"), `test_size` (a share of the rows
+            to hold out), and the fields of `shrinkage.tables.Options`, such as `drop`, `groups`,
+            `weights` and `log_target`.
+
+    >>> table = {"x": [3, 1, 4, 1, 5, 9, 2, 6], "town": list("ABABBABA"), "y": [7, 5, 9, 5, 13, 19, 7, 13]}
+    >>> model = fit(table, target="y", method="ols")
+    >>> model.predict({"town": ["b"], "x": [7]}).round(6)
+    array([17.])
+    """
+    method = _known(method)
+    nested = RECIPES[method].needs_nesting
+    return _run(data, target, [method], nested, test, progress, options)[0][method]
+
+
+def compare(
+    data: Any,
+    target: str,
+    methods: str | Sequence[str] | None = None,
+    *,
+    test: Any = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Comparison:
+    """Score several methods by nested cross-validation on shared folds, and refit each.
+
+    Tuning and selection never see the rows that score them. The mean is always included. By
+    default the others are ols, ridge, lasso, elastic-net, forward, backward, stepwise, best-subset
+    and pls. The other arguments are those of `fit`.
+
+    >>> table = {"x": [3, 1, 4, 1, 5, 9, 2, 6], "y": [7, 3, 9, 3, 11, 19, 5, 13]}
+    >>> compare(table, target="y", methods=["ols", "ridge"]).best.method
+    'ols'
+    """
+    if isinstance(methods, str):
+        methods = methods.split(",")
+    wanted = list(dict.fromkeys(map(_known, methods or DEFAULT_METHODS)))
+    models, skipped = _run(data, target, wanted, True, test, progress, options)
+    ranked = sorted(models.values(), key=lambda model: model.record.score.difference)
+    return Comparison({model.method: model for model in ranked}, skipped)
+
+
+def _run(
+    data: Any,
+    target: str,
+    methods: list[str],
+    nested: bool,
+    test: Any,
+    progress: Progress | None,
+    given: dict[str, Any],
+) -> tuple[dict[str, Model], dict[str, str]]:
+    defaults = _DEFAULTS | {field.name: field.default for field in fields(Options)}
+    for name in given.keys() - defaults.keys():
+        raise InputError(f"There is no option {name!r}. {_nearest(name, list(defaults))}")
+    own = _DEFAULTS | {name: value for name, value in given.items() if name in _DEFAULTS}
+    folds, seed, rule, test_size = _checked(test=test, **own)
+    options = Options(
+        str(target), **{name: given[name] for name in given.keys() - _DEFAULTS.keys()}
+    )
+    design = Design(data, options, folds, seed, test_size)
+    n_rows = design.fewest_training_rows(1 + nested)
+    skipped = {name: why for name in methods if (why := RECIPES[name].obstacle(design, n_rows))}
+    if len(skipped) == len(methods):
+        raise InputError(f"{methods[0]} does not apply: {skipped[methods[0]]}")
+    chosen = vars(options) | {"folds": folds, "seed": seed, "rule": rule, "test_size": test_size}
+    recorded = {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in chosen.items()
+        if value != defaults[name] or name == "seed"
+    }
+    runnable = ["mean", *(name for name in methods if name not in skipped and name != "mean")]
+    plan = Plan(runnable, rule, nested, test, recorded, progress)
+    return run_job(lambda: train(design, plan), 10 * work_of(design.problem.source)), skipped
+
+
+def _checked(
+    folds: Any, seed: Any, rule: Any, test_size: Any, test: Any
+) -> tuple[int, int, str, float]:
+    for name, value in (("folds", folds), ("seed", seed)):
+        if not isinstance(value, Integral) or abs(int(value)) >= 2**63:
+            raise InputError(f"--{name} is {value!r}; use a whole number.")
+    if rule not in RULES:
+        raise InputError(f"--rule is {rule!r}; use min or 1se.")
+    if not isinstance(test_size, Real | None):
+        raise InputError(f"--test-size is {test_size!r}; use a share between 0 and 1, such as 0.2.")
+    if test_size and test is not None:
+        raise InputError("--test and --test-size are both given; use one of them.")
+    return int(folds), int(seed), rule, float(test_size or 0.0)
+
+
+def _known(method: str) -> str:
+    name = str(method).strip().lower().replace("_", "-").replace(" ", "-")
+    if name not in RECIPES:
+        raise InputError(f"There is no method {method!r}. {_nearest(name, list(RECIPES))}")
+    return name
+
+
+def _nearest(name: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(name, known, 1)
+    return f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(known)}."

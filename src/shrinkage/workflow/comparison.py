@@ -1,0 +1,68 @@
+"""The result of comparing methods."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from shrinkage.text import Text
+from shrinkage.workflow import describe
+from shrinkage.workflow.model import Model
+from shrinkage.workflow.record import Score
+from shrinkage.workflow.reported import Reported
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Reported):
+    """Methods scored by nested cross-validation on shared folds.
+
+    Attributes:
+        models: Each method refitted to all the training rows, from the lowest error up.
+        skipped: The methods that do not apply to the table, each with its reason.
+    """
+
+    models: dict[str, Model]
+    skipped: dict[str, str]
+
+    @property
+    def best(self) -> Model:
+        """The method with the lowest nested error."""
+        return next(iter(self.models.values()))
+
+    @property
+    def scores(self) -> list[Score]:
+        return [model.record.score for model in self.models.values()]
+
+    @property
+    def ties(self) -> list[str]:
+        """The other methods whose error cannot be told from the best's."""
+        return [score.method for score in self.scores[1:] if describe.ties_with_best(score)]
+
+    @property
+    def verdict(self) -> str:
+        return describe.verdict(self.scores)
+
+    @property
+    def notices(self) -> list[str]:
+        return self.best.notices
+
+    def summary(self) -> Text:
+        """The table of scores, and the verdict."""
+        return describe.describe_comparison(
+            self.scores, self.skipped, self.best.record, self.best.schema
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The results as values that `json.dumps` accepts."""
+        return {
+            "best": self.best.method,
+            "verdict": self.verdict,
+            "ties": self.ties,
+            "scores": msgspec.to_builtins(self.scores),
+            "skipped": self.skipped,
+            "notices": self.notices,
+            "model": self.best.to_dict(),
+        }
+
+    def __repr__(self) -> str:
+        return str(self.summary())

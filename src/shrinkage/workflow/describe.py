@@ -1,0 +1,188 @@
+"""Models and comparisons in words and plain-text tables."""
+
+import textwrap
+from collections.abc import Sequence
+
+from shrinkage.tables import Layout, Schema
+from shrinkage.text import Text, aligned, figure, printable, series
+from shrinkage.workflow.model_file import ModelFile
+from shrinkage.workflow.record import Record, Score, Tuning
+
+# Two methods tie while their difference is within this many of its standard errors.
+TIE = 2.0
+_SHOWN_EFFECTS, _SHOWN_ZEROS = 60, 40
+_CONVENTIONS = {
+    "sklearn": "RSS/2n + alpha*penalty",
+    "ssr": "RSS + lambda*penalty",
+    "mse": "MSE + lambda*penalty",
+    "glmnet": "glmnet's lambda",
+}
+
+
+def ties_with_best(score: Score) -> bool:
+    return score.difference <= TIE * score.difference_se + 1e-9 * score.rmse
+
+
+def verdict(scores: Sequence[Score]) -> str:
+    """`scores` has the best first, and includes the mean."""
+    best = scores[0]
+    mean = next(score for score in scores if score.method == "mean")
+    if ties_with_best(mean):
+        return (
+            f"None of the methods beats predicting the mean (held-out RMSE {figure(mean.rmse)}) by "
+            "more than chance would. These columns show no linear signal that holds on new rows."
+        )
+    sentences = [
+        f"{best.method} is best, with a held-out RMSE of {figure(best.rmse)} "
+        f"(standard error {figure(best.rmse_se, 2)}) against {figure(mean.rmse)} for predicting the mean."
+    ]
+    ties = [score for score in scores[1:] if ties_with_best(score)]
+    if ties:
+        sentences.append(
+            f"{series([score.method for score in ties])} {'ties' if len(ties) == 1 else 'tie'} with "
+            "it, within two standard errors of the paired difference."
+        )
+        simplest = min(ties, key=lambda score: score.columns)
+        if simplest.columns < best.columns:
+            sentences.append(
+                f"For a simpler model take {simplest.method}, which keeps {simplest.columns} "
+                f"columns rather than {best.columns}."
+            )
+    elif len(scores) > 2:
+        sentences.append("No other method ties with it.")
+    if len(scores) > 2:
+        sentences.append(
+            "The winner's score is a little optimistic, since it was picked for winning."
+        )
+    return " ".join(sentences)
+
+
+def score_table(scores: Sequence[Score]) -> list[list[str]]:
+    tested = scores[0].test_rmse is not None
+    header = ["method", "train RMSE", "held-out RMSE", "MAE", "R²", "columns", "vs best", "± SE"]
+    return [header + ["test RMSE"] * tested] + [
+        [
+            score.method,
+            *map(figure, (score.train_rmse, score.rmse, score.mae)),
+            "" if score.r2 is None else f"{score.r2:z.3f}",
+            str(score.columns),
+            "best" if score is scores[0] else "+" + figure(score.difference, 3),
+            "" if score is scores[0] else figure(score.difference_se, 3),
+            *[figure(score.test_rmse)] * tested,
+        ]
+        for score in scores
+    ]
+
+
+def describe_comparison(
+    scores: Sequence[Score], skipped: dict[str, str], record: Record, schema: Schema
+) -> Text:
+    title = f"Predicting {_target(schema)} from {record.rows:,} rows, by nested cross-validation on {record.folds}."
+    reasons = [line for name, why in skipped.items() for line in _wrapped(f"Skipped {name}: {why}")]
+    return _paragraphs(
+        _wrapped(title), aligned(score_table(scores)), reasons, _wrapped(verdict(scores))
+    )
+
+
+def describe_model(model: ModelFile, schema: Schema, layout: Layout) -> Text:
+    record = model.record
+    title = f"{model.method} for {_target(schema)}, fitted to {record.rows:,} rows and checked on {record.folds}."
+    used = set(model.positions)
+    penalised = record.tuning is not None
+    zeros = [
+        column.name
+        for j, column in enumerate(layout.columns)
+        if j not in used and (penalised or not column.reference)
+    ]
+    shown = ", ".join(zeros[:_SHOWN_ZEROS]) + (", ..." if len(zeros) > _SHOWN_ZEROS else "")
+    return _paragraphs(
+        _wrapped(title),
+        _choice_lines(record, schema),
+        _error_lines(record),
+        _coefficient_lines(model),
+        _wrapped(f"Set to zero ({len(zeros):,}): {shown}") if zeros else [],
+        [line for remark in record.remarks for line in _wrapped(remark)],
+    )
+
+
+def _choice_lines(record: Record, schema: Schema) -> list[str]:
+    lines = []
+    if record.settings:
+        chosen = ", ".join(f"{name} = {value:.6g}" for name, value in record.settings.items())
+        lines.append(f"Chosen: {chosen}")
+    if record.equivalents:
+        forms = (
+            f"{strength:.4g}{f' (L1 share {share:.3g})' if 0 < share < 1 else ''} as {_CONVENTIONS.get(name, name)}"
+            for name, (strength, share) in record.equivalents.items()
+        )
+        lines += _wrapped(f"On standardised columns that is {'; '.join(forms)}.")
+    if (tuning := record.tuning) is not None:
+        other = tuning.one_se if tuning.rule == "min" else tuning.minimum
+        own = tuning.minimum if tuning.rule == "min" else tuning.one_se
+        lines += _wrapped(
+            f"The {_other_rule(tuning)} model has {tuning.parameter} = {other.value:.4g} and "
+            f"{len(other.coefficients)} columns; its tuning RMSE{' in logs' * schema.log_target} is "
+            f"{figure(other.rmse)} against {figure(own.rmse)}."
+        )
+    return lines
+
+
+def _error_lines(record: Record) -> list[str]:
+    tested = record.score.test_rmse is not None
+    rows = [
+        ["", "cross-validated RMSE", "± SE", "MAE", "R²", "train RMSE", *["test RMSE"] * tested]
+    ]
+    for name, score in (
+        (record.score.method, record.score),
+        ("predicting the mean", record.baseline),
+    ):
+        r2 = "" if score.r2 is None else f"{score.r2:z.3f}"
+        errors = figure(score.rmse), figure(score.rmse_se, 2), figure(score.mae)
+        rows.append(
+            [name, *errors, r2, figure(score.train_rmse), *[figure(score.test_rmse)] * tested]
+        )
+    lines = aligned(rows)
+    if record.tuning is not None and not record.nested:
+        lines.append("These folds also did the tuning, so the error is a little optimistic.")
+    return lines
+
+
+def _coefficient_lines(model: ModelFile) -> list[str]:
+    tuning, effects = model.record.tuning, model.effects
+    if len(effects) > _SHOWN_EFFECTS:
+        effects = sorted(effects, key=lambda e: -abs(e.coefficient * e.deviation))[:_SHOWN_EFFECTS]
+    columns = {
+        "": ["(intercept)", *(effect.name for effect in effects)],
+        "coefficient": [figure(model.intercept, 5), *(figure(e.coefficient, 5) for e in effects)],
+        "per SD": ["", *(figure(e.coefficient * e.deviation, 3) for e in effects)],
+    }
+    if any(effect.std_error is not None for effect in effects):
+        columns["std error"] = ["", *(figure(effect.std_error) for effect in effects)]
+        columns["p"] = ["", *(figure(effect.p_value, 2) for effect in effects)]
+    if tuning is not None:
+        other = tuning.one_se if tuning.rule == "min" else tuning.minimum
+        values = [other.intercept, *(other.coefficients.get(e.name, 0.0) for e in effects)]
+        columns[f"{_other_rule(tuning)} model"] = [figure(value, 5) for value in values]
+    lines = aligned([list(columns), *zip(*columns.values(), strict=True)])
+    if len(effects) < len(model.effects):
+        lines.append(
+            f"These are the {len(effects)} largest of {len(model.effects):,} effects. All are in "
+            "--json and in Model.coefficients."
+        )
+    return lines
+
+
+def _other_rule(tuning: Tuning) -> str:
+    return "one-SE" if tuning.rule == "min" else "least-error"
+
+
+def _target(schema: Schema) -> str:
+    return f"{schema.target.name!r}{' through its logarithm' * schema.log_target}"
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(printable(text), 100, break_on_hyphens=False)
+
+
+def _paragraphs(*blocks: list[str]) -> Text:
+    return Text("\n\n".join("\n".join(block) for block in blocks if block))

@@ -1,0 +1,193 @@
+"""A fitted table model. Loading and predicting need none of the solvers, so they start quickly."""
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+
+from shrinkage import tables
+from shrinkage.arrays import Floats
+from shrinkage.errors import InputError, ShrinkageWarning
+from shrinkage.text import Text
+from shrinkage.workflow import model_file
+from shrinkage.workflow.describe import describe_model
+from shrinkage.workflow.intervals import limits
+from shrinkage.workflow.record import Effect, Record
+from shrinkage.workflow.reported import Reported
+
+if TYPE_CHECKING:
+    from shrinkage.workflow.training import Training
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Reported):
+    """A linear model over a table's own columns, from `fit`, `compare` or `load`.
+
+    Attributes:
+        contents: All that `save` writes.
+        inputs: The files that it was trained on or loaded from, which predictions never replace.
+        training: The rows and fits behind it, for plots and further analysis. It is None after
+            `load` or pickling.
+    """
+
+    contents: model_file.ModelFile
+    inputs: Sequence[Path] = ()
+    training: "Training | None" = field(default=None)
+
+    @property
+    def method(self) -> str:
+        return self.contents.method
+
+    @property
+    def intercept(self) -> float:
+        return self.contents.intercept
+
+    @property
+    def effects(self) -> list[Effect]:
+        """The design columns that the model uses."""
+        return self.contents.effects
+
+    @property
+    def coefficients(self) -> dict[str, float]:
+        """Of every design column, zeros included, in its own units."""
+        used = {effect.name: effect.coefficient for effect in self.effects}
+        return dict.fromkeys(self.layout.names, 0.0) | used
+
+    @property
+    def record(self) -> Record:
+        """Its scores, tuning, notices and options."""
+        return self.contents.record
+
+    @property
+    def notices(self) -> list[str]:
+        return self.record.notices
+
+    @cached_property
+    def schema(self) -> tables.Schema:
+        return tables.Schema.from_json(self.contents.schema)
+
+    @cached_property
+    def layout(self) -> tables.Layout:
+        return tables.design_layout(self.schema)
+
+    def predict(self, data: Any, interval: float | None = None, **reading: Any) -> Floats:
+        """One prediction for each row of a file or frame, in the target's units.
+
+        Columns are matched by name. Unseen levels, missing numbers and values far outside the
+        training range are counted in a `ShrinkageWarning`.
+
+        Args:
+            interval: A coverage such as 0.9. The result then has three columns: the prediction,
+                and the lower and upper end of its interval.
+            reading: `decimal`, `dates`, `missing` or `sheet`, where the file is ambiguous.
+        """
+        surprises = tables.Surprises()
+        table, encoder = self._open(data, reading)
+        parts = [
+            values for _, values in self._predictions(table, encoder, interval, surprises, False)
+        ]
+        for notice in surprises.notices():
+            warnings.warn(notice, ShrinkageWarning, stacklevel=2)
+        columns = np.hstack([np.empty((1 if interval is None else 3, 0)), *parts])
+        return columns[0] if interval is None else columns.T
+
+    def write_predictions(
+        self, data: Any, output: Any, interval: float | None = None, **reading: Any
+    ) -> tuple[str, ...]:
+        """Write every row of `data` with its prediction, in bounded memory; return the notices.
+
+        `output` is a CSV, TSV or Parquet path, or a binary stream.
+        """
+        surprises = tables.Surprises()
+        table, encoder = self._open(data, reading)
+        if isinstance(output, str | os.PathLike):
+            tables.refuse_input(output, self.inputs)
+        wanted = ["prediction"] if interval is None else ["prediction", "lower", "upper"]
+        results: Any = self._predictions(table, encoder, interval, surprises, True)
+        names = tables.write_table(output, table, wanted, results)
+        renamed = [
+            f"The table already has a column {old!r}, so the new one is {new!r}."
+            for old, new in zip(wanted, names, strict=True)
+            if old != new
+        ]
+        return (*surprises.notices(), *renamed)
+
+    def summary(self) -> Text:
+        """What was chosen, how well it predicts, and the coefficients."""
+        return describe_model(self.contents, self.schema, self.layout)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The results as values that `json.dumps` accepts."""
+        return {
+            "method": self.method,
+            "target": self.schema.target.name,
+            "log_target": self.schema.log_target,
+            "intercept": self.intercept,
+            "coefficients": self.coefficients,
+            "effects": msgspec.to_builtins(self.effects),
+            **msgspec.to_builtins(self.record),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, atomically. The file holds no training row."""
+        tables_read = [] if self.training is None else self.inputs
+        model_file.write(self.contents, path, tables_read)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Model: {self.method} for {self.schema.target.name!r}, {len(self.effects)} columns, "
+            f"held-out RMSE {self.record.score.rmse:.4g}>"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"contents": self.contents, "inputs": (), "training": None}
+
+    def _open(self, data: Any, reading: dict[str, Any]) -> tuple[tables.Table, tables.Encoder]:
+        if unknown := sorted(reading.keys() - {"decimal", "dates", "missing", "sheet"}):
+            raise InputError(
+                f"predict has no option {unknown[0]!r}; use decimal, dates, missing or sheet."
+            )
+        means = np.array([effect.mean for effect in self.effects])
+        encoder = tables.Encoder(self.schema, self.contents.positions, means, target=False)
+        return encoder.open(data, tables.Options(**reading))
+
+    def _predictions(
+        self,
+        table: tables.Table,
+        encoder: tables.Encoder,
+        interval: float | None,
+        surprises: tables.Surprises,
+        own_columns: bool,
+    ) -> Iterator[tuple[tables.Batch, Floats]]:
+        """Each batch, with a row of values for each new column. Checks `interval` at once."""
+        offsets = np.array(
+            [0.0, *(() if interval is None else limits(self.contents.spread, interval))]
+        )
+        coefs = np.array([effect.coefficient for effect in self.effects])
+
+        def predict(encoded: tables.Encoded) -> tuple[tables.Batch, Floats]:
+            surprises.add(encoded)
+            with np.errstate(over="ignore", invalid="ignore"):
+                values = encoded.X @ coefs + self.intercept + offsets[:, None]
+                if self.schema.log_target:
+                    values = np.exp(values)
+                    values[0] *= self.contents.smearing
+            return encoded.batch, values
+
+        return map(predict, encoder.batches(table, own_columns=own_columns))
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` or `--save` wrote. Nothing in the file is ever run."""
+    model = Model(model_file.read(path), [Path(path).expanduser()])
+    names, positions = model.layout.names, model.contents.positions
+    found = [names[j] if 0 <= j < len(names) else None for j in positions]
+    if found != [effect.name for effect in model.effects] or len(set(positions)) < len(positions):
+        raise model_file.damaged(path, "its coefficients do not match its schema")
+    return model

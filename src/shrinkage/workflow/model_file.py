@@ -1,0 +1,76 @@
+"""The model file: versioned JSON that is only ever parsed, never run."""
+
+import os
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from shrinkage.errors import InputError, LimitError
+from shrinkage.tables import replacing
+from shrinkage.workflow.record import Effect, Record, Spread
+
+FORMAT, VERSION = "shrinkage-model", 1
+MAX_BYTES = 200 * 2**20
+
+
+class Stamp(msgspec.Struct, frozen=True):
+    format: str
+    version: int
+
+
+class ModelFile(Stamp, frozen=True):
+    """The prediction is `intercept` plus each effect; for a log target, `smearing` times its exp.
+
+    `positions` are the effects' places in the design that `schema` lays out.
+    """
+
+    method: str
+    schema: dict[str, Any]
+    intercept: float
+    positions: list[int]
+    effects: list[Effect]
+    smearing: float
+    spread: Spread
+    record: Record
+
+
+def write(contents: ModelFile, path: str | os.PathLike[str], inputs: Sequence[Path]) -> None:
+    with replacing(path, inputs) as temporary:
+        temporary.write_bytes(msgspec.json.format(msgspec.json.encode(contents), indent=1) + b"\n")
+
+
+def read(path: str | os.PathLike[str]) -> ModelFile:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise InputError(f"There is no model file {str(path)!r}; check the path.")
+    if file.stat().st_size > MAX_BYTES:
+        raise LimitError(f"{path} is over {MAX_BYTES >> 20} MB, which no model is; check the path.")
+    try:
+        text = file.read_text("utf-8-sig")
+        stamp = msgspec.json.decode(text, type=Stamp)
+        if stamp.format == FORMAT and stamp.version > VERSION:
+            raise InputError(
+                f"{path} has format version {stamp.version}, and this shrinkage reads up to "
+                f"{VERSION}. Upgrade shrinkage."
+            )
+        if (stamp.format, stamp.version) != (FORMAT, VERSION):
+            raise damaged(path, "its format is unknown")
+        contents = msgspec.json.decode(text, type=ModelFile)
+    except (msgspec.DecodeError, UnicodeError, RecursionError, OSError) as error:
+        raise damaged(path, str(error)) from None
+    probabilities, quantiles = contents.spread.probabilities, contents.spread.quantiles
+    if (
+        not 0 < len(probabilities) == len(quantiles)
+        or not all(a < b for a, b in pairwise([0, *probabilities, 1]))
+        or quantiles != sorted(quantiles)
+        or contents.smearing <= 0
+    ):
+        raise damaged(path, "its residual figures are impossible")
+    return contents
+
+
+def damaged(path: str | os.PathLike[str], cause: str) -> InputError:
+    return InputError(f"{path} is damaged or is not a model file: {cause}. Fit and save it again.")

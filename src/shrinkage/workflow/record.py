@@ -1,0 +1,103 @@
+"""What a model file holds: plain values, and no training row."""
+
+from msgspec import Struct
+
+
+class Score(Struct, frozen=True):
+    """How well one method predicts, in the target's own units.
+
+    Attributes:
+        train_rmse: On the rows that it was fitted to. Its distance from `rmse` is overfitting.
+        rmse, rmse_se, mae, r2: On held-out rows. R² compares with the held-out rows' variance.
+        difference, difference_se: Its RMSE minus the best method's, paired row by row.
+        columns: How many design columns the refit on all the training rows keeps.
+        test_rmse, test_mae, test_r2: On the test rows, if there are any.
+    """
+
+    method: str
+    train_rmse: float
+    rmse: float
+    rmse_se: float
+    mae: float
+    r2: float | None
+    difference: float
+    difference_se: float
+    columns: int
+    test_rmse: float | None = None
+    test_mae: float | None = None
+    test_r2: float | None = None
+
+
+class Effect(Struct, frozen=True):
+    """One design column that the model uses.
+
+    Attributes:
+        coefficient: In the column's own units.
+        mean: Its training mean, which stands in for a missing number or an unseen level.
+        deviation: Its training standard deviation.
+        kept_share: The share of the folds' own fits that use it.
+        std_error, p_value: Only for least squares, which selects nothing.
+    """
+
+    name: str
+    coefficient: float
+    mean: float
+    deviation: float
+    kept_share: float
+    std_error: float | None = None
+    p_value: float | None = None
+
+
+class Choice(Struct, frozen=True):
+    """One setting of the tuned parameter, and the model that it gives on all the training rows.
+
+    `rmse` is the tuning error, on the scale that was fitted: the logarithm's, for a log target.
+    """
+
+    value: float
+    rmse: float
+    intercept: float
+    coefficients: dict[str, float]
+
+
+class Tuning(Struct, frozen=True):
+    """`minimum` has the least error; `one_se` is the simplest within a standard error of it."""
+
+    parameter: str
+    rule: str
+    minimum: Choice
+    one_se: Choice
+
+
+class Record(Struct, frozen=True):
+    """How a model came about.
+
+    Attributes:
+        settings: What was chosen, such as alpha, in the terms of the matching estimator.
+        equivalents: The penalty as (strength, L1 share) under each convention.
+        remarks: What the method says of itself, such as its steps or whether it proved optimality.
+        nested: Whether `score` comes from folds that took no part in tuning.
+        options: Those that differ from the defaults, by their Python names.
+    """
+
+    rows: int
+    folds: str
+    nested: bool
+    score: Score
+    baseline: Score
+    settings: dict[str, float]
+    equivalents: dict[str, tuple[float, float]]
+    tuning: Tuning | None
+    complexity: dict[str, float]
+    remarks: list[str]
+    notices: list[str]
+    options: dict[str, str | int | float | bool | list[str]]
+    versions: dict[str, str]
+
+
+class Spread(Struct, frozen=True):
+    """Quantiles of `count` out-of-fold residuals, on the scale that was fitted."""
+
+    count: int
+    probabilities: list[float]
+    quantiles: list[float]

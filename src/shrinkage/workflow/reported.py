@@ -1,0 +1,5 @@
+"""What `Model` and `Comparison` share for display."""
+
+
+class Reported:
+    """A result that the report layer can draw."""
