@@ -7,7 +7,7 @@ intercept, smaller is better for
     bic          n log(RSS/n) + k log n
     ebic         bic + 2 log C(p, d)            (Chen and Chen, 2008, with γ = 1)
     cp           RSS/σ² + 2k − n                (σ² from the full model)
-    adjusted_r2  −(1 − RSS/(n − k) / (null RSS/(n − 1)))
+    adjusted_r2  RSS/(n − k) / (null RSS/(n − 1))  (reported as one minus this)
 
 Weights are precisions: n counts the rows of positive weight. An RSS that is only rounding is
 raised to a floor, so that perfect fits tie and the smallest of them wins.
@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import betaln, gammaln
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError, ShrinkageWarning
@@ -46,6 +46,9 @@ class Criterion:
         variance: The noise variance, which only Cp needs.
         n_forced: Degrees of freedom that every model has, and that no search paid for.
         floor: The share of `null_rss` below which a fit is perfect.
+        searched: The models are the best of a search, and not shrunk. Near saturation such a search
+            beats even the extended BIC on pure noise, so its charge is then never less than what
+            the best of C(p, d) subsets can gain by chance.
     """
 
     name: str
@@ -56,6 +59,7 @@ class Criterion:
     variance: float | None = None
     n_forced: int = 0
     floor: float = PERFECT_FIT
+    searched: bool = False
 
     def __post_init__(self) -> None:
         if self.name == "cp" and self.variance is None:
@@ -80,7 +84,7 @@ class Criterion:
         n, df = self.n_rows, np.asarray(df, dtype=float)
         rss, left = np.maximum(rss, self.least_rss), n - self.intercept - df
         if self.name == "adjusted_r2":
-            fit = rss / np.maximum(left, 1e-9) * (n - self.intercept) / self._total - 1
+            fit = rss / np.maximum(left, 1e-9) * (n - self.intercept) / self._total
         elif self.name == "cp":
             fit = rss / self._variance
         else:
@@ -88,8 +92,8 @@ class Criterion:
         return np.where((left > 0) | (df <= self.n_forced), fit + self._charge(df), np.inf)
 
     def value(self, rss: Any, df: Any) -> Floats:
-        """As it is reported: the score, but adjusted R² with its usual sign."""
-        return -self.score(rss, df) if self.name == "adjusted_r2" else self.score(rss, df)
+        """As it is reported: the score, except that adjusted R² is one minus it."""
+        return 1 - self.score(rss, df) if self.name == "adjusted_r2" else self.score(rss, df)
 
     def choose(self, rss: Floats, df: Floats) -> int:
         """The index of the best model; the first of those that tie."""
@@ -129,10 +133,20 @@ class Criterion:
             return 0.0
         if self.name in ("aic", "cp"):
             return 2 * k - n * (self.name == "cp")
-        charge = k * np.log(n)
-        if self.name == "ebic":
-            # C(p, d) falls again past p/2, which would reward the largest models.
-            p = self.n_candidates
-            chosen = np.clip(df - self.n_forced, 0, p / 2)
-            charge = charge + 2 * (gammaln(p + 1) - gammaln(chosen + 1) - gammaln(p - chosen + 1))
-        return charge
+        if self.name == "bic":
+            return k * np.log(n)
+        if (
+            np.size(df) > 1 and np.ptp(df) == 0
+        ):  # The candidates for one move: spare the logarithms.
+            return self._charge(df.flat[0])
+        # C(p, d) falls again past p/2, which would reward the largest models.
+        p, chosen = self.n_candidates, np.maximum(df - self.n_forced, 0)
+        half = np.minimum(chosen, p / 2)
+        log_subsets = gammaln(p + 1) - gammaln(half + 1) - gammaln(p - half + 1)
+        charge = chosen * np.log(n) + 2 * log_subsets
+        if self.searched:
+            # On noise the RSS falls by a Beta(a, b) factor, below t with chance tᵃ / (a B(a, b)).
+            a, b = np.maximum(n - k, 1) / 2, np.maximum(chosen, 1) / 2
+            by_chance = n * (log_subsets - np.log(a) - betaln(a, b)) / a
+            charge = np.maximum(charge, by_chance * (chosen > 0))
+        return charge + (k - chosen) * np.log(n)

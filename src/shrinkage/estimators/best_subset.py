@@ -1,0 +1,110 @@
+"""Best subset: least squares with an L0 penalty."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from shrinkage.estimators.arguments import choice, number, scaling_from
+from shrinkage.estimators.inputs import column_names, source_from
+from shrinkage.estimators.selected import SelectedModel, size_from, terms_from
+from shrinkage.evaluation.selection import SubsetPath, path_by_size, select_best_subset
+from shrinkage.methods.criteria import CRITERIA
+from shrinkage.methods.selection.best_subset import BUDGET, search_subsets
+from shrinkage.problem.problem import Problem, work_of
+from shrinkage.threads import run_job
+
+
+class BestSubsetRegression(SelectedModel):
+    """The subset of columns with the least RSS for its size, or the best criterion of all.
+
+    Choose it when a few columns carry a strong signal. With weak signals the lasso predicts
+    better. Up to about 60 columns the answer is usually proved optimal; beyond that it is the best
+    that a swap search found, and `proved_optimal_` says which.
+
+    Args:
+        size: The number of terms, or None to let the criterion choose. Sizes count a group as one,
+            and leave out forced terms.
+        criterion: "aic", "bic", "ebic", "cp", "adjusted_r2" or "cv". "auto" is BIC while there are
+            fewer than half as many columns as rows, and the extended BIC beyond.
+        max_size: The largest size to consider.
+        budget: The work that the search may do, roughly in multiply-adds. The default takes a few
+            seconds at most. With "cv" the folds share as much again.
+
+    The other arguments are those of `StepwiseRegression`.
+
+    Attributes:
+        proved_optimal_: Whether no other subset is better.
+        path_: The best model found of each size, with its `criteria` and `proved_optimal`.
+
+    It also has the attributes of `SelectedModel`: `support_`, `size_`, `criterion_` and `curve_`.
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 20))
+    >>> y = X[:, 1] - 2 * X[:, 3] + rng.normal(size=100)
+    >>> model = BestSubsetRegression(size=2).fit(X, y)
+    >>> model.get_support(indices=True), model.proved_optimal_
+    (array([1, 3]), True)
+    """
+
+    def __init__(
+        self,
+        size: int | str | None = None,
+        criterion: str = "auto",
+        *,
+        max_size: int | None = None,
+        force: Any = None,
+        column_groups: Any = None,
+        budget: float = BUDGET,
+        cv: Any = None,
+        rule: str = "min",
+        fit_intercept: bool = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Search, then fit. Weights are precisions. No group of rows is split across folds."""
+        choice("criterion", self.criterion, ("auto", *CRITERIA, "cv"))
+        max_size, budget = size_from("max_size", self.max_size), number("budget", self.budget)
+        select = partial(select_best_subset, max_size=max_size, budget=budget)
+        self._select((X, y, sample_weight, groups), "Best subset", select)
+        self.proved_optimal_ = self.selection_.proved
+        return self
+
+
+def best_subsets(
+    X: Any,
+    y: Any,
+    max_size: int | None = None,
+    *,
+    sample_weight: Any = None,
+    force: Any = None,
+    column_groups: Any = None,
+    budget: float = BUDGET,
+    fit_intercept: bool = True,
+) -> SubsetPath:
+    """The subset with the least RSS of every size: row k of the path has k terms.
+
+    Past the rank of X the rows repeat. The path also has `criteria` and `proved_optimal`. The
+    arguments are those of `BestSubsetRegression`.
+
+    >>> X = np.array([[1, 0, 1], [0, 1, 1], [1, 1, 1], [0, 0, 0], [2, 0, 1]])
+    >>> path = best_subsets(X, X[:, 0] + X[:, 1], max_size=2)
+    >>> path.coefs.round(2), path.proved_optimal
+    (array([[0. , 0. , 0. ],
+           [0. , 0. , 1.5],
+           [1. , 1. , 0. ]]), True)
+    """
+    source = source_from(X, y, sample_weight, several_targets=False)
+    terms = terms_from(column_groups, force, source.n_columns, column_names(X))
+    max_size, budget = size_from("max_size", max_size), number("budget", budget)
+    problem = Problem(source, scaling_from(fit_intercept, False))
+
+    def search() -> SubsetPath:
+        gram = problem.gram()
+        path = path_by_size(search_subsets(gram, terms, max_size, None, budget), gram, terms)
+        largest = min(terms.n_free, gram.n_rows - fit_intercept if max_size is None else max_size)
+        return path.take(np.minimum(np.arange(largest + 1), len(path) - 1))
+
+    return run_job(search, work_of(source))

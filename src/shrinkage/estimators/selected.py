@@ -1,0 +1,124 @@
+"""What the estimators that select columns share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from shrinkage.arrays import Ints, Mask
+from shrinkage.errors import InputError
+from shrinkage.estimators.arguments import choice, count
+from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.column_groups import column_groups_from
+from shrinkage.estimators.inputs import column_names
+from shrinkage.estimators.splits import folds_from
+from shrinkage.evaluation.cross_validation import RULES
+from shrinkage.evaluation.selection import Selection
+from shrinkage.evaluation.selection_summary import SelectionSummary
+from shrinkage.methods.selection.terms import Terms
+from shrinkage.problem.problem import Problem
+
+
+class SelectedModel(LinearModel):
+    """Least squares on a chosen subset of the columns.
+
+    Attributes:
+        support_: A mask of the chosen columns, forced ones included.
+        size_: The number of chosen columns and groups, without the forced ones.
+        criterion_: What chose them: a criterion's name, "pvalue", "cv" or "size".
+        path_: The models that were compared, with their `criteria`.
+        curve_: The held-out error by size if that was cross-validated, or else None.
+    """
+
+    _several_targets = False
+
+    def summary(self) -> SelectionSummary:
+        """The estimates and how they were chosen. The usual p-values would be invalid."""
+        check_is_fitted(self, "coef_")
+        return self._summary
+
+    def get_support(self, indices: bool = False) -> Mask | Ints:
+        """`support_`, or the indices at which it is true."""
+        check_is_fitted(self, "coef_")
+        return np.flatnonzero(self.support_) if indices else self.support_.copy()
+
+    def _select(
+        self, data: tuple[Any, Any, Any, Any], method: str, select: Callable[..., Selection]
+    ) -> Self:
+        """Call `select(gram, terms, ...)` on X, y, the weights and the groups, and adopt it."""
+        X, y, sample_weight, groups = data
+        source, names = self._source(X, y, sample_weight), column_names(X)
+        terms = terms_from(self.column_groups, self.force, source.n_columns, names)
+        criterion, size = self.criterion, self.size
+        if isinstance(size, str) and size == "cv":
+            criterion, size = "cv", None
+        size = size_from("size", size, terms.n_free)
+        if size is not None and self.max_size is not None and size > self.max_size:
+            raise InputError(
+                f"size is {size}, but max_size is {self.max_size}. Leave out max_size."
+            )
+        options = {"size": size, "rule": choice("rule", self.rule, RULES), "from_rows": None}
+        problem = Problem(source, self._scaling())
+        if criterion == "cv" and size is None:
+            options["folds"] = folds = folds_from(source, self._scaling(), self.cv, groups)
+            problem = folds.problem
+        selection = self._run(source, lambda: select(problem.gram(), terms, criterion, **options))
+
+        names = names or [f"x{j}" for j in range(source.n_columns)]
+        if selection.steps is not None:
+            steps = tuple(
+                step._replace(name=" + ".join(names[j] for j in terms.columns_of([step.term])))
+                for step in selection.steps
+            )
+            selection = replace(selection, steps=steps)
+        columns = np.sort(terms.columns_of(selection.terms))
+        forced = terms.columns_of(np.flatnonzero(terms.forced))
+        self._summary = SelectionSummary.of(selection, method, names, columns, forced)
+        self.selection_, self.path_, self.curve_ = selection, selection.path, selection.curve
+        self.size_, self.criterion_ = selection.size, selection.chosen_by
+        self.support_ = np.isin(np.arange(source.n_columns), columns)
+        selection.warn_near_saturation()
+        return self._adopt(selection.solution, source)
+
+
+def size_from(name: str, value: Any, most: float = np.inf) -> int | None:
+    size = None if value is None else count(name, value, 0)
+    if size is not None and size > most:
+        raise InputError(
+            f"{name} is {size}, but there are only {most} feature(s) or groups to choose among, "
+            f"apart from forced ones. Pass at most {most}."
+        )
+    return size
+
+
+def terms_from(
+    column_groups: Any, force: Any, n_columns: int, names: Sequence[str] | None
+) -> Terms:
+    """Forcing a column forces its whole group."""
+    if column_groups is None:
+        terms = Terms(np.arange(n_columns), np.arange(n_columns + 1), np.zeros(n_columns, bool))
+    else:
+        terms = Terms.of(column_groups_from(column_groups, n_columns, names))
+    if force is None:
+        return terms
+    wanted = [force] if isinstance(force, str) or not isinstance(force, Iterable) else list(force)
+    by_name = {name: column for column, name in enumerate(names or ())}
+    is_forced = np.zeros(n_columns, dtype=bool)
+    for item in wanted:
+        column = by_name.get(item) if isinstance(item, str) else item
+        if (
+            not isinstance(column, Integral)
+            or isinstance(column, bool)
+            or not 0 <= column < n_columns
+        ):
+            raise InputError(
+                f"force has the unknown column {item!r}; pass indices from 0 to {n_columns - 1}, "
+                "or the names of a frame's columns."
+            )
+        is_forced[column] = True
+    return replace(
+        terms, forced=np.logical_or.reduceat(is_forced[terms.columns], terms.starts[:-1])
+    )

@@ -1,0 +1,85 @@
+"""Stepwise selection."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from shrinkage.estimators.arguments import choice, number
+from shrinkage.estimators.selected import SelectedModel, size_from
+from shrinkage.evaluation.selection import Selection, select_stepwise
+from shrinkage.methods.criteria import CRITERIA
+from shrinkage.methods.selection.stepwise import DIRECTIONS, Stepwise
+from shrinkage.methods.selection.terms import Terms
+from shrinkage.problem.gram import Gram
+
+
+class StepwiseRegression(SelectedModel):
+    """Least squares on columns that are added or removed one at a time while that helps.
+
+    Choose it for a small model and a log of how it was reached. It is greedy:
+    `BestSubsetRegression` finds the true optimum, and the lasso often predicts better.
+
+    Args:
+        direction: "forward" from the mean-only model, "backward" from the full one, or "both".
+        criterion: "aic", "bic", "ebic", "cp", "adjusted_r2", "pvalue" or "cv". "auto" is AIC while
+            there are fewer than half as many columns as rows, and the extended BIC beyond.
+        start: Where "both" starts: "null" or "full".
+        p_enter, p_remove: For "pvalue", a term enters below the first and leaves above the second.
+        size: Walk to this many terms, whatever the criterion.
+        max_size: The most terms to keep. Sizes count a group as one, and leave out forced terms.
+        force: Indices or names of columns that every model keeps.
+        column_groups: Columns that enter and leave together: a label for each column, or lists of
+            indices or names.
+        cv, rule: For "cv", as in `LassoCV`. The selection is run again inside each fold.
+
+    Attributes:
+        steps_: Every move, with its action, name, df, RSS, F and deciding statistic.
+        path_: The model at the start and after each move, with its `criteria`.
+
+    It also has the attributes of `SelectedModel`: `support_`, `size_`, `criterion_` and `curve_`.
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 5))
+    >>> y = X[:, 1] - 2 * X[:, 3] + rng.normal(size=100)
+    >>> model = StepwiseRegression(criterion="bic").fit(X, y)
+    >>> [(step.action, step.name) for step in model.steps_]
+    [('add', 'x3'), ('add', 'x1')]
+    """
+
+    def __init__(
+        self,
+        direction: str = "both",
+        criterion: str = "auto",
+        *,
+        start: str = "null",
+        p_enter: float = 0.05,
+        p_remove: float = 0.05,
+        size: int | str | None = None,
+        max_size: int | None = None,
+        force: Any = None,
+        column_groups: Any = None,
+        cv: Any = None,
+        rule: str = "min",
+        fit_intercept: bool = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Select, then fit. Weights are precisions. No group of rows is split across folds."""
+        choice("criterion", self.criterion, ("auto", *CRITERIA, "pvalue", "cv"))
+        max_size = size_from("max_size", self.max_size)
+        rules = Stepwise(
+            choice("direction", self.direction, DIRECTIONS),
+            choice("start", self.start, ("null", "full")),
+            np.inf if max_size is None else max_size,
+        )
+        p_values = number("p_enter", self.p_enter, 0, 1), number("p_remove", self.p_remove, 0, 1)
+
+        def select(gram: Gram, terms: Terms, criterion: str, **options: Any) -> Selection:
+            return select_stepwise(gram, terms, rules, criterion, p_values=p_values, **options)
+
+        method = "Stepwise" if rules.direction == "both" else rules.direction.title()
+        self._select((X, y, sample_weight, groups), f"{method} selection", select)
+        self.steps_ = self.selection_.steps
+        return self

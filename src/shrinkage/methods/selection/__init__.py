@@ -1,0 +1,1 @@
+"""Methods that choose among terms: stepwise and best subset."""
