@@ -29,7 +29,8 @@ def sample(seed=0, n=60, p=8, targets=None):
 
 @BOTH
 @pytest.mark.parametrize("case", ["raw", "std"])
-def test_gasoline_matches_r(kind, case, route):
+def test_gasoline_matches_r(kind, case, route, monkeypatch):
+    monkeypatch.setattr(components, "_WORTH_A_COPY", 0)
     answers, X, y = reference("plsr_gasoline" if kind is PLSRegression else "pcr_gasoline")
     expected = answers["cases"][case]
     model = kind(10, scale=case == "std").fit(X, y)
@@ -111,6 +112,17 @@ def test_all_components_are_exact_whatever_the_units(kind, scale, unit, route):
     X[:, 4] += 1.7e9
     model = kind(9, scale=scale).fit(X, y * unit)
     assert off_by(X, model.coef_, exact_fit(X, y * unit)[0]) < 1e-8
+
+
+@BOTH
+@pytest.mark.parametrize("scale", [True, False])
+@pytest.mark.parametrize("shape", [(70, 1000), (400, 300)])
+def test_components_past_convergence_do_not_drift(kind, scale, shape):
+    X, y = sample(0, *shape)
+    X = X[:, np.arange(shape[1]) % (shape[1] // 2)]
+    centred = X - X.mean(axis=0)
+    expected = y.mean() + centred @ np.linalg.lstsq(centred, y, 1e-10)[0]
+    assert_allclose(kind(300, scale=scale).fit(X, y).predict(X), expected, 0, 1e-10 * y.std())
 
 
 @BOTH

@@ -71,7 +71,7 @@ def digits(ours, certified):
 
 def nist_fit(name, storage=np.asarray):
     facts = json.loads(shared_file("data/nist/certified.json").read_text())[name]
-    table = pd.read_csv(shared_file(f"data/nist/{name}.csv"), float_precision="round_trip")
+    table = pd.read_csv(shared_file(f"data/nist/{name}.csv"), dtype=object).map(float)
     X = table[facts["predictors"]].to_numpy(float)
     if X.shape[1] == 1:
         X = X ** np.arange(1, facts["polynomial_degree"] + 1)

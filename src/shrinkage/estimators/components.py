@@ -65,16 +65,20 @@ class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearM
 
     def _describe(self, gram: Gram, found: Components) -> None:
         self.n_components_ = self._n_features_out = len(found.variances)
-        self.x_weights_, self.x_rotations_ = found.weights.T, found.rotations.T
-        self.x_loadings_ = found.loadings.T
-        self.y_loadings_ = (found.y_loadings / target_scales(gram)).T
-        total = np.sum(gram.varies / gram.penalty_scales**2) or 1.0
-        self.explained_variance_ratio_ = found.variances * (found.loadings**2).sum(axis=1) / total
+        self.x_weights_, self.x_rotations_, self.x_loadings_ = found.vectors.transpose(0, 2, 1)
+        y_std = target_scales(gram)
+        self.y_loadings_, self._variances = (found.y_loadings / y_std).T, found.variances
+        x_std = gram.scales * gram.penalty_scales
+        self._total_variance = gram.varies @ gram.penalty_scales**-2
         # Scores are on scikit-learn's scale, whose deviations divide by n − 1.
         corrected = gram.scaling.standardize and gram.weight >= 2
         unbiased = np.sqrt(gram.weight / (gram.weight - 1)) if corrected else 1.0
-        self._x_mean, self._x_std = gram.means, gram.scales * gram.penalty_scales * unbiased
-        self._y_mean, self._y_std = gram.y_mean, target_scales(gram) * unbiased
+        self._x_mean, self._x_std = gram.means, x_std * unbiased
+        self._y_mean, self._y_std = gram.y_mean, y_std * unbiased
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        return self._variances * (self.x_loadings_**2).sum(axis=0) / (self._total_variance or 1.0)
 
     def transform(self, X: Any) -> Floats:
         """The scores of each row, (rows, components)."""
@@ -118,11 +122,10 @@ class PLSRegression(_ComponentModel):
         x_weights_, x_loadings_, x_rotations_, x_scores_: As in scikit-learn, and likewise for y.
 
     >>> rng = np.random.default_rng(0)
-    >>> signal = rng.normal(size=60)
-    >>> X = np.outer(signal, rng.normal(size=200)) + rng.normal(size=(60, 200))
-    >>> model = PLSRegression("cv").fit(X, signal + rng.normal(size=60))
-    >>> model.n_components_, model.transform(X).shape
-    (1, (60, 1))
+    >>> X = rng.normal(size=(100, 20))
+    >>> model = PLSRegression(2).fit(X, 3 * X[:, 4] + rng.normal(size=100))
+    >>> model.transform(X).shape, int(model.vip_.argmax())
+    ((100, 2), 4)
     """
 
     _components, _tune = partial_least_squares, tune_pls
@@ -148,9 +151,13 @@ class PLSRegression(_ComponentModel):
         super()._describe(gram, found)
         self._rows = TrainingRows(gram)
         self.y_weights_, self.n_iter_ = self.y_loadings_, [1] * self.n_components_
-        explained = found.variances * (self.y_loadings_**2).sum(axis=0)
-        shares = explained / (explained.sum() or 1.0)
-        self.vip_ = np.sqrt(gram.n_columns * (shares @ found.weights**2))
+
+    @property
+    def vip_(self) -> Floats:
+        explained = self._variances * (self.y_loadings_**2).sum(axis=0)
+        return np.sqrt(
+            self.n_features_in_ * self.x_weights_**2 @ explained / (explained.sum() or 1)
+        )
 
     @property
     def y_rotations_(self) -> Floats:

@@ -7,6 +7,7 @@ from shrinkage.methods.components import Components, partial_least_squares, prin
 from shrinkage.problem.folds import Folds
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import factorable_side
+from shrinkage.results import Path
 
 _FIRST_TRY = 20
 
@@ -38,7 +39,13 @@ def _tune(
     first: int,
 ) -> Curve:
     count = min(first if limit is None else limit, gram.max_rank)
-    curve = cross_validate(folds, lambda fold: method(fold, count).path(fold))
+
+    def fit(fold: Gram) -> Path:
+        path = method(fold, count).path(fold)
+        # Empty components are cut off, so that rounding cannot prefer one.
+        return path.take(slice(int(path.df[-1]) + 1))
+
+    curve = cross_validate(folds, fit)
     if limit is None and count < gram.max_rank and curve.choose() > 0.75 * count:
         return _tune(folds, gram, method, None, 2 * count)
     return curve

@@ -45,7 +45,8 @@ def diagnose(gram: Gram, fit: Inference) -> Diagnostics:
         return [(block.rows, np.array([fitted, raw, residuals, leverage]))]
 
     table = np.full((4, gram.source.n_rows), np.nan)
-    for rows, part in gram.source.reduce(on_block, operator.iadd, gram.cells, fit.columns) or ():
+    parts = gram.source.reduce(on_block, operator.add, gram.cells, fit.columns)
+    for rows, part in parts or ():
         table[:, rows] = part
     fitted, raw, residuals, leverage = table
     slack = np.where(leverage < 1, 1 - leverage, np.nan)

@@ -13,11 +13,11 @@ complementarity problem at the knot, and it cannot cycle. A column in the span o
 has no leftover, so it never needs to enter.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from shrinkage.arrays import Floats
+from shrinkage.arrays import Floats, Mask
 from shrinkage.kernels import cholesky
 from shrinkage.kernels.cholesky import delete, extend, solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
@@ -69,7 +69,9 @@ def follow(
             for k in range(size + 1):
                 factor[size, k] = matrix[j, active[k]]
             size += 1
-    solved = knot = stalls = np.int64(0)
+    # As a literal, zero would have the factor's kernels compiled a second time.
+    solved: Any = np.int64(0)
+    knot = stalls = 0
     extend(factor, solved, size, 0.0)
 
     while stalls < 100 * width:
@@ -147,3 +149,23 @@ def follow(
         if knot == len(alphas) - 1:
             return knot, PAUSED
     return knot, STUCK
+
+
+@kernel()
+def first_violation(
+    gradients: Floats, weights: Floats, outside: Mask, alphas: Floats, noise: Floats, positive: bool
+) -> tuple[int, int]:
+    """The first knot at which a column outside the block should be in, and that column.
+
+    Without one, the number of knots and −1.
+    """
+    mirror = 1.0 if positive else -1.0
+    for knot in range(len(alphas)):
+        row, alpha, slack = gradients[knot], alphas[knot], noise[knot]
+        column = -1
+        for j in range(len(weights)):
+            violates = outside[j] & (max(row[j], mirror * row[j]) > alpha * weights[j] + slack)
+            column = max(column, j if violates else -1)
+        if column >= 0:
+            return knot, column
+    return len(alphas), -1

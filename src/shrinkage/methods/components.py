@@ -8,22 +8,26 @@ PLS follows the improved kernel algorithm of Dayal and MacGregor, which needs on
 each component. Directions are orthogonalised again as they are made, since short recurrences drift.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from shrinkage.arrays import Floats
+from shrinkage.kernels.deflation import deflate, propose
 from shrinkage.methods.spectrum import decompose
 from shrinkage.methods.triangle import ALIASED_SHARE, TRUSTED_CONDITION
 from shrinkage.problem.gram import Gram
+from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.problem.problem import factorable_side
 from shrinkage.results import Path
 from shrinkage.threads import check_stop
 
 # A covariance below this share of the target's spread is rounding.
-_EXPLAINED = 1e-14
+_EXPLAINED = 1e-13
+_WORTH_A_COPY = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,16 +35,14 @@ class Components:
     """One row for each component. Rows are zero once there is nothing left to find.
 
     Attributes:
-        weights: The unit direction among the columns, with earlier components taken out of them.
-        rotations: The scores are A·rotation.
-        loadings: The regression of A on the scores.
+        vectors: (3, components, columns). The weights are unit directions among the columns, with
+            earlier components taken out of them. The rotations give the scores. The loadings are
+            the regression of A on the scores.
         y_loadings: The regression of the targets on the scores, in the targets' own units.
         variances: Of the scores.
     """
 
-    weights: Floats
-    rotations: Floats
-    loadings: Floats
+    vectors: Floats
     y_loadings: Floats
     variances: Floats
 
@@ -48,18 +50,23 @@ class Components:
     def zeros(count: int, gram: Gram) -> "Components":
         p, targets = gram.n_columns, len(gram.targets)
         require_memory((3.0 + 3 * targets) * count * p, f"{count:,} components", "Ask for fewer.")
-        weights, rotations, loadings = np.zeros((3, count, p))
-        return Components(weights, rotations, loadings, np.zeros((count, targets)), np.zeros(count))
+        return Components(np.zeros((3, count, p)), np.zeros((count, targets)), np.zeros(count))
 
     def path(self, gram: Gram) -> Path:
         """Row k is the fit with k components."""
-        coefs = np.zeros((len(self.variances) + 1, gram.n_columns, len(gram.targets)))
-        directions = self.rotations / gram.penalty_scales
-        np.cumsum(directions[:, :, None] * self.y_loadings[:, None], axis=0, out=coefs[1:])
-        explained = np.zeros((len(coefs), len(gram.targets)))
-        np.cumsum(self.variances[:, None] * self.y_loadings**2, axis=0, out=explained[1:])
-        df = np.append(0.0, np.cumsum(self.variances > 0))
-        return gram.path(np.arange(gram.n_columns), coefs, gram.yy - explained, df=df)
+        steps, targets = len(self.variances) + 1, len(gram.targets)
+        coefs, explained = np.zeros((steps, targets, gram.n_columns)), np.zeros((steps, targets))
+        np.multiply(self.vectors[1, :, None], self.y_loadings[:, :, None], out=coefs[1:])
+        coefs /= gram.penalty_scales
+        for k in range(2, steps):  # Several times faster than a cumsum down the rows.
+            coefs[k] += coefs[k - 1]
+        explained[1:] = self.variances[:, None] * self.y_loadings**2
+        return gram.path(
+            np.arange(gram.n_columns),
+            coefs.transpose(0, 2, 1),
+            gram.yy - explained.cumsum(axis=0),
+            df=np.minimum(np.arange(float(steps)), np.count_nonzero(self.variances)),
+        )
 
 
 def target_scales(gram: Gram) -> Floats:
@@ -71,31 +78,34 @@ def target_scales(gram: Gram) -> Floats:
 def partial_least_squares(gram: Gram, count: int) -> Components:
     """The first `count` components, for one or several targets."""
     found, stretch = Components.zeros(count, gram), gram.varies / gram.penalty_scales
-    covariances = gram.xy.reshape(gram.n_columns, -1).T * stretch  # with the residuals
-    rounding = _EXPLAINED * np.sqrt(np.reshape(gram.yy, (-1, 1))) * stretch
-    units = target_scales(gram)[:, None]
+    covariances = np.multiply(gram.xy.reshape(gram.n_columns, -1).T, stretch, order="C")
+    rounding = _EXPLAINED * np.sqrt(gram.yy).reshape(-1, 1) * stretch
+    multiply, mixture = _multiplier(gram), np.ones(1)
+    _, rotations, loadings = found.vectors
     for k in range(min(count, gram.max_rank)):
         check_stop()
-        left = covariances * (np.abs(covariances) > rounding) / units
-        weight = left[0] if len(left) == 1 else np.linalg.eigh(left @ left.T)[1][:, -1] @ left
-        weight = weight - found.weights[:k] @ weight @ found.weights[:k]
-        if not weight.any():
-            break
-        weight /= weight[np.abs(weight).argmax()]
-        rotation = weight = weight / np.sqrt(weight @ weight)
-        for _ in range(2):
-            rotation = rotation - found.loadings[:k] @ rotation @ found.rotations[:k]
-        direction = rotation * stretch
-        product = gram.multiply(direction[None])[0]
+        if len(covariances) > 1:
+            units = target_scales(gram)
+            left = covariances / units[:, None]
+            mixture = np.linalg.eigh(left @ left.T)[1][:, -1] / units
+        propose(found.vectors, k, covariances, mixture)
+        direction = rotations[k] * stretch
+        product = multiply(direction[None])[0]
         variance = direction @ product
-        if variance <= ALIASED_SHARE * (direction @ direction):
+        if not variance > ALIASED_SHARE * (direction @ direction):
+            found.vectors[:, k] = 0.0
             break
-        found.weights[k], found.rotations[k], found.variances[k] = weight, rotation, variance
-        found.loadings[k] = product * stretch / variance
-        shared = covariances @ rotation
-        found.y_loadings[k] = shared / variance
-        covariances -= shared[:, None] * found.loadings[k]
+        found.variances[k], loadings[k] = variance, product * stretch / variance
+        deflate(found.vectors, k, variance, covariances, found.y_loadings, rounding)
     return found
+
+
+def _multiplier(gram: Gram) -> Callable[[Floats], Floats]:
+    """Products with G. Small data are copied, since each pass would cost more in overhead."""
+    if not isinstance(gram, LazyGram) or gram.source.n_stored > _WORTH_A_COPY:
+        return gram.multiply
+    columns = gram.gather(np.arange(gram.n_columns))
+    return lambda coefs: columns.correlate(columns.combine(coefs))
 
 
 def principal_components(gram: Gram, count: int, from_rows: bool = True) -> Components:
@@ -114,7 +124,7 @@ def principal_components(gram: Gram, count: int, from_rows: bool = True) -> Comp
     )
     rank = len(variances)
     signs = np.sign(vectors[np.arange(rank), np.abs(vectors).argmax(axis=1)])[:, None]
-    found.weights[:rank] = found.rotations[:rank] = found.loadings[:rank] = vectors * signs
+    found.vectors[:, :rank] = vectors * signs
     found.y_loadings[:rank] = covariances * signs / variances[:, None]
     found.variances[:rank] = variances
     return found

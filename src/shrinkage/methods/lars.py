@@ -15,7 +15,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import LimitError
-from shrinkage.kernels.homotopy import ENDED, NOISE, STUCK, Rules, follow
+from shrinkage.kernels.homotopy import ENDED, NOISE, STUCK, Rules, first_violation, follow
 from shrinkage.methods.triangle import ALIASED_SHARE
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
@@ -26,7 +26,7 @@ from shrinkage.threads import check_stop
 
 _KNOTS_A_CALL = 400
 _KNOTS_A_CHECK = 32
-_CANDIDATES = 384
+_CANDIDATES = 192
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +74,9 @@ class LarsSolver:
                 used = coefs[1 : valid + 1].any(axis=0)
                 parts.append((columns[used], coefs[1 : valid + 1, used]))
             left, ended = left - valid, reason == ENDED and valid == last
-        columns, coefs = on_shared_columns(parts)
-        return gram.path(columns, coefs, np.array(losses), alphas=np.array(alphas), solver=self)
+        return gram.path(
+            *on_shared_columns(parts), np.array(losses), alphas=np.array(alphas), solver=self
+        )
 
     def path(self, alphas: Floats) -> Path:
         """The fits at the given alphas, in any order."""
@@ -157,25 +158,22 @@ class _Screened(_Whole):
             return last
         alphas, coefs = alphas[1:], coefs[1:]
         gradients = gram.correlate(gram.y - working.gathered.combine(coefs))
-        if not self.solver.positive:
-            np.abs(gradients, out=gradients)
-        gradients -= NOISE * (np.sqrt(gram.yy) + np.abs(coefs).sum(axis=1, keepdims=True))
-        gradients /= gram.penalty_scales
-        inside = gradients[:, working.columns]
-        gradients[:, working.columns] = -np.inf
-        valid = int(np.append(gradients.max(axis=1) > alphas, True).argmax())
+        noise = NOISE * (np.sqrt(gram.yy) + np.abs(coefs).sum(axis=1))
+        outside, positive = ~working.contains, self.solver.positive
+        valid, violator = first_violation(
+            gradients, gram.penalty_scales, outside, alphas, noise, positive
+        )
         if ended and valid == last:
             return valid
         # The first wrong knot is still a good guess at what comes next.
-        ahead = min(valid, last - 1)
-        pressures = gradients[ahead]
-        wanted = [_largest(pressures, 1)]  # Its worst violator, so that a failure makes progress.
-        pressures[working.columns] = inside[ahead]
+        pressures = self.solver.pressures(gradients[min(valid, last - 1)])
         active = working.columns[coefs[max(valid - 1, 0)] != 0]
-        wanted += [active, _largest(pressures, len(active) + _CANDIDATES)]
-        columns = np.unique(np.concatenate(wanted))
+        wanted = np.zeros(gram.n_columns, dtype=bool)
+        wanted[active] = wanted[_largest(pressures, len(active) + _CANDIDATES)] = True
+        wanted[violator] |= valid < last  # so that every failure makes progress
+        columns = np.flatnonzero(wanted)
         if valid and len(working) > len(columns) + _CANDIDATES:
-            working.keep(np.flatnonzero(np.isin(working.columns, columns)))
+            working.keep(np.flatnonzero(wanted[working.columns]))
         working.add(columns)
         return valid
 

@@ -108,8 +108,8 @@ def _refined(
         step = triangle.solve(half)
         shift = sums[-1] if gram.scaling.center else 0.0
         slopes = slopes + step / scales
-        intercept += shift - means @ (step / scales)
-        rss = max(rss - gram.weight * (half @ half + shift**2), 0.0)
+        intercept += float(shift - means @ (step / scales))
+        rss = max(rss - gram.weight * float(half @ half + shift**2), 0.0)
         # A step leaves an error of about eps × condition of itself.
         if np.all(
             np.abs(step) * min(triangle.condition * 1e-16, 1.0)

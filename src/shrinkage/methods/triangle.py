@@ -88,10 +88,10 @@ def _from_rows(gram: Gram, columns: Ints) -> Triangle:
     def factor(block: Block) -> Floats:
         # A column of ones takes up whatever rounding left of the means.
         ones = np.sqrt(block.weights / gram.weight)[:, None][:, :lead]
-        return np.linalg.qr(np.hstack([ones, *gram.scaled(block, columns)]), mode="r")
+        return _upper_of(np.hstack([ones, *gram.scaled(block, columns)]))
 
     def merge(first: Floats, second: Floats) -> Floats:
-        return np.linalg.qr(np.vstack([first, second]), mode="r")
+        return _upper_of(np.vstack([first, second]))
 
     stacked = gram.source.reduce(factor, merge, gram.cells, columns)
     assert stacked is not None
@@ -124,6 +124,10 @@ def _from_rows(gram: Gram, columns: Ints) -> Triangle:
     loss = (lower[rank:, rank:] ** 2).sum(axis=1).reshape(np.shape(gram.yy))
     kept, aliased = columns[is_kept], columns[~is_kept]
     return Triangle(kept, aliased, upper, dependence, projections, loss, condition_of(upper))
+
+
+def _upper_of(rows: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def _solve(upper: Floats, right: Floats, transposed: bool = False) -> Floats:
