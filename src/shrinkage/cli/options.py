@@ -46,7 +46,8 @@ class Columns:
     """Add products: pairs such as age:sex, or the word all."""
 
     def keywords(self) -> dict[str, Any]:
-        return vars(self) | ({"interactions": True} if self.interactions == ("all",) else {})
+        pairs = self.interactions
+        return vars(self) | {"interactions": pairs == ("all",) or pairs or False}
 
 
 @Parameter(name="*", group=VALIDATION)

@@ -65,7 +65,7 @@ class Folds:
         """From (training rows, held-out rows) pairs."""
         rounds = list(_rounds(source.n_rows, splits))
         if not rounds:
-            raise InputError("cv gave no split. Pass a list: a generator runs out.")
+            raise InputError("cv gave no split. Pass a list, since a generator runs out.")
         cells, first = rounds[0]
         return Folds(
             Problem(source.with_cells(cells, int(cells.max()) + 1), scaling), first, rounds[1:]

@@ -42,7 +42,7 @@ def fit(
             to hold out), and the fields of `shrinkage.tables.Options`, such as `drop`, `groups`,
             `weights` and `log_target`.
 
-    >>> table = {"x": [3, 1, 4, 1, 5, 9, 2, 6], "town": list("ABABBABA"), "y": [7, 5, 9, 5, 13, 19, 7, 13]}
+    >>> table = {"x": [3, 1, 4, 1, 5, 9], "town": list("ABABBA"), "y": [7, 5, 9, 5, 13, 19]}
     >>> model = fit(table, target="y", method="ols")
     >>> model.predict({"town": ["b"], "x": [7]}).round(6)
     array([17.])

@@ -18,15 +18,16 @@ def column_notices(design: Design, gram: Gram) -> list[str]:
     if copies:
         pairs = [f"{names[copy]} (as {names[original]})" for copy, original in copies.items()]
         notices.append(
-            f"Some columns repeat others, up to scale, so their effects cannot be told apart: {listed(pairs, 5)}."
+            f"Some columns repeat others, up to scale, so their effects cannot be told apart: "
+            f"{listed(pairs, 5)}."
         )
     columns = np.concatenate(design.terms)
     if isinstance(gram, FullGram) and len(columns) < gram.n_rows - 1:
         aliased = triangulate(gram, columns, from_rows=False).aliased
         if combined := [names[j] for j in aliased if gram.varies[j] and j not in copies]:
             notices.append(
-                "Some columns are combinations of earlier ones (aliased), so only their joint effect "
-                f"is known: {listed(combined, 5)}."
+                "Some columns are combinations of earlier ones (aliased), so only their joint "
+                f"effect is known: {listed(combined, 5)}."
             )
     suspects = (
         set(np.flatnonzero(correlations > _ALL_BUT_EQUAL).tolist()) if gram.n_rows > 5 else set()

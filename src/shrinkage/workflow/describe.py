@@ -34,13 +34,14 @@ def verdict(scores: Sequence[Score]) -> str:
         )
     sentences = [
         f"{best.method} is best, with a held-out RMSE of {figure(best.rmse)} "
-        f"(standard error {figure(best.rmse_se, 2)}) against {figure(mean.rmse)} for predicting the mean."
+        f"(standard error {figure(best.rmse_se, 2)}) against {figure(mean.rmse)} for predicting "
+        "the mean."
     ]
     ties = [score for score in scores[1:] if ties_with_best(score)]
     if ties:
         sentences.append(
-            f"{series([score.method for score in ties])} {'ties' if len(ties) == 1 else 'tie'} with "
-            "it, within two standard errors of the paired difference."
+            f"{series([score.method for score in ties])} {'ties' if len(ties) == 1 else 'tie'} "
+            "with it, within two standard errors of the paired difference."
         )
         simplest = min(ties, key=lambda score: score.columns)
         if simplest.columns < best.columns:
@@ -77,7 +78,10 @@ def score_table(scores: Sequence[Score]) -> list[list[str]]:
 def describe_comparison(
     scores: Sequence[Score], skipped: dict[str, str], record: Record, schema: Schema
 ) -> Text:
-    title = f"Predicting {_target(schema)} from {record.rows:,} rows, by nested cross-validation on {record.folds}."
+    title = (
+        f"Predicting {_target(schema)} from {record.rows:,} rows, by nested cross-validation on "
+        f"{record.folds}."
+    )
     reasons = [line for name, why in skipped.items() for line in _wrapped(f"Skipped {name}: {why}")]
     return _paragraphs(
         _wrapped(title), aligned(score_table(scores)), reasons, _wrapped(verdict(scores))
@@ -86,7 +90,10 @@ def describe_comparison(
 
 def describe_model(model: ModelFile, schema: Schema, layout: Layout) -> Text:
     record = model.record
-    title = f"{model.method} for {_target(schema)}, fitted to {record.rows:,} rows and checked on {record.folds}."
+    title = (
+        f"{model.method} for {_target(schema)}, fitted to {record.rows:,} rows and checked on "
+        f"{record.folds}."
+    )
     used = set(model.positions)
     penalised = record.tuning is not None
     zeros = [
@@ -112,7 +119,8 @@ def _choice_lines(record: Record, schema: Schema) -> list[str]:
         lines.append(f"Chosen: {chosen}")
     if record.equivalents:
         forms = (
-            f"{strength:.4g}{f' (L1 share {share:.3g})' if 0 < share < 1 else ''} as {_CONVENTIONS.get(name, name)}"
+            f"{strength:.4g}{f' (L1 share {share:.3g})' if 0 < share < 1 else ''} "
+            f"as {_CONVENTIONS.get(name, name)}"
             for name, (strength, share) in record.equivalents.items()
         )
         lines += _wrapped(f"On standardised columns that is {'; '.join(forms)}.")
@@ -121,8 +129,8 @@ def _choice_lines(record: Record, schema: Schema) -> list[str]:
         own = tuning.minimum if tuning.rule == "min" else tuning.one_se
         lines += _wrapped(
             f"The {_other_rule(tuning)} model has {tuning.parameter} = {other.value:.4g} and "
-            f"{len(other.coefficients)} columns; its tuning RMSE{' in logs' * schema.log_target} is "
-            f"{figure(other.rmse)} against {figure(own.rmse)}."
+            f"{len(other.coefficients)} columns; its tuning RMSE{' in logs' * schema.log_target} "
+            f"is {figure(other.rmse)} against {figure(own.rmse)}."
         )
     return lines
 

@@ -1,0 +1,138 @@
+"""Saving, loading and predicting."""
+
+import contextlib
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from shrinkage import InputError, ShrinkageWarning, fit, load
+from shrinkage.workflow.recipes import RECIPES
+from tests.workflow.houses import houses
+
+pytestmark = pytest.mark.filterwarnings("ignore::shrinkage.ShrinkageWarning")
+
+FORMATS = Path(__file__).parent / "formats"
+
+
+@pytest.mark.parametrize("method", RECIPES)
+def test_a_saved_model_is_the_same_model(method, tmp_path):
+    model = fit(
+        houses(), "price", method, degree=2, interactions="area:town", log_target=True, folds=4
+    )
+    model.save(tmp_path / "m.json")
+    new = houses(30, seed=1)
+    for copy in load(tmp_path / "m.json"), pickle.loads(pickle.dumps(model)):
+        assert np.array_equal(copy.predict(new, interval=0.8), model.predict(new, interval=0.8))
+        assert copy.summary() == model.summary()
+        assert copy.training is None
+
+
+def test_format_1_still_opens():
+    model = load(FORMATS / "version-1.json")
+    stored = json.loads((FORMATS / "version-1.json").read_text())
+    effects = {effect["name"]: effect["coefficient"] for effect in stored["effects"]}
+    row = {"area": 90.0, "age": 12.0, "noise": 0.0, "town": "Hull", "garden": "no"}
+    values = row | {"town=Hull": 1, "garden=no": 1, "area^2": 90.0**2, "age^2": 12.0**2}
+    logarithm = stored["intercept"] + sum(values.get(name, 0) * b for name, b in effects.items())
+    prediction = model.predict({name: [value] for name, value in row.items()})
+    assert prediction == pytest.approx([stored["smearing"] * np.exp(logarithm)])
+    assert model.record.score.rmse == stored["record"]["score"]["rmse"]
+    assert "one-SE" in model.summary()
+
+
+def test_the_file_does_not_grow_with_the_rows(tmp_path):
+    for n in (3000, 30_000):
+        fit(houses(n), "price", "ridge").save(tmp_path / f"{n}.json")
+    assert (tmp_path / "30000.json").stat().st_size < 1.02 * (tmp_path / "3000.json").stat().st_size
+
+
+def test_columns_are_matched_by_name():
+    model, new = fit(houses(), "price", "best-subset"), houses(20, seed=1, gaps=False)
+    expected = model.predict(new)
+    assert model.coefficients["noise"] == 0
+    assert_allclose(
+        model.predict(new.drop(columns=["noise", "price"]).iloc[:, ::-1].assign(extra="x")),
+        expected,
+    )
+    with pytest.raises(InputError, match="'area'"):
+        model.predict(new.drop(columns="area"))
+    with pytest.warns(ShrinkageWarning, match="training mean: 20 in 'area'"):
+        blank = model.predict(new.assign(area=None))
+    assert_allclose(blank, model.predict(new.assign(area=houses().area.mean())))
+
+
+@pytest.mark.parametrize("method", ["ols", "lasso", "stepwise", "pls"])
+@pytest.mark.parametrize("log_target", [False, True])
+def test_intervals_cover_skewed_noise(method, log_target):
+    def table(n, seed):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(n, 8))
+        y = X[:, 0] + rng.exponential(size=n)
+        return {f"x{j}": X[:, j] for j in range(8)} | {"y": np.exp(y) if log_target else y}
+
+    new, covered = table(2000, 999), []
+    for seed in range(12):
+        model = fit(table(200, seed), "y", method, log_target=log_target)
+        _, lower, upper = model.predict(new, interval=0.9).T
+        covered.append(np.mean((lower <= new["y"]) & (new["y"] <= upper)))
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.02)
+
+
+def test_intervals_keep_widening_beyond_the_residuals():
+    model = fit(houses(20, gaps=False), "price", "ridge")
+    widths = [
+        np.diff(model.predict(houses(10), interval=level)[0, 1:]) for level in (0.5, 0.95, 0.999)
+    ]
+    assert widths[0] < widths[1] < widths[2]
+    with pytest.raises(InputError, match="interval is 90"):
+        model.predict(houses(10), interval=90)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:200], "damaged"),
+        (lambda text: "a,b\n1,2\n", "not a model file"),
+        (lambda text: "[" * 100_000, "damaged"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (lambda text: text.replace('"name": "area"', '"name": "size"', 1), "do not match"),
+    ],
+)
+def test_a_damaged_or_newer_file(damage, message, tmp_path):
+    (tmp_path / "m.json").write_text(damage((FORMATS / "version-1.json").read_text()))
+    with pytest.raises(InputError, match=message):
+        load(tmp_path / "m.json")
+
+
+def places(value):
+    items = value.items() if isinstance(value, dict) else enumerate(value[:3])
+    for key, item in items:
+        yield value, key
+        if isinstance(item, dict | list):
+            yield from places(item)
+
+
+JUNK = [None, True, -1, 0, 10**400, 1e308, -0.5, "", "area", [], [[]], {}, {"keys": 1}, ["a", "a"]]
+
+
+@settings(max_examples=400)
+@given(place=st.integers(0, 10**6), junk=st.sampled_from(JUNK), remove=st.booleans())
+def test_any_edit_gives_a_working_model_or_a_clear_error(tmp_path, place, junk, remove):
+    stored = json.loads((FORMATS / "version-1.json").read_text())
+    everywhere = list(places(stored))
+    container, key = everywhere[place % len(everywhere)]
+    if remove:
+        del container[key]
+    else:
+        container[key] = junk
+    (tmp_path / "m.json").write_text(json.dumps(stored))
+    with contextlib.suppress(InputError):
+        model = load(tmp_path / "m.json")
+        assert model.summary()
+        assert model.predict(houses(9), interval=0.9).shape == (9, 3)
