@@ -14,12 +14,43 @@ from shrinkage.estimators.splits import folds_from
 from shrinkage.evaluation.cross_validation import RULES
 from shrinkage.evaluation.tuning import Search, best_search, tune_elastic_net
 from shrinkage.methods.elastic_net import ElasticNetSolver
+from shrinkage.problem.folds import Folds
 from shrinkage.results import Path
 
 DEFAULT_EPS = 1e-3
 
 
-class ElasticNetCV(TunedModel):
+class CrossValidatedModel(TunedModel):
+    """A penalised model that is tuned on folds, along a falling grid of alphas."""
+
+    _several_targets = False
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the penalty, then refit on all the rows. No group is split across folds."""
+        source = self._source(X, y, sample_weight)
+        alphas = grid_from(getattr(self, "n_alphas", None) if self.alphas is None else self.alphas)
+        eps, rule = number("eps", self.eps, 1e-300, 1), choice("rule", self.rule, RULES)
+        folds = folds_from(source, self._scaling(), self.cv, groups)
+        searches, solution = self._run(
+            source, lambda: self._tune(folds, rule, alphas, eps, eps == DEFAULT_EPS)
+        )
+        best = best_search(searches)
+        self.l1_ratio_ = best.penalty.l1_ratio
+        self.alphas_ = _side_by_side([search.alphas for search in searches])
+        self.mse_path_ = _side_by_side([search.curve.by_fold for search in searches])
+        if not isinstance(alphas, Integral):
+            self.alphas_ = best.alphas
+        self.n_iter_ = max(int(solution.iterations[0]), 1)
+        self.dual_gap_ = solution.gaps[0] * np.sum(solution.null_rss) / 2 / source.weights.sum()
+        missed = max(search.curve.missed_gap for search in searches)
+        return self._adopt_search(best, solution, source, missed)
+
+    def _tune(self, folds: Folds, rule: str, *grid: Any) -> tuple[list[Search], Path]:
+        """The searches and the chosen model. `grid` is the alphas, eps, and whether to extend."""
+        raise NotImplementedError
+
+
+class ElasticNetCV(CrossValidatedModel):
     """`ElasticNet` with alpha, and optionally `l1_ratio`, chosen by cross-validation.
 
     Args:
@@ -47,8 +78,6 @@ class ElasticNetCV(TunedModel):
     (array([0]),)
     """
 
-    _several_targets = False
-
     def __init__(
         self,
         *,
@@ -74,36 +103,15 @@ class ElasticNetCV(TunedModel):
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose the penalty, then refit on all the rows. No group is split across folds."""
-        source = self._source(X, y, sample_weight)
+    def _tune(self, folds: Folds, rule: str, *grid: Any) -> tuple[list[Search], Path]:
         l1_ratios = [number("l1_ratio", ratio, 0, 1) for ratio in np.ravel(self.l1_ratio).tolist()]
         if not l1_ratios:
             raise InputError("l1_ratio is empty; pass one or more numbers from 0 to 1.")
-        alphas = grid_from(self.n_alphas if self.alphas is None else self.alphas)
-        eps, rule = number("eps", self.eps, 1e-300, 1), choice("rule", self.rule, RULES)
         penalty, stopping = self._penalty(1.0), stopping_from(self.tol, self.max_iter)
-        folds = folds_from(source, self._scaling(), self.cv, groups)
-
-        def tune() -> tuple[list[Search], Path]:
-            solver = ElasticNetSolver(folds.problem.gram(), penalty, *stopping)
-            searches = tune_elastic_net(folds, solver, l1_ratios, alphas, eps, eps == DEFAULT_EPS)
-            best = best_search(searches)
-            return searches, replace(solver, penalty=best.penalty).path(
-                np.array([best.alpha(rule)])
-            )
-
-        searches, solution = self._run(source, tune)
+        solver = ElasticNetSolver(folds.problem.gram(), penalty, *stopping)
+        searches = tune_elastic_net(folds, solver, l1_ratios, *grid)
         best = best_search(searches)
-        self.l1_ratio_ = best.penalty.l1_ratio
-        self.alphas_ = _side_by_side([search.alphas for search in searches])
-        self.mse_path_ = _side_by_side([search.curve.by_fold for search in searches])
-        if not isinstance(alphas, Integral):
-            self.alphas_ = best.alphas
-        self.n_iter_ = max(int(solution.iterations[0]), 1)
-        self.dual_gap_ = solution.gaps[0] * solution.null_rss / 2 / source.weights.sum()
-        missed = max(search.curve.missed_gap for search in searches)
-        return self._adopt_search(best, solution, source, missed)
+        return searches, replace(solver, penalty=best.penalty).path(np.array([best.alpha(rule)]))
 
 
 class LassoCV(ElasticNetCV):

@@ -3,15 +3,17 @@
 The gradient is piecewise linear in alpha, so extrapolating it shows which columns are about to
 enter. Several alphas are solved over those, and one product with X checks them all. An alpha is
 accepted only when no other column violates optimality, so the duality gap over the working set is
-the gap of the whole problem.
+the gap of the whole problem. Group methods give coefficients and gradients an axis of targets
+before that of the columns.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.optimality import GRADIENT_NOISE, Terms
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.working_set import WorkingSet
@@ -33,9 +35,22 @@ class Batch:
 
     def head(self, count: int) -> "Batch":
         """The first solutions, without the columns that none of them uses."""
-        used = self.coefs[:count].any(axis=0)
+        used = _used(self.coefs[:count])
         parts = (self.losses[:count], self.gaps[:count], self.rounds[:count])
-        return Batch(self.columns[used], self.coefs[:count, used], *parts)
+        return Batch(self.columns[used], self.coefs[:count, ..., used], *parts)
+
+
+class Thresholds(Protocol):
+    """What a penalty can hold at zero."""
+
+    def excess(self, gradients: Floats, alphas: Floats | float) -> Floats:
+        """For each column, how far its gradient goes beyond that."""
+
+    def suspects(self, gradients: Floats, alphas: Floats, among: Mask) -> tuple[Ints, Floats]:
+        """The columns that may have an excess at some of the alphas, and its size at each."""
+
+    def whole(self, chosen: Mask) -> Mask:
+        """The chosen columns, with those that must enter together with them."""
 
 
 # Solves a range of the alphas over the working set, from a start; also returns the residuals.
@@ -44,7 +59,7 @@ Inner = Callable[[WorkingSet, slice, Floats], tuple[Batch, Floats]]
 
 def screen(
     gram: LazyGram,
-    terms: Terms,
+    terms: Terms | Thresholds,
     alphas: Floats,
     start: Floats,
     inner: Inner,
@@ -52,26 +67,28 @@ def screen(
 ) -> Iterator[Batch]:
     """Yield verified batches in order, until done or `give_up(size of the working set)`."""
     working, coefs = WorkingSet(gram), start.copy()
-    working.add(np.flatnonzero(coefs))
-    gradient = gram.xy
+    thresholds = _ByColumn(terms) if isinstance(terms, Terms) else terms
+    working.add(np.flatnonzero(thresholds.whole(_used(coefs))))
+    gradient = gram.xy.T.reshape(coefs.shape)
     if len(working):
-        gradient = gram.correlate(gram.y - working.gathered.combine(coefs[None, working.columns]))[
-            0
-        ]
-    known_alpha, slope = alphas[0], np.zeros(gram.n_columns)
+        fitted = working.gathered.combine(np.atleast_2d(coefs[..., working.columns]))
+        gradient = gram.correlate(gram.y - fitted).reshape(coefs.shape)
+    known_alpha, slope = alphas[0], np.zeros(coefs.shape)
     done, advanced = 0, True
     missed: Ints = np.empty(0, dtype=np.intp)
-    excess = _Excess(terms)
     while done < len(alphas):
         end = done + int(np.count_nonzero(alphas[done : done + _BATCH] * _SPAN >= alphas[done]))
-        active = coefs[working.columns] != 0
+        active = _used(coefs[..., working.columns])
         room = _SPARE_ENTRANTS + int(active.sum())
-        promise = excess(gradient + slope * (alphas[end - 1] - known_alpha), alphas[end - 1])
+        ahead = gradient + slope * (alphas[end - 1] - known_alpha)
+        promise = thresholds.excess(ahead, alphas[end - 1])
         promise[working.columns[active]] = -np.inf
         count = min(2 * int(np.count_nonzero(promise > 0)) + _SPARE_ENTRANTS, 2 * room)
         likely = np.zeros(gram.n_columns, dtype=bool)
         likely[missed] = likely[_largest(promise, count, -np.inf)] = True
-        needed = active | likely[working.columns]
+        likely[working.columns[active]] = True
+        likely = thresholds.whole(likely)
+        needed = likely[working.columns]
         if advanced and np.count_nonzero(~needed) > len(working) // 4:
             working.keep(np.flatnonzero(needed))
         entrants = np.flatnonzero(likely & ~working.contains)
@@ -79,19 +96,18 @@ def screen(
             return
         working.add(entrants)
 
-        batch, residuals = inner(working, slice(done, end), coefs[working.columns])
-        gradients = gram.correlate(residuals)
-        peak = np.maximum(gradients.max(axis=0), -gradients.min(axis=0))
-        suspects = np.flatnonzero((peak > alphas[end - 1] * terms.l1) & ~working.contains)
-        violations = _Excess(terms.take(suspects))(gradients[:, suspects], alphas[done:end, None])
-        noise = GRADIENT_NOISE * (np.sqrt(gram.yy) + np.abs(batch.coefs).sum(axis=1))
+        batch, residuals = inner(working, slice(done, end), coefs[..., working.columns])
+        gradients = gram.correlate(residuals.reshape(-1, gram.n_rows)).reshape(-1, *coefs.shape)
+        suspects, violations = thresholds.suspects(gradients, alphas[done:end], ~working.contains)
+        sizes = np.abs(batch.coefs).reshape(end - done, -1).sum(axis=1)
+        noise = GRADIENT_NOISE * (np.sqrt(np.sum(gram.yy)) + sizes)
         failed = violations.max(axis=1, initial=0.0) > noise
         accepted = int(failed.argmax()) if failed.any() else end - done
         worst = [_largest(row, room) for row in violations[accepted:]]
         missed = suspects[np.concatenate(worst[:1] + worst[-1:])] if worst else missed[:0]
 
         latest, advanced = max(accepted - 1, 0), accepted > 0
-        coefs[working.columns] = batch.coefs[latest]
+        coefs[..., working.columns] = batch.coefs[latest]
         if advanced:
             yield batch.head(accepted)
             if latest:
@@ -102,20 +118,33 @@ def screen(
         gradient, known_alpha = gradients[latest], alphas[done - advanced]
 
 
-class _Excess:
-    """How far the gradient of a coefficient at zero exceeds what the penalty can hold back."""
+class _ByColumn:
+    """The elastic net's thresholds."""
 
     def __init__(self, terms: Terms) -> None:
-        self._l1 = terms.l1
+        self._terms, self._l1 = terms, terms.l1
         self._bounded = np.flatnonzero((terms.lower >= 0) | (terms.upper <= 0))
         self._can_fall = terms.lower[self._bounded] < 0
         self._can_rise = terms.upper[self._bounded] > 0
 
-    def __call__(self, gradients: Floats, alphas: Floats | float) -> Floats:
+    def excess(self, gradients: Floats, alphas: Floats | float) -> Floats:
         excess = np.abs(gradients) - alphas * self._l1
         movable = np.where(gradients[..., self._bounded] > 0, self._can_rise, self._can_fall)
         excess[..., self._bounded] = np.where(movable, excess[..., self._bounded], -np.inf)
         return excess
+
+    def suspects(self, gradients: Floats, alphas: Floats, among: Mask) -> tuple[Ints, Floats]:
+        peak = np.maximum(gradients.max(axis=0), -gradients.min(axis=0))
+        suspects = np.flatnonzero((peak > alphas[-1] * self._l1) & among)
+        own = _ByColumn(self._terms.take(suspects))
+        return suspects, own.excess(gradients[:, suspects], alphas[:, None])
+
+    def whole(self, chosen: Mask) -> Mask:
+        return chosen
+
+
+def _used(coefs: Floats) -> Mask:
+    return np.asarray(coefs.any(axis=tuple(range(coefs.ndim - 1))))
 
 
 def _largest(scores: Floats, count: int, floor: float = 0.0) -> Ints:

@@ -1,0 +1,150 @@
+"""The group lasso, which keeps or drops whole groups of columns."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from shrinkage.errors import InputError
+from shrinkage.estimators.arguments import grid_from, number, penalty_from, stopping_from
+from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.column_groups import column_groups_from
+from shrinkage.estimators.elastic_net_cv import DEFAULT_EPS, CrossValidatedModel
+from shrinkage.estimators.inputs import source_from
+from shrinkage.evaluation.refinements import tune_group_lasso
+from shrinkage.evaluation.tuning import Search
+from shrinkage.methods.convergence import missed_gap, warn_if_missed
+from shrinkage.methods.groups.lasso import GroupSolver
+from shrinkage.problem.folds import Folds
+from shrinkage.problem.gram import Gram
+from shrinkage.problem.problem import Problem
+from shrinkage.results import Path, checked_alphas
+from shrinkage.sources.base import Source
+
+
+class _Grouped(LinearModel):
+    _several_targets = False
+
+    def _solver_for(self, source: Source) -> Callable[[Gram], GroupSolver]:
+        """Check the arguments, before any pass over the rows."""
+        if self.groups is not None and self.column_groups is not None:
+            raise InputError("groups is another name for column_groups; pass only one of them.")
+        argument = "column_groups" if self.groups is None else "groups"
+        p = source.n_columns
+        groups = column_groups_from(getattr(self, argument), p, source.names, argument)
+        penalty = penalty_from(p, self.l1_ratio, self.penalty_factor, None, False)
+        tol, max_iter = stopping_from(self.tol, self.max_iter)
+        return partial(GroupSolver, penalty=penalty, groups=groups, tol=tol, max_iter=max_iter)
+
+
+class GroupLasso(_Grouped):
+    """Minimise RSS/(2n) + alpha·Σ (l1_ratio·√p_g·|b_g| + (1 − l1_ratio)/2·|b_g|²).
+
+    |b_g| is the L2 norm of the p_g coefficients of group g. Choose it when columns only make sense
+    together, such as the dummies of a factor or the powers of one variable.
+
+    Args:
+        column_groups: A size for consecutive groups, one label for each column, or lists of column
+            indices or names. A column in no list is a group of its own. `groups` is another name.
+        l1_ratio: The group penalty's share; the rest is ridge.
+        penalty_factor: One for each column. A column at 0 or `inf` leaves its group, to stay in or
+            out. The root mean square of the others multiplies their group's penalty.
+        tol: The duality gap to reach, as a share of the null model's objective; None for 1e-9.
+
+    The other arguments are those of `ElasticNet`.
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 6))
+    >>> y = 2 * X[:, 0] + rng.normal(size=100)
+    >>> GroupLasso(alpha=0.3, column_groups=2).fit(X, y).coef_.nonzero()
+    (array([0, 1]),)
+    """
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        column_groups: Any = None,
+        groups: Any = None,
+        l1_ratio: float = 1.0,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        tol: float | None = None,
+        max_iter: int | None = 10_000,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit at `alpha`."""
+        source = self._source(X, y, sample_weight)
+        alphas, solver = np.array([number("alpha", self.alpha)]), self._solver_for(source)
+        problem = Problem(source, self._scaling(), sparse_model=bool(alphas[0] * self.l1_ratio))
+        solution = self._run(source, lambda: solver(problem.gram()).path(alphas))
+        self.n_iter_ = max(int(solution.iterations[0]), 1)
+        self.dual_gap_ = solution.gaps[0] * np.sum(solution.null_rss) / 2 / source.weights.sum()
+        return self._adopt(solution, source)
+
+    def fit_path(
+        self,
+        X: Any,
+        y: Any,
+        alphas: Any = None,
+        eps: float = DEFAULT_EPS,
+        sample_weight: Any = None,
+    ) -> Path:
+        """The fits at the given alphas, or at so many (None for 100) down to `eps` of the largest.
+
+        This estimator stays as it is.
+        """
+        source = source_from(X, y, sample_weight, self._several_targets)
+        grid, eps = grid_from(alphas), number("eps", eps, 1e-300, 1)
+        solver_for, problem = self._solver_for(source), Problem(source, self._scaling())
+
+        def solve() -> Path:
+            solver = solver_for(problem.gram())
+            return solver.path(
+                solver.grid(grid, eps) if isinstance(grid, int) else checked_alphas(alphas)
+            )
+
+        path = self._run(source, solve)
+        warn_if_missed(missed_gap(path, self.tol))
+        return path
+
+
+class GroupLassoCV(_Grouped, CrossValidatedModel):
+    """`GroupLasso` with alpha chosen by cross-validation, as in `LassoCV`.
+
+    Here `groups` means groups of columns, and in `fit` it means groups of rows.
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 6))
+    >>> y = 2 * X[:, 0] + rng.normal(size=100)
+    >>> GroupLassoCV(column_groups=[[0, 5], [1, 2]], rule="1se").fit(X, y).coef_.nonzero()
+    (array([0, 5]),)
+    """
+
+    def __init__(
+        self,
+        *,
+        column_groups: Any = None,
+        groups: Any = None,
+        l1_ratio: float = 1.0,
+        alphas: Any = None,
+        eps: float = DEFAULT_EPS,
+        cv: Any = None,
+        rule: str = "min",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        tol: float | None = None,
+        max_iter: int | None = 10_000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def _tune(self, folds: Folds, rule: str, *grid: Any) -> tuple[list[Search], Path]:
+        solver = self._solver_for(folds.problem.source)
+        tuned = tune_group_lasso(folds, solver(folds.problem.gram()), *grid)
+        return [tuned.search], tuned.solution(rule)

@@ -1,0 +1,92 @@
+"""Several targets that share their columns: a group lasso with one group for each column."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.elastic_net_cv import DEFAULT_EPS
+from shrinkage.estimators.group_lasso import GroupLasso, GroupLassoCV
+from shrinkage.results import Path
+from shrinkage.sources.base import Source
+
+
+class _MultiTask(LinearModel):
+    _several_targets = True
+    column_groups = groups = None
+    l1_ratio = 1.0
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """`coef_` as a sparse matrix."""
+        return sparse.csr_matrix(np.atleast_2d(self.coef_))
+
+    def _adopt(self, solution: Path, source: Source, missed: float = 0.0) -> Self:
+        super()._adopt(solution, source, missed)
+        if source.y_has_axis:
+            self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
+        return self
+
+
+class MultiTaskLasso(_MultiTask, GroupLasso):
+    """Minimise RSS/(2n) + alpha·Σ |b_j|, where b_j holds column j's coefficients for all targets.
+
+    Choose it when the same few columns should explain several targets. Larger targets count for
+    more, so give them comparable units. The arguments are those of `GroupLasso`; `copy_X`,
+    `warm_start`, `random_state` and `selection` only pick scikit-learn's algorithm, and have no
+    effect.
+
+    >>> X, Y = np.array([[0, 1], [1, 0], [2, 1], [3, 0]]), np.outer([0, 1, 2, 3], [3, 4])
+    >>> MultiTaskLasso(alpha=2.5).fit(X, Y).coef_.round(6)
+    array([[1.8, 0. ],
+           [2.4, 0. ]])
+    """
+
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        tol: float | None = None,
+        max_iter: int | None = 10_000,
+        copy_X: bool = True,
+        warm_start: bool = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+    ) -> None:
+        self._store(locals())
+
+
+class MultiTaskLassoCV(_MultiTask, GroupLassoCV):
+    """`MultiTaskLasso` with alpha chosen by the mean error over targets, as in `LassoCV`.
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 5))
+    >>> Y = np.outer(X[:, 0], [2, -1]) + rng.normal(size=(100, 2))
+    >>> MultiTaskLassoCV(rule="1se").fit(X, Y).coef_.any(axis=0).nonzero()
+    (array([0]),)
+    """
+
+    def __init__(
+        self,
+        *,
+        alphas: Any = None,
+        eps: float = DEFAULT_EPS,
+        n_alphas: int | None = None,
+        cv: Any = None,
+        rule: str = "min",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        tol: float | None = None,
+        max_iter: int | None = 10_000,
+        n_jobs: int | None = None,
+        copy_X: bool = True,
+        verbose: Any = False,
+        random_state: Any = None,
+        selection: str = "cyclic",
+    ) -> None:
+        self._store(locals())

@@ -1,0 +1,1 @@
+"""The group lasso, for one or several targets."""

@@ -1,0 +1,95 @@
+"""Whole groups of columns, side by side, in the units that the penalty sees."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.kernels.optimality import GRADIENT_NOISE
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """minimise  ½|y − Au|² + alpha·Σ (l1_g·|u_g| + ½·l2_g·|u_g|²),  with u as (targets, columns).
+
+    Attributes:
+        matrix, target: A' and y if `by_rows`; otherwise A'A and y'A.
+        yy: |y|² for each target.
+        lengths: Of the columns of A.
+        sizes: Of the groups.
+    """
+
+    by_rows: bool
+    matrix: Floats
+    target: Floats
+    yy: Floats
+    lengths: Floats
+    sizes: Ints
+    l1: Floats
+    l2: Floats
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def y_norm(self) -> float:
+        return float(np.sqrt(self.yy.sum()))
+
+    def sums(self, values: Floats, axis: int = -1) -> Floats:
+        """From one value for each column to one for each group."""
+        if len(self.sizes) == len(self.lengths):
+            return values
+        return np.add.reduceat(values, self.starts, axis)
+
+    def dots(self, first: Floats, second: Floats) -> Floats:
+        """Each group's inner product, for arrays that end in (targets, columns)."""
+        return self.sums(np.einsum("...kj,...kj->...j", first, second))
+
+    def spread(self, values: Any) -> Any:
+        """From one value for each group to one for each column."""
+        return np.repeat(values, self.sizes, axis=-1)
+
+    def take(self, groups: Mask) -> "Design":
+        if groups.all():
+            return self
+        columns = np.flatnonzero(self.spread(groups))
+        matrix, target = self.matrix[columns], self.target
+        if not self.by_rows:
+            matrix, target = matrix.take(columns, axis=1), target.take(columns, axis=1)
+        by_group = self.sizes[groups], self.l1[groups], self.l2[groups]
+        return Design(self.by_rows, matrix, target, self.yy, self.lengths[columns], *by_group)
+
+    def block(self, group: int) -> Floats:
+        """The group's own A'A."""
+        own = slice(self.starts[group], self.starts[group] + self.sizes[group])
+        return self.matrix[own] @ self.matrix[own].T if self.by_rows else self.matrix[own, own]
+
+    def judge(self, coefs: Floats, alphas: Floats) -> tuple[Floats, Floats]:
+        """The losses (steps, targets) and duality gaps of (steps, targets, columns) coefficients.
+
+        The ridge term counts as extra rows. The dual point is the residual times the largest
+        s ≤ 1 that keeps each group's pull within its slope.
+        """
+        state = self.target - product(coefs, self.matrix)
+        if self.by_rows:
+            pulls, losses = product(state, self.matrix.T), np.square(state).sum(axis=2)
+        else:
+            pulls, losses = state, self.yy - (coefs * (self.target + state)).sum(axis=2)
+        slopes, ridges = np.outer(alphas, self.l1), np.outer(alphas, self.l2)
+        pulls -= self.spread(ridges)[:, None] * coefs
+        noise = GRADIENT_NOISE * (self.y_norm + np.abs(coefs).sum(axis=1) @ self.lengths)
+        sure = np.maximum(np.abs(pulls) - noise[:, None, None] * self.lengths, 0.0)
+        scale = 1 / (np.sqrt(self.dots(sure, sure)) / slopes).max(axis=1, initial=1.0)
+        squares = self.dots(coefs, coefs)
+        slack = slopes * np.sqrt(squares) - scale[:, None] * self.dots(pulls, coefs)
+        loss = np.maximum(losses, 0.0).sum(axis=1) + (ridges * squares).sum(axis=1)
+        return losses, (1 - scale) ** 2 * loss / 2 + np.maximum(slack, 0.0).sum(axis=1)
+
+
+def product(stack: Floats, matrix: Floats) -> Floats:
+    """`stack @ matrix` in one call of BLAS, rather than one for each step."""
+    steps, targets, inner = stack.shape
+    return (stack.reshape(steps * targets, inner) @ matrix).reshape(steps, targets, matrix.shape[1])

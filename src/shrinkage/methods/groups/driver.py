@@ -1,0 +1,64 @@
+"""Take a group lasso down its alphas, over screened columns or over all of them."""
+
+from functools import partial
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.methods.groups.layout import Layout
+from shrinkage.methods.groups.walk import REMEMBERED, Walk
+from shrinkage.methods.screening import Batch, screen
+from shrinkage.problem.gram import FullGram
+from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.problem import outgrew_lazy_route
+from shrinkage.problem.working_set import WorkingSet
+
+
+class Driver:
+    """Collects verified `batches`, whose coefficients are (alphas, targets, columns)."""
+
+    def __init__(self, layout: Layout, alphas: Floats, tolerances: Floats, max_iter: int) -> None:
+        self.batches: list[Batch] = []
+        self._layout, self._alphas, self._tolerances = layout, alphas, tolerances
+        self._walk, self._done = Walk(max_iter), 0
+        self._tried: dict[int, tuple[Ints, Floats]] = {}  # the latest solution at each step
+
+    def advance_to(self, end: int) -> None:
+        layout, gram, first = self._layout, self._layout.gram, self._done
+
+        def inner(working: WorkingSet, steps: slice, _: Floats) -> tuple[Batch, Floats]:
+            batch = self._solve(working, working.columns, first + steps.stop)
+            return batch, layout.residuals(working, batch.coefs)
+
+        if first < end and isinstance(gram, LazyGram):
+            give_up = partial(outgrew_lazy_route, gram.source)
+            start = self._recall(range(first - 1, first))[0]
+            for batch in screen(gram, layout, self._alphas[first:end], start, inner, give_up):
+                self.batches.append(batch)
+                self._done += len(batch.coefs)
+        if self._done < end:
+            self.batches.append(self._solve(gram.full(), layout.members, end))
+            self._done = end
+
+    def _solve(self, held: FullGram | WorkingSet, columns: Ints, end: int) -> Batch:
+        order, done = self._layout.in_order(columns), self._done
+        design, groups = self._layout.design(columns[order], held)
+        # A solution that only lacked some columns is the best start for the same alpha.
+        known = range(max(done - REMEMBERED, 0), done + (done in self._tried))
+        past = self._recall(known)[..., columns[order]] / design.lengths
+        alphas, tolerances = self._alphas[known.start : end], self._tolerances[done:end]
+        coefs, sweeps = self._walk.solve(design, groups, alphas, tolerances, past)
+        losses, gaps = design.judge(coefs, self._alphas[done:end])
+        coefs = (coefs * design.lengths).take(np.argsort(order), axis=2)
+        self._tried = {step: self._tried[step] for step in known}
+        self._tried.update((step, (columns, own)) for step, own in enumerate(coefs, done))
+        return Batch(columns, coefs, losses, gaps, sweeps)
+
+    def _recall(self, steps: range) -> Floats:
+        """The solutions over all the columns; zero before the first step."""
+        recalled = np.zeros((len(steps), *self._layout.xy.shape))
+        for whole, step in zip(recalled, steps, strict=True):
+            if step in self._tried:
+                columns, coefs = self._tried[step]
+                whole[:, columns] = coefs
+        return recalled

@@ -1,0 +1,126 @@
+"""The group lasso, which keeps or drops each group g of p_g columns as a whole:
+
+    minimise  RSS/(2n) + alpha·Σ factor_g·(l1_ratio·√p_g·|b_g| + (1 − l1_ratio)/2·|b_g|²)
+
+With several targets |b_g| spans them all, so groups of one column give the multi-task lasso.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.methods.convergence import EXACT_TOLERANCE, MAX_ITER
+from shrinkage.methods.elastic_net import ElasticNetSolver, _bridged
+from shrinkage.methods.groups.driver import Driver
+from shrinkage.methods.groups.layout import Layout
+from shrinkage.methods.groups.newton import divergence
+from shrinkage.methods.penalty import Penalty
+from shrinkage.problem.gram import Gram
+from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.problem import work_of
+from shrinkage.problem.working_set import WorkingSet
+from shrinkage.results import Path, on_shared_columns, stack_paths, stack_targets
+from shrinkage.threads import run_job
+
+_ROUGH_TOLERANCE = 1e-2
+
+
+@dataclass(frozen=True, eq=False)
+class GroupSolver:
+    """One problem, ready to be solved at any alphas.
+
+    Attributes:
+        penalty: Without bounds. A column whose factor is 0 or infinite leaves its group.
+        groups: Each column is in exactly one.
+        tol: The duality gap to reach; None for the default.
+    """
+
+    gram: Gram
+    penalty: Penalty
+    groups: Sequence[Ints]
+    tol: float | None = None
+    max_iter: int = MAX_ITER
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.gram, self.groups, self.penalty)
+
+    def grid(self, count: int = 100, eps: float = 1e-3) -> Floats:
+        """Log-spaced alphas from the smallest that drops every group down to `eps` of it."""
+        layout = self.layout
+        largest = np.max(layout.pulls(layout.xy) / layout.weights, initial=0.0)
+        return (largest / (self.penalty.l1_ratio or 1e-3) or 1.0) * np.geomspace(1, eps, count)
+
+    def path(self, alphas: Floats) -> Path:
+        """The solutions, in the order of `alphas`."""
+        order = np.argsort(-alphas, kind="stable")
+        falling = alphas[order]
+        plain = (falling * self.penalty.l1_ratio == 0) | self._is_elastic_net
+        parts = [] if plain.all() else [self._grouped_path(falling[~plain])]
+        if plain.any():
+            parts.append(self._plain_path(falling[plain]))
+        path = replace(stack_paths(parts), known_df=None, solver=self)
+        return path if (order[1:] > order[:-1]).all() else path.take(np.argsort(order))
+
+    def solve(self, alphas: Floats) -> Path:
+        self.gram.require_unchanged()
+        return run_job(lambda: self.path(alphas), work_of(self.gram.source))
+
+    def degrees_of_freedom(self, path: Path) -> Floats:
+        return np.array([self._df(path.take(step)) for step in range(len(path))])
+
+    @property
+    def _is_elastic_net(self) -> bool:
+        single = len(self.groups) == self.gram.n_columns and len(self.gram.targets) == 1
+        return single or not len(self.layout.members)
+
+    def _plain_path(self, alphas: Floats) -> Path:
+        penalty = replace(self.penalty, factors=self.layout.factors)
+        singles = (self.gram.for_target(target) for target in range(len(self.gram.targets)))
+        return stack_targets(
+            [
+                ElasticNetSolver(one, penalty, self.tol, self.max_iter).path(alphas)
+                for one in singles
+            ]
+        )
+
+    def _grouped_path(self, wanted: Floats) -> Path:
+        alphas, is_wanted = _bridged(float(self.grid(1)[0]), wanted)
+        lead = int(is_wanted.argmax())
+        if lead:  # After a long stride the columns are a guess, so find them roughly first.
+            alphas, is_wanted = (
+                np.insert(alphas, lead, wanted[0]),
+                np.insert(is_wanted, lead, False),
+            )
+            lead += 1
+        tolerances = np.where(is_wanted, self.tol or EXACT_TOLERANCE, _ROUGH_TOLERANCE)
+        driver = Driver(self.layout, alphas, tolerances, self.max_iter)
+        driver.advance_to(lead)
+        driver.advance_to(len(alphas))
+
+        completed = [self.layout.completed(batch.columns, batch.coefs) for batch in driver.batches]
+        columns, coefs = on_shared_columns([(c, b.transpose(0, 2, 1)) for c, b in completed])
+        losses, gaps, sweeps = (
+            np.concatenate([getattr(batch, name) for batch in driver.batches])[is_wanted]
+            for name in ("losses", "gaps", "rounds")
+        )
+        return self.gram.path(
+            columns, coefs[is_wanted], losses, alphas=wanted, gaps=gaps, iterations=sweeps
+        )
+
+    def _df(self, step: Path) -> float:
+        gram, layout, alpha = self.gram, self.layout, float(step.alphas[0])
+        if alpha * self.penalty.l1_ratio == 0 or self._is_elastic_net:
+            return float(self._plain_path(step.alphas).df[0])
+        coefs = step.coefs[0].reshape(gram.n_columns, -1).T * gram.scales * gram.penalty_scales
+        columns = layout.members[layout.whole(coefs.any(axis=0))[layout.members]]
+        if not len(columns):
+            return float(len(layout.forced.kept))
+        held = WorkingSet(gram) if isinstance(gram, LazyGram) else gram.full()
+        if isinstance(held, WorkingSet):
+            held.add(columns)
+        design, _ = layout.design(columns, held)
+        return len(layout.forced.kept) + divergence(design, alpha, coefs[:, columns]) / len(coefs)

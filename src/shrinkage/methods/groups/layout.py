@@ -1,0 +1,133 @@
+"""From a Gram, groups and a penalty to designs that hold only what is penalised."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.methods.groups.design import Design, product
+from shrinkage.methods.penalty import Penalty
+from shrinkage.methods.triangle import triangulate
+from shrinkage.problem.gram import FullGram, Gram
+from shrinkage.problem.memory import require_memory
+from shrinkage.problem.working_set import WorkingSet
+
+
+class Layout:
+    """The groups of one training set, with the unpenalised columns projected out.
+
+    A column whose factor is 0 or infinite leaves its group. The group's factor is the root mean
+    square of those that stay, and its size counts them, even where they are constant.
+
+    Attributes:
+        members: The penalised columns that vary, group by group.
+        owners: Each column's group, or −1.
+        xy, yy: (targets, columns) and (targets,), after the projection.
+    """
+
+    def __init__(self, gram: Gram, groups: Sequence[Ints], penalty: Penalty) -> None:
+        self.gram = gram
+        factors = np.broadcast_to(penalty.factors, gram.n_columns)
+        columns = np.concatenate(groups)
+        owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        penalised = ((factors > 0) & (factors < np.inf))[columns]
+        columns, owners = columns[penalised], owners[penalised]
+        weights = np.sqrt(np.bincount(owners, factors[columns] ** 2, len(groups)))
+        counts = np.bincount(owners, minlength=len(groups))
+        self.factors = np.array(factors, dtype=float)
+        self.factors[columns] = weights[owners] / np.sqrt(counts[owners])
+        columns, owners = columns[gram.varies[columns]], owners[gram.varies[columns]]
+        present, owners, self.sizes = np.unique(owners, return_inverse=True, return_counts=True)
+        self.owners = np.full(gram.n_columns, -1)
+        self.owners[columns] = owners
+        self.members = columns[self.in_order(columns)]
+        self.weights = weights[present]
+        self.l1 = penalty.l1_ratio * self.weights
+        self.l2 = (1 - penalty.l1_ratio) * self.weights / np.sqrt(counts[present])
+        self.lengths = 1 / gram.penalty_scales
+        self._starts = np.cumsum(self.sizes) - self.sizes
+
+        self.forced = triangulate(gram, np.flatnonzero((factors == 0) & gram.varies), False)
+        kept, n_targets = self.forced.kept, len(gram.targets)
+        cross = gram.multiply(np.eye(len(kept)), kept) if len(kept) else np.empty((0, len(factors)))
+        self._overlap = self.forced.solve(cross, transposed=True)  # Q'Z
+        self._projections = self.forced.projections.reshape(len(kept), n_targets).T
+        self.xy = np.atleast_2d(gram.xy.T) - self._projections @ self._overlap
+        self.yy = np.atleast_1d(self.forced.loss)
+
+    def pulls(self, gradients: Floats) -> Floats:
+        """The norm of each group's gradient, for gradients that end in (targets, columns)."""
+        squares = np.einsum("...kj,...kj->...j", gradients, gradients) * self.lengths**2
+        return np.sqrt(np.add.reduceat(squares.take(self.members, axis=-1), self._starts, -1))
+
+    def excess(self, gradients: Floats, alphas: Floats | float) -> Floats:
+        """For each column, by how much its group's pull exceeds what the penalty can hold back."""
+        shortest = np.minimum.reduceat(self.lengths[self.members], self._starts)
+        by_group = (self.pulls(gradients) - alphas * self.l1) / shortest
+        outside = np.full((*by_group.shape[:-1], 1), -np.inf)
+        return np.concatenate([by_group, outside], axis=-1).take(self.owners, axis=-1)
+
+    def suspects(self, gradients: Floats, alphas: Floats, among: Mask) -> tuple[Ints, Floats]:
+        excess = self.excess(gradients, alphas[:, None])
+        suspects = np.flatnonzero((excess.max(axis=0) > 0) & among)
+        return suspects, excess[:, suspects]
+
+    def whole(self, chosen: Mask) -> Mask:
+        """The chosen columns with the rest of their groups."""
+        return np.isin(self.owners, self.owners[chosen], kind="table")
+
+    def design(self, columns: Ints, held: FullGram | WorkingSet) -> tuple[Design, Ints]:
+        """For some whole groups, in the order of `members`; also returns those groups."""
+        groups, sizes = np.unique(self.owners[columns], return_counts=True)
+        lengths, overlap = self.lengths[columns], self._overlap[:, columns]
+        by_rows = isinstance(held, WorkingSet) and len(columns) > self.gram.n_rows
+        require_memory(
+            4.0 * len(columns) * min(len(columns), self.gram.n_rows if by_rows else np.inf),
+            f"A group lasso with {len(columns):,} columns in play",
+            "Use a larger alpha.",
+        )
+        if isinstance(held, FullGram):
+            matrix = held.block(columns)
+        else:
+            order = np.argsort(held.columns)
+            at = order[np.searchsorted(held.columns, columns, sorter=order)]
+            matrix = held.gathered.take(at).dense() if by_rows else held.matrix()[at].take(at, 1)
+        if isinstance(held, WorkingSet) and by_rows:
+            basis = self._basis(held)
+            target = np.atleast_2d(held.gram.y) - self._projections @ basis
+        else:
+            basis, target = overlap, self.xy[:, columns] * lengths
+        if len(basis):
+            matrix -= overlap.T @ basis
+        matrix *= lengths[:, None]
+        if not by_rows:
+            matrix *= lengths
+        by_group = sizes, self.l1[groups], self.l2[groups]
+        target = np.ascontiguousarray(target)
+        return Design(by_rows, matrix, target, self.yy, lengths, *by_group), groups
+
+    def in_order(self, columns: Ints) -> Ints:
+        """The positions that put the columns in the order of `members`."""
+        return np.lexsort((columns, self.owners[columns]))
+
+    def residuals(self, working: WorkingSet, coefs: Floats) -> Floats:
+        """Of (steps, targets, working columns) coefficients of Z."""
+        steps, n_targets, size = coefs.shape
+        fitted = working.gathered.combine(coefs.reshape(steps * n_targets, size))
+        residuals = working.gram.y - fitted.reshape(steps, n_targets, -1)
+        if len(self.forced.kept):
+            residuals -= product(self._left_over(working.columns, coefs), self._basis(working))
+        return residuals
+
+    def completed(self, columns: Ints, coefs: Floats) -> tuple[Ints, Floats]:
+        """Add the unpenalised columns, which fit whatever the others leave."""
+        steps, n_targets, _ = coefs.shape
+        left_over = self._left_over(columns, coefs).reshape(steps * n_targets, -1)
+        forced = self.forced.solve(left_over.T).T.reshape(steps, n_targets, -1)
+        return np.concatenate([columns, self.forced.kept]), np.concatenate([coefs, forced], axis=2)
+
+    def _left_over(self, columns: Ints, coefs: Floats) -> Floats:
+        return self._projections - product(coefs, self._overlap[:, columns].T)
+
+    def _basis(self, working: WorkingSet) -> Floats:
+        return self.forced.solve(working.gram.gather(self.forced.kept).dense(), transposed=True)
