@@ -2,11 +2,15 @@ from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import ShrinkageWarning as ShrinkageWarning
+from .estimators.analysis import selection_stability as selection_stability
+from .estimators.analysis import split_inference as split_inference
 from .estimators.best_subset import BestSubsetRegression as BestSubsetRegression
 from .estimators.best_subset import best_subsets as best_subsets
 from .estimators.bridge import BridgeRegression as BridgeRegression
 from .estimators.components import PCRegression as PCRegression
 from .estimators.components import PLSRegression as PLSRegression
+from .estimators.curves import bias_variance as bias_variance
+from .estimators.curves import learning_curve as learning_curve
 from .estimators.elastic_net import ElasticNet as ElasticNet
 from .estimators.elastic_net import Lasso as Lasso
 from .estimators.elastic_net_cv import ElasticNetCV as ElasticNetCV

@@ -22,6 +22,8 @@ from shrinkage.workflow.record import Effect, Record
 from shrinkage.workflow.reported import Reported
 
 if TYPE_CHECKING:
+    from shrinkage.evaluation.splitting import SplitInference
+    from shrinkage.evaluation.stability import Stability
     from shrinkage.workflow.training import Training
 
 
@@ -121,6 +123,18 @@ class Model(Reported):
     def summary(self) -> Text:
         """What was chosen, how well it predicts, and the coefficients."""
         return describe_model(self.contents, self.schema, self.layout)
+
+    def stability(self, subsamples: int = 40) -> "Stability":
+        """How often halves of the data keep each term, and which terms stand in for each other."""
+        from shrinkage.workflow import analysis
+
+        return analysis.stability(self.training, self.method, self.record, subsamples)
+
+    def inference(self, level: float = 0.95) -> "SplitInference":
+        """Valid intervals and p-values: half of the rows choose the columns, the rest test them."""
+        from shrinkage.workflow import analysis
+
+        return analysis.inference(self.training, self.method, self.record, level)
 
     def to_dict(self) -> dict[str, Any]:
         """The results as values that `json.dumps` accepts."""

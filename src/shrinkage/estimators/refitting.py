@@ -1,0 +1,96 @@
+"""An estimator with its data, to be fitted again and again to parts of the rows."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.errors import InputError
+from shrinkage.estimators.arguments import scaling_from
+from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.inputs import checked_matrix, finite_product, source_from
+from shrinkage.estimators.splits import _group_codes
+from shrinkage.problem.gram import Gram
+from shrinkage.problem.problem import Problem
+
+
+class Sample:
+    """Resampling moves whole units: groups where there are groups, and otherwise rows.
+
+    Attributes:
+        units: Each row's unit, from 0 to `n_units` − 1; −1 for a row without weight.
+    """
+
+    def __init__(
+        self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+    ) -> None:
+        if not isinstance(estimator, LinearModel):
+            raise InputError(
+                f"estimator is {estimator!r}; pass one of shrinkage's, such as LassoCV(). A model "
+                "from shrinkage.fit has .stability() and .inference() instead."
+            )
+        cv = getattr(estimator, "cv", None)
+        if hasattr(cv, "__iter__") and not isinstance(cv, str):
+            raise InputError(
+                "The estimator's cv lists rows, which a subsample lacks. Pass a number of folds "
+                "or a splitter."
+            )
+        self.estimator, self.is_grouped = estimator, groups is not None
+        self.is_weighted = sample_weight is not None
+        if self.is_weighted and not has_fit_parameter(estimator, "sample_weight"):
+            raise InputError(f"{type(estimator).__name__} takes no sample_weight; leave it out.")
+        self.source = source = source_from(X, y, sample_weight, several_targets=False)
+        finite_product(source, np.zeros((1, source.n_columns)))
+        # A frame stays one, since arguments may name its columns.
+        self._frame = X if hasattr(X, "columns") else None
+        matrix = checked_matrix(X)
+        self.X = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
+        self.y = source.y[:, 0]
+        rows, self.units = source.rows_in(None), np.full(source.n_rows, -1)
+        codes = rows if groups is None else _group_codes(groups, source.n_rows)[rows]
+        self.units[rows] = np.unique(codes, return_inverse=True)[1]
+        self.n_units = int(self.units.max()) + 1
+        if self.n_units < 2:
+            raise InputError("There is only one row or group, and resampling needs at least two.")
+
+    def rows_of(self, units: Mask | Ints) -> Ints:
+        """The rows of the marked units in their own order, each as often as its mark says."""
+        return np.repeat(np.arange(len(self.units)), np.append(units, 0)[self.units])
+
+    def fit(
+        self,
+        rows: Ints | slice = slice(None),
+        y: Floats | None = None,
+        width: int | None = None,
+        **parameters: Any,
+    ) -> Any:
+        """A copy of the estimator, fitted to these rows and the first `width` columns."""
+        model, extras = clone(self.estimator).set_params(**parameters), {}
+        if self.is_weighted:
+            extras["sample_weight"] = self.source.weights[rows]
+        units = self.units[rows]
+        # The copies of a resampled row must share a fold, as a group does.
+        repeats = isinstance(rows, np.ndarray) and not np.diff(rows).all()
+        own_folds = isinstance(getattr(model, "cv", None), Integral | None)
+        if has_fit_parameter(model, "groups") and (self.is_grouped or (repeats and own_folds)):
+            extras["groups"] = units
+        if self._frame is not None and width is None:
+            X = getattr(self._frame, "iloc", self._frame)[rows]
+        else:
+            X = self.X[rows][:, :width]
+        return model.fit(X, (self.y if y is None else y)[rows], **extras)
+
+    def gram(self, rows: Ints | None = None) -> Gram:
+        """Of these rows, scaled as the estimator does."""
+        scaling = scaling_from(
+            getattr(self.estimator, "fit_intercept", True),
+            getattr(self.estimator, "standardize", False),
+        )
+        if rows is None:
+            return Problem(self.source, scaling, sparse_model=True).gram()
+        cells = np.zeros(self.source.n_rows, dtype=np.int32)
+        cells[rows] = 1
+        return Problem(self.source.with_cells(cells, 2), scaling, sparse_model=True).gram([1])

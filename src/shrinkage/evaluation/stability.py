@@ -1,0 +1,192 @@
+"""Selection stability: how often each term is kept when the method sees half of the data.
+
+Halves come in complementary pairs, so every row counts equally. A kept term A contributes Z_A·b_A
+to the prediction. Another term B can stand in for it when B's columns reproduce that contribution:
+their multiple correlation is high. Selection then keeps whichever is luckier, cause or proxy.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.problem.gram import Gram
+from shrinkage.results import Path
+from shrinkage.text import aligned, printable
+from shrinkage.threads import check_stop
+
+CORRELATED = 0.7
+# Two terms that are kept together this often each add something of their own.
+_BOTH_NEEDED = 0.8
+_STAND_INS_PER_TERM = 3
+_PRINTED_TERMS, _PRINTED_SENTENCES = 30, 8
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """`other` carries much the same information as `name`, which the model keeps.
+
+    Attributes:
+        correlation: Of what `name` adds to the prediction with its best imitation by `other`.
+        frequency, other_frequency, either: The share of subsamples that keep each, and at least one.
+    """
+
+    name: str
+    other: str
+    correlation: float
+    other_is_kept: bool
+    frequency: float
+    other_frequency: float
+    either: float
+
+    @property
+    def sentence(self) -> str:
+        shares = (
+            f"Subsamples keep {self.name} {self.frequency:.0%} of the time, {self.other} "
+            f"{self.other_frequency:.0%}, and at least one of them {self.either:.0%}."
+        )
+        if self.other_is_kept:
+            return (
+                f"{self.name} and {self.other} stand in for each other (correlation "
+                f"{self.correlation:.2f}), so read their effects together. {shares}"
+            )
+        return (
+            f"The model keeps {self.name} and drops {self.other}, but they are correlated "
+            f"({self.correlation:.2f}), so {self.name} may be only a proxy for it. {shares}"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability:
+    """Which terms the subsamples keep. Arrays have one entry for each of `names`.
+
+    Attributes:
+        kept: By the model of all the rows.
+        selections: (subsamples, terms): by the model of each subsample.
+        stand_ins: Those of the largest effects come first.
+    """
+
+    names: tuple[str, ...]
+    kept: Mask
+    selections: Mask
+    stand_ins: tuple[StandIn, ...]
+
+    @property
+    def frequencies(self) -> Floats:
+        """The share of subsamples that keep each term."""
+        return self.selections.mean(axis=0)
+
+    @property
+    def n_subsamples(self) -> int:
+        return len(self.selections)
+
+    @property
+    def sentences(self) -> list[str]:
+        return [stand_in.sentence for stand_in in self.stand_ins]
+
+    def __repr__(self) -> str:
+        shares = self.frequencies
+        order = [j for j in np.argsort(-shares, kind="stable") if shares[j] or self.kept[j]]
+        table = [["", "kept in", "in the model"]] + [
+            [self.names[j], f"{shares[j]:.0%}", "yes" if self.kept[j] else "no"]
+            for j in order[:_PRINTED_TERMS]
+        ]
+        lines = [f"Selection in {self.n_subsamples} subsamples of half the data", ""]
+        lines += aligned(table)
+        if len(order) > _PRINTED_TERMS:
+            lines.append(f"... and {len(order) - _PRINTED_TERMS:,} more, in .frequencies")
+        if self.stand_ins:
+            lines += ["", *map(printable, self.sentences[:_PRINTED_SENTENCES])]
+        if len(self.stand_ins) > _PRINTED_SENTENCES:
+            lines.append(
+                f"... and {len(self.stand_ins) - _PRINTED_SENTENCES:,} more, in .sentences"
+            )
+        return "\n".join(lines)
+
+
+def halves(n_units: int, count: int, seed: int) -> list[Mask]:
+    """`count` halves of the units, rounded up to whole pairs; all of them if there are fewer."""
+    rng, size, n_pairs = np.random.default_rng(seed), n_units // 2, (count + 1) // 2
+    units = np.arange(n_units)
+    if n_units <= 16:  # So few that random draws would repeat.
+        subsets = list(itertools.combinations(range(n_units), size))
+        # With an even count, the later subsets are the complements of those that hold unit 0.
+        distinct = math.comb(n_units, size) // (2 - n_units % 2)
+        firsts = [np.isin(units, subsets[k]) for k in rng.permutation(distinct)[:n_pairs]]
+    else:
+        firsts = [rng.permutation(n_units) < size for _ in range(n_pairs)]
+    return [half for first in firsts for half in (first, ~first)]
+
+
+def stability_of(
+    gram: Gram, solution: Path, used: Sequence[Ints], term_of: Ints, names: Sequence[str]
+) -> Stability:
+    """From the fit to all the rows, the columns that each subsample `used`, and each one's term."""
+    kept = np.zeros((1 + len(used), len(names)), dtype=bool)
+    for row, columns in zip(kept, [used_columns(solution), *used], strict=True):
+        row[term_of[columns]] = True
+    stand_ins = _stand_ins(gram, solution, term_of, names, kept[0], kept[1:])
+    return Stability(tuple(names), kept[0], kept[1:], tuple(stand_ins))
+
+
+def used_columns(solution: Path) -> Ints:
+    return solution.columns[solution.values[0] != 0]
+
+
+def _stand_ins(
+    gram: Gram, solution: Path, term_of: Ints, names: Sequence[str], kept: Mask, selections: Mask
+) -> list[StandIn]:
+    shares = selections.mean(axis=0)
+    if kept[term_of[gram.varies]].all() and (shares[kept] >= (1 + _BOTH_NEEDED) / 2).all():
+        return []  # As with ridge: every pair is kept together.
+    found: dict[frozenset[int], tuple[float, StandIn]] = {}
+    for term, size, correlations in _imitations(gram, solution, term_of, len(names)):
+        others = np.flatnonzero(correlations >= CORRELATED)
+        together = (selections[:, others] & selections[:, [term]]).mean(axis=0)
+        others = others[(others != term) & ~(kept[others] & (together >= _BOTH_NEEDED))]
+        for other in others[np.argsort(-correlations[others])[:_STAND_INS_PER_TERM]]:
+            either = (selections[:, term] | selections[:, other]).mean()
+            stand_in = StandIn(
+                names[term],
+                names[other],
+                float(correlations[other]),
+                bool(kept[other]),
+                *map(float, (shares[term], shares[other], either)),
+            )
+            pair = frozenset((term, int(other)))
+            if pair not in found or size > found[pair][0]:
+                found[pair] = size, stand_in
+    return [stand_in for _, stand_in in sorted(found.values(), key=lambda item: -item[0])]
+
+
+def _imitations(
+    gram: Gram, solution: Path, term_of: Ints, n_terms: int
+) -> Iterator[tuple[int, float, Floats]]:
+    """Each kept term, the variance of its contribution, and every term's correlation with that."""
+    columns = used_columns(solution)
+    coefs = solution.coefs[0, columns] * gram.scales[columns]
+    wide = [np.flatnonzero(term_of == t) for t in np.flatnonzero(np.bincount(term_of) > 1)]
+    inverses = [np.linalg.pinv(gram.block(own), 1e-10, hermitian=True) for own in wide]
+    terms, height = np.unique(term_of[columns]), max(1, 2**22 // gram.n_columns)
+    for top in range(0, len(terms), height):
+        check_stop()
+        members = term_of[columns] == terms[top : top + height, None]
+        inside = members.any(axis=0)
+        parts = (members * coefs)[:, inside]
+        covariances = gram.multiply(parts, columns[inside])
+        sizes = (covariances[:, columns[inside]] * parts).sum(axis=1)
+        covariances /= np.sqrt(np.where(sizes > 0, sizes, np.inf))[:, None]
+        explained = np.zeros((len(parts), n_terms))
+        explained[:, term_of] = covariances**2
+        for own, inverse in zip(wide, inverses, strict=True):
+            # Adjusted, or a factor with many levels would imitate anything.
+            chance = min((len(own) - 1) / gram.n_rows, 0.99)
+            share = (covariances[:, own] @ inverse * covariances[:, own]).sum(axis=1)
+            explained[:, term_of[own[0]]] = (share - chance) / (1 - chance)
+        correlations = np.sqrt(np.clip(explained, 0, 1))
+        yield from zip(
+            terms[top : top + height].tolist(), sizes.tolist(), correlations, strict=True
+        )

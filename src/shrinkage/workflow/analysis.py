@@ -1,0 +1,117 @@
+"""Stability and valid inference for a table's model.
+
+Subsamples are unions of the table's folds. Their cross-products are already at hand, and no group
+or time block is ever cut.
+"""
+
+import operator
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from shrinkage.arrays import Ints
+from shrinkage.errors import InputError
+from shrinkage.evaluation.splitting import Clusters, SplitInference, infer_on_fresh_rows
+from shrinkage.evaluation.stability import Stability, halves, stability_of, used_columns
+from shrinkage.problem.problem import work_of
+from shrinkage.sources.base import ColumnSource
+from shrinkage.threads import parallel_map, run_job
+from shrinkage.workflow.design import Design
+from shrinkage.workflow.recipes import RECIPES, Setting
+from shrinkage.workflow.record import Record
+from shrinkage.workflow.training import Training
+
+
+def stability(training: Training | None, method: str, record: Record, subsamples: Any) -> Stability:
+    """Refit halves of the folds at the model's own penalty. A factor is kept if any level is."""
+    training = _in_memory(training, "stability")
+    design, fitted = training.design, training.fitted
+    if not isinstance(subsamples, Integral) or int(subsamples) < 2:
+        raise InputError(f"subsamples is {subsamples!r}; pass a whole number of at least 2.")
+
+    def used(cells: list[int]) -> Ints:
+        if RECIPES[method].needs_nesting and len(cells) > 1:
+            return _choose(design, method, record, cells)
+        return used_columns(fitted.refit(design.problem.gram(cells)))
+
+    def job() -> Stability:
+        masks = halves(len(design.cells), int(subsamples), design.seed % 2**64)
+        choices = parallel_map(used, [np.flatnonzero(mask).tolist() for mask in masks], work / 100)
+        term_of = np.array([column.term for column in design.layout.columns])
+        names = [term.name for term in design.layout.terms]
+        return stability_of(training.gram, fitted.solution, choices, term_of, names)
+
+    work = work_of(design.problem.source) * int(subsamples)
+    return run_job(job, work)
+
+
+def inference(
+    training: Training | None, method: str, record: Record, level: float
+) -> SplitInference:
+    """Tune and select on the first half of the folds, the earlier in time, and test on the rest."""
+    design = _in_memory(training, "inference").design
+    if len(design.cells) < 4:
+        raise InputError(
+            f"Inference splits the folds in two, and needs at least 4, not {len(design.cells)}. "
+            "Check --folds and --groups."
+        )
+    if design.schema.groups and design.schema.time is not None:
+        raise InputError(
+            "Inference cannot split the rows both by time and by whole groups. Fit again with "
+            "only one of --time and --groups."
+        )
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise InputError(f"level is {level!r}; pass a share between 0 and 1, such as 0.95.")
+    middle = len(design.cells) // 2
+    choosing, testing = design.cells[:middle], design.cells[middle:]
+    n_choosing = design.problem.totals(choosing)[0]
+    if why := RECIPES[method].obstacle(design, n_choosing):
+        raise InputError(f"{method} does not apply to half of the rows: {why}")
+
+    def job() -> SplitInference:
+        columns = _without_references(design, _choose(design, method, record, choosing))
+        gram = design.problem.gram(testing)
+        return infer_on_fresh_rows(gram, columns, n_choosing, level, *_clusters(design))
+
+    return run_job(job, work_of(design.problem.source))
+
+
+def _in_memory(training: Training | None, request: str) -> Training:
+    if training is None:
+        raise InputError(
+            f"{request}() needs the training rows, which a loaded model does not hold. Fit again."
+        )
+    return training
+
+
+def _choose(design: Design, method: str, record: Record, cells: list[int]) -> Ints:
+    """The columns that the method keeps, when all its tuning sees only these cells."""
+    problem, rule = design.problem, record.options.get("rule", "min")
+    setting = Setting(design, design.folds(problem, cells), problem.gram(cells), rule, False)
+    return used_columns(RECIPES[method].fit(setting).solution)
+
+
+def _without_references(design: Design, columns: Ints) -> Ints:
+    """A factor that is kept whole is measured against its commonest level."""
+    keep = np.isin(np.arange(len(design.layout.columns)), columns)
+    for term, free in zip(design.layout.terms, design.terms, strict=True):
+        if keep[free].all():
+            keep[term.columns] = np.isin(term.columns, free)
+    return np.flatnonzero(keep)
+
+
+def _clusters(design: Design) -> tuple[Clusters | None, str]:
+    """Which rows may share their errors, and what to call such a set."""
+    if design.schema.time is not None:
+        return (lambda block: block.cells), "block of time"
+    if not design.schema.groups:
+        return None, "row"
+    parts = design.scan(lambda rows: [(rows.rows, rows.clusters.astype(np.uint16))], operator.add)
+    if isinstance(design.problem.source, ColumnSource):
+        labels = parts[0][1]
+    else:  # Streamed blocks carry the table's own row numbers.
+        labels = np.zeros(max(rows.max(initial=0) for rows, _ in parts) + 1, np.uint16)
+        for rows, clusters in parts:
+            labels[rows] = clusters
+    return (lambda block: labels[block.rows]), repr(design.schema.groups)
