@@ -4,7 +4,6 @@ Row i has the leverage h = its share of the weight + |R⁻ᵀz|². Deleting it w
 r/(1 − h), and HC3 sums the squares of the changes that such deletions make to each coefficient.
 """
 
-import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,7 +44,7 @@ def diagnose(gram: Gram, fit: Inference) -> Diagnostics:
         return [(block.rows, np.array([fitted, raw, residuals, leverage]))]
 
     table = np.full((4, gram.source.n_rows), np.nan)
-    parts = gram.source.reduce(on_block, operator.add, gram.cells, fit.columns)
+    parts = gram.source.reduce(on_block, lambda a, b: a + b, gram.cells, fit.columns)
     for rows, part in parts or ():
         table[:, rows] = part
     fitted, raw, residuals, leverage = table

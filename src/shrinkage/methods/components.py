@@ -82,7 +82,8 @@ def partial_least_squares(gram: Gram, count: int) -> Components:
     rounding = _EXPLAINED * np.sqrt(gram.yy).reshape(-1, 1) * stretch
     multiply, mixture = _multiplier(gram), np.ones(1)
     _, rotations, loadings = found.vectors
-    for k in range(min(count, gram.max_rank)):
+    k, wanted, retries = 0, min(count, gram.max_rank), count
+    while k < wanted and retries:
         check_stop()
         if len(covariances) > 1:
             units = target_scales(gram)
@@ -93,10 +94,16 @@ def partial_least_squares(gram: Gram, count: int) -> Components:
         product = multiply(direction[None])[0]
         variance = direction @ product
         if not variance > ALIASED_SHARE * (direction @ direction):
+            # An aliased direction: its covariance is rounding, which may hide small columns'.
+            aliased, retries = rotations[k].copy(), retries - 1
             found.vectors[:, k] = 0.0
-            break
+            if not aliased.any():
+                break
+            covariances -= np.outer(covariances @ aliased, aliased / (aliased @ aliased))
+            continue
         found.variances[k], loadings[k] = variance, product * stretch / variance
         deflate(found.vectors, k, variance, covariances, found.y_loadings, rounding)
+        k += 1
     return found
 
 
