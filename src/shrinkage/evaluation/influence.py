@@ -4,6 +4,7 @@ Row i has the leverage h = its share of the weight + |R⁻ᵀz|². Deleting it w
 r/(1 − h), and HC3 sums the squares of the changes that such deletions make to each coefficient.
 """
 
+import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,7 +45,7 @@ def diagnose(gram: Gram, fit: Inference) -> Diagnostics:
         return [(block.rows, np.array([fitted, raw, residuals, leverage]))]
 
     table = np.full((4, gram.source.n_rows), np.nan)
-    parts = gram.source.reduce(on_block, lambda a, b: a + b, gram.cells, fit.columns)
+    parts = gram.source.reduce(on_block, operator.add, gram.cells, fit.columns)
     for rows, part in parts or ():
         table[:, rows] = part
     fitted, raw, residuals, leverage = table
@@ -65,7 +66,7 @@ def hc3_errors(gram: Gram, fit: Inference) -> Floats:
         deleted = residuals / np.where(pinned, np.inf, 1 - leverage)
         return np.array([deleted**2, pinned]) @ np.square(q @ inverse.T)
 
-    sums = gram.source.reduce(on_block, np.add, gram.cells, fit.columns)
+    sums = gram.source.reduce(on_block, operator.add, gram.cells, fit.columns)
     assert sums is not None
     variances, from_pinned = sums
     undefined = from_pinned > _ROUNDING * (inverse**2).sum(axis=1)
