@@ -75,7 +75,7 @@ def test_means_scales_and_storage_do_not_matter(model, route):
     units = np.array([1, 1e-8, 1e8, 1, 1])
     moved, expected = X * units + [1.7e9, 0, 0, 0, 0], clone(model).fit(X, y).coef_
     for stored in moved, sparse.csr_array(moved):
-        assert off_by(X, clone(model).fit(stored, y).coef_ * units, expected) < 1e-7
+        assert off_by(X, clone(model).fit(stored, y).coef_ * units, expected) < 1e-10
 
 
 @pytest.mark.parametrize("model", TUNED, ids=str)

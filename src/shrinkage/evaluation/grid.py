@@ -35,7 +35,7 @@ def search_grid(
             break
         decades = min(max(decades, short), _MAX_DECADES)
         alphas, curve = lengthened(
-            score, alphas, curve, len(alphas) + int(np.ceil(decades / spacing))
+            score, alphas, curve, len(alphas) + max(round(decades / spacing), 1)
         )
         added, decades = added + decades, 2.0
     return alphas, curve

@@ -110,5 +110,5 @@ class SparseSource(ColumnSource):
             values = values - shifts @ sparse.csr_array(np.ones((1, len(rows))))
         values.data *= np.repeat(factors, np.diff(values.indptr)) * root_weights[values.indices]
         offsets = means * factors
-        offsets[explicit] = 0.0
+        offsets[explicit] = values[explicit] @ root_weights  # what rounding left of their means
         return SparseColumns(values, offsets, root_weights)
