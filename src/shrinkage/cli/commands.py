@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import shrinkage
 from shrinkage.cli.options import Columns, Names, Output, Reading, Validation
+from shrinkage.cli.scheduler import Scheduler, located
 from shrinkage.cli.terminal import progress_bar, say, warnings_as_notices
 from shrinkage.errors import InputError, ShrinkageError
 
@@ -36,6 +37,8 @@ def fit(
     *,
     target: str,
     method: str = "lasso",
+    inference: bool = False,
+    scheduler: Scheduler = None,
     columns: Columns | None = None,
     validation: Validation | None = None,
     reading: Reading | None = None,
@@ -57,7 +60,8 @@ def fit(
         lasso (the default), ols, ridge, elastic-net, relaxed-lasso, adaptive-lasso, group-lasso,
         lars, forward, backward, stepwise, best-subset, pls or pcr.
     """
-    _train("fit", file, target, method, columns, validation, reading, output)
+    with located(file, scheduler) as data:
+        _train("fit", data, target, method, columns, validation, reading, output)
 
 
 @app.command
@@ -67,6 +71,7 @@ def compare(
     *,
     target: str,
     methods: Names = (),
+    scheduler: Scheduler = None,
     columns: Columns | None = None,
     validation: Validation | None = None,
     reading: Reading | None = None,
@@ -88,7 +93,10 @@ def compare(
         Any that fit takes. By default: ols, ridge, lasso, elastic-net, forward, backward,
         stepwise, best-subset and pls.
     """
-    _train("compare", file, target, ",".join(methods) or None, columns, validation, reading, output)
+    with located(file, scheduler) as data:
+        _train(
+            "compare", data, target, ",".join(methods) or None, columns, validation, reading, output
+        )
 
 
 @app.command
@@ -99,6 +107,7 @@ def predict(
     *,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     interval: float | None = None,
+    scheduler: Scheduler = None,
     reading: Reading | None = None,
 ) -> None:
     """Add a prediction to every row of a table.
@@ -119,7 +128,9 @@ def predict(
     """
     destination = output or sys.stdout.buffer
     options = vars(reading or Reading())
-    for notice in shrinkage.load(model).write_predictions(file, destination, interval, **options):
+    with located(file, scheduler) as data:
+        notices = shrinkage.load(model).write_predictions(data, destination, interval, **options)
+    for notice in notices:
         say("Notice", notice)
 
 
@@ -142,9 +153,10 @@ def _train(
     validation: Validation | None,
     reading: Reading | None,
     output: Output | None,
+    inference: bool = False,
 ) -> None:
     output, validation = output or Output(), validation or Validation()
-    _check_destinations([output.save], [data, validation.test])
+    _check_destinations([output.save, output.report], [getattr(data, "path", data), validation.test])
     options = (columns or Columns()).keywords() | validation.keywords() | vars(reading or Reading())
     with progress_bar() as progress:
         result = getattr(shrinkage, command)(data, target, methods, progress=progress, **options)
@@ -152,9 +164,17 @@ def _train(
         say("Notice", notice)
     if output.save:
         getattr(result, "best", result).save(output.save)
-    print(json.dumps(result.to_dict(), indent=1) if output.json else result.summary(), flush=True)
+    extras = {"inference": result.inference()} if inference else {}
+    if output.json:
+        parts = {name: extra.to_dict() for name, extra in extras.items()}
+        print(json.dumps(result.to_dict() | parts, indent=1), flush=True)
+    else:
+        print(result.summary(), *extras.values(), sep="\n\n", flush=True)
     if output.save:
         say("Saved", str(output.save))
+    if output.report:
+        result.report(output.report, command=None if isinstance(data, Path) else "shrinkage demo")
+        say("Saved", str(output.report))
 
 
 def _check_destinations(outputs: Sequence[Path | None], inputs: Sequence[Any]) -> None:

@@ -69,7 +69,7 @@ class SelectionSummary:
         return [
             *notes,
             self._search(),
-            "No standard errors or p-values: the usual ones are invalid after selection.",
+            "No p-values: the usual ones are invalid after selection. Use split_inference.",
             "These rows chose the model, so the estimates and R-squared tend to be too large.",
         ]
 

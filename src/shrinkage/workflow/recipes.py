@@ -284,7 +284,7 @@ def _selected(select: Callable[..., Selection], setting: Setting) -> Fitted:
             for step in found.steps
         ]
         remark = f"Steps by {LABELS[found.chosen_by]}: {series(moves) or 'none'}."
-    remarks = [remark, "No p-values: the usual ones are invalid after selection."]
+    remarks = [remark, "The usual p-values are invalid after selection: use --inference."]
     return Fitted(
         found.solution, lambda gram: select(gram, terms).solution, None, found, remarks=remarks
     )
