@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shrinkage.arrays import Floats
 from shrinkage.estimators.arguments import count, penalty_from, scaling_from
-from shrinkage.estimators.inputs import checked_matrix, column_names, finite_product, source_from
+from shrinkage.estimators.inputs import column_names, matrix_in_place, products_of, source_from
 from shrinkage.evaluation.cross_validation import Curve
 from shrinkage.evaluation.tuning import Search
 from shrinkage.methods.convergence import missed_gap, warn_if_missed
@@ -18,7 +18,6 @@ from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import work_of
 from shrinkage.results import Path
 from shrinkage.sources.base import ColumnSource, Source
-from shrinkage.sources.choose import as_source
 from shrinkage.threads import run_job
 
 Result = TypeVar("Result")
@@ -40,15 +39,14 @@ class LinearModel(RegressorMixin, BaseEstimator):
     solution_: Path
 
     def predict(self, X: Any) -> Floats:
-        """Predict the target for each row of X."""
+        """Predict the target for each row of X. A Dask array gives a lazy Dask array."""
         check_is_fitted(self, "coef_")
         if hasattr(X, "columns"):  # Wrong names explain more than the values under them.
             validate_data(self, X, reset=False, skip_check_array=True)
-        matrix = checked_matrix(X)
+        matrix = matrix_in_place(X)
         if not hasattr(X, "columns"):
             validate_data(self, matrix, reset=False, skip_check_array=True)
-        source = as_source(matrix, np.empty((matrix.shape[0], 1)), names=column_names(X))
-        fitted = finite_product(source, np.atleast_2d(self.coef_)).T
+        fitted = products_of(matrix, np.atleast_2d(self.coef_), column_names(X))
         return (fitted[:, 0] if np.ndim(self.coef_) == 1 else fitted) + self.intercept_
 
     def __sklearn_tags__(self) -> Any:
@@ -63,7 +61,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
             setattr(self, name, arguments[name])
 
     def _source(self, X: Any, y: Any, sample_weight: Any) -> ColumnSource:
-        source = source_from(X, y, sample_weight, self._several_targets)
+        device = getattr(self, "device", None)
+        source = source_from(X, y, sample_weight, self._several_targets, device)
         validate_data(self, X, skip_check_array=True)
         return source
 

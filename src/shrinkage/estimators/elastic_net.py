@@ -31,6 +31,8 @@ class ElasticNet(LinearModel):
             fits are exact whatever it is.
         max_iter: The most rounds that the solver may take.
         warm_start: Start from the previous fit.
+        device: "cuda" takes the products with X on a GPU, and "cpu" on the host. By default they
+            are taken where X is.
 
     `precompute`, `copy_X`, `random_state` and `selection` only pick scikit-learn's algorithm, and
     have no effect.
@@ -53,6 +55,7 @@ class ElasticNet(LinearModel):
         penalty_factor: Any = None,
         bounds: Any = None,
         positive: bool = False,
+        device: str | None = None,
         tol: float | None = None,
         max_iter: int | None = 10_000,
         warm_start: bool = False,
@@ -127,6 +130,7 @@ class Lasso(ElasticNet):
         penalty_factor: Any = None,
         bounds: Any = None,
         positive: bool = False,
+        device: str | None = None,
         tol: float | None = None,
         max_iter: int | None = 10_000,
         warm_start: bool = False,

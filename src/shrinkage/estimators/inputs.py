@@ -10,28 +10,53 @@ from sklearn.utils import check_array, column_or_1d
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import per_item
+from shrinkage.estimators.arguments import choice, per_item
 from shrinkage.sources.base import ColumnSource
-from shrinkage.sources.choose import as_source
+from shrinkage.sources.choose import as_source, is_dask, kept_in_place
+from shrinkage.sources.gpu import on_host
 
 
-def source_from(X: Any, y: Any, sample_weight: Any, several_targets: bool = True) -> ColumnSource:
-    names = column_names(X)
-    X = checked_matrix(X)
-    y = _checked_target(y, several_targets)
+def source_from(
+    X: Any, y: Any, sample_weight: Any, several_targets: bool = True, device: Any = None
+) -> ColumnSource:
+    names, device = column_names(X), choice("device", device, (None, "cpu", "cuda"))
+    X = matrix_in_place(X)
+    if is_dask(X) and is_dask(y):
+        y = _target_in_place(y, several_targets)
+    else:
+        y = _checked_target(on_host(y), several_targets)
     if len(y) != X.shape[0]:
         raise InputError(
             f"X has {X.shape[0]} rows but y has {len(y)}: inconsistent numbers of samples. Pass "
             "one value of y for each row."
         )
-    weights = _checked_weights(sample_weight, len(y))
-    source = as_source(X, y, weights, names)
+    if is_dask(X) and is_dask(sample_weight) and sample_weight.ndim:
+        weights = _weights_in_place(sample_weight, len(y))
+    else:
+        weights = _checked_weights(on_host(sample_weight), len(y))
+    source = as_source(X, y, weights, names, device)
     if weights is not None and not weights.all():  # No other pass visits the rows without weight.
-        finite_product(source, np.zeros((1, source.n_columns)))
+        zeros = products_of(X, np.zeros((1, source.n_columns)), names)
+        float(zeros.sum())  # Dask checks only what it computes.
     return source
 
 
-def finite_product(source: ColumnSource, coefs: Floats) -> Floats:
+def products_of(X: Any, coefs: Floats, names: list[str] | None, first_row: int = 0) -> Any:
+    """`X @ coefs.T` for a checked matrix, which must be finite. It is lazy for a Dask array."""
+    if not is_dask(X):
+        source = as_source(X, np.empty((X.shape[0], 1)), names=names)
+        return finite_product(source, coefs, first_row).T
+
+    def on_block(block: Any, block_info: Any) -> Floats:
+        if not block.shape[0]:
+            return np.empty((0, len(coefs)))
+        return products_of(block, coefs, names, block_info[0]["array-location"][0][0])
+
+    rows = X.rechunk({1: -1})
+    return rows.map_blocks(on_block, chunks=(rows.chunks[0], len(coefs)), meta=np.empty((0, 0)))
+
+
+def finite_product(source: ColumnSource, coefs: Floats, first_row: int = 0) -> Floats:
     """`coefs @ X.T`, or an error that locates a value that is not finite."""
     with np.errstate(invalid="ignore", over="ignore"):
         product = source.combine(coefs)
@@ -39,7 +64,8 @@ def finite_product(source: ColumnSource, coefs: Floats) -> Floats:
         row = np.argwhere(~np.isfinite(product))[0, 1:]
         column = int((~np.isfinite(np.ones(1) @ source.read(row, None))).argmax())
         raise InputError(
-            f"X's {source.name_of(column)} contains NaN or infinity in row {row[0]}. Fill it in."
+            f"X's {source.name_of(column)} contains NaN or infinity in row "
+            f"{first_row + row[0]}. Fill it in."
         )
     return product
 
@@ -48,8 +74,36 @@ def column_names(X: Any) -> list[str] | None:
     return [str(name) for name in X.columns] if hasattr(X, "columns") else None
 
 
+def matrix_in_place(X: Any) -> Any:
+    """As `checked_matrix`, but what lies on a cluster or a GPU stays there."""
+    kept = kept_in_place(X)
+    return checked_matrix(X) if kept is None else _checked_in_place("X", kept, (2,))
+
+
+def _checked_in_place(name: str, array: Any, dimensions: tuple[int, ...]) -> Any:
+    if array.ndim not in dimensions or array.dtype.kind not in "biuf" or not array.size:
+        raise InputError(
+            f"{name} has shape {array.shape} and holds {array.dtype}; pass real numbers, in an "
+            f"array of {' or '.join(map(str, dimensions))} dimensions that is not empty."
+        )
+    return array
+
+
+def _target_in_place(y: Any, several: bool) -> Any:
+    y = _checked_in_place("y", kept_in_place(y), (1, 2))
+    return y.reshape(-1, *_checked_target(np.zeros((1, *y.shape[1:])), several).shape[1:])
+
+
+def _weights_in_place(sample_weight: Any, n_rows: int) -> Any:
+    weights = _checked_in_place("sample_weight", kept_in_place(sample_weight), (1,))
+    is_valid = ((weights >= 0) & (weights < np.inf)).all() & weights.any()
+    # Only weights that are at fault come here, to be explained.
+    return weights if len(weights) == n_rows and is_valid else _checked_weights(weights, n_rows)
+
+
 def checked_matrix(X: Any) -> Any:
-    """A two-dimensional array or sparse matrix of real numbers."""
+    """A two-dimensional array or sparse matrix of real numbers, in this process's memory."""
+    X = on_host(X)
     if _is_plain(X) and X.ndim == 2:
         return X
     if np.ma.is_masked(X):

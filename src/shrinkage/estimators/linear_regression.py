@@ -31,8 +31,8 @@ class LinearRegression(LinearModel):
     is the solution of least norm (of the standardised coefficients, with `standardize`), while
     `summary()` names them and reports the fit without them.
 
-    `penalty_factor` (only `inf` matters), `bounds` and `positive` are as in `ElasticNet`. `tol` and
-    `copy_X` only pick scikit-learn's algorithm.
+    `penalty_factor` (only `inf` matters), `bounds`, `positive` and `device` are as in
+    `ElasticNet`. `tol` and `copy_X` only pick scikit-learn's algorithm.
 
     Attributes:
         rank_: The number of independent columns, decided on scaled columns.
@@ -51,6 +51,7 @@ class LinearRegression(LinearModel):
         penalty_factor: Any = None,
         bounds: Any = None,
         positive: bool = False,
+        device: str | None = None,
         n_jobs: int | None = None,
         tol: float | None = None,
         copy_X: bool = True,

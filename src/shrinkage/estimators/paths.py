@@ -34,6 +34,7 @@ def fit_path(
     positive: bool = False,
     tol: float | None = None,
     max_iter: int | None = None,
+    device: str | None = None,
 ) -> Path:
     """Minimise RSS/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²) at many alphas.
 
@@ -52,7 +53,7 @@ def fit_path(
     >>> path.at(0.25).coefs
     array([[0.8, 0. ]])
     """
-    source = source_from(X, y, sample_weight)
+    source = source_from(X, y, sample_weight, device=device)
     penalty = penalty_from(source.n_columns, l1_ratio, penalty_factor, bounds, positive)
     grid = grid_from(alphas)
     eps = None if eps is None else number("eps", eps, 1e-300, 1)

@@ -19,8 +19,8 @@ class Ridge(LinearModel):
     Args:
         alpha: The strength of the penalty, or one for each target; 0 gives least squares.
 
-    `standardize`, `penalty_factor`, `bounds` and `positive` are as in `ElasticNet`. `solver`,
-    `tol`, `max_iter`, `copy_X` and `random_state` only pick scikit-learn's algorithm.
+    `standardize`, `penalty_factor`, `bounds`, `positive` and `device` are as in `ElasticNet`.
+    `solver`, `tol`, `max_iter`, `copy_X` and `random_state` only pick scikit-learn's algorithm.
 
     >>> X, y = np.array([[0.0], [1.0], [2.0]]), np.array([0.0, 1.0, 2.0])
     >>> Ridge(alpha=2.0).fit(X, y).coef_
@@ -36,6 +36,7 @@ class Ridge(LinearModel):
         penalty_factor: Any = None,
         bounds: Any = None,
         positive: bool = False,
+        device: str | None = None,
         solver: str = "auto",
         tol: float | None = None,
         max_iter: int | None = None,

@@ -72,6 +72,7 @@ class RidgeCV(TunedModel):
         penalty_factor: Any = None,
         bounds: Any = None,
         positive: bool = False,
+        device: str | None = None,
         store_cv_results: bool = False,
         alpha_per_target: bool = False,
         gcv_mode: str | None = None,

@@ -14,21 +14,22 @@ from shrinkage.problem.folds import Folds
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import Problem
 from shrinkage.sources.base import ColumnSource
+from shrinkage.sources.choose import is_dask
+from shrinkage.sources.gpu import on_host
 
 
 def folds_from(source: ColumnSource, scaling: Scaling, cv: Any, groups: Any = None) -> Folds:
     """`cv` is a number of unshuffled folds (None for five), a splitter, or (train, test) pairs."""
     n = source.n_rows
+    groups = np.asarray(groups) if is_dask(groups) else on_host(groups)
     codes = None if groups is None else _group_codes(groups, n)
     if cv is None or isinstance(cv, Integral):
         k = count("cv", 5 if cv is None else cv, 2)
         units = f"n_samples={n}" if codes is None else f"{codes.max() + 1} groups"
         if k > (n if codes is None else codes.max() + 1):
             raise InputError(f"cv asks for {k} folds, but there are only {units}. Use fewer folds.")
-        if codes is None:
-            cells = np.repeat(np.arange(k, dtype=np.int32), n // k + (np.arange(k) < n % k))
-            if k <= 24:
-                return Folds.by_cell(Problem(source.with_cells(cells, k), scaling))
+        if codes is None and k <= 24:
+            return Folds.by_cell(Problem(source.in_runs(k), scaling))
         cv = k if codes is None else GroupKFold(k)
     try:
         splitter = check_cv(cv)

@@ -13,6 +13,11 @@ def memory_limit() -> float:
     return 0.8 * psutil.virtual_memory().total
 
 
+def values_of_moments(width: int, n_cells: int, is_local: bool) -> float:
+    """How many numbers the cross-products take. Merging chunks holds three sets at once."""
+    return ((1 if is_local else 3) * n_cells + 5.0) * width**2
+
+
 def require_memory(values: float, purpose: str, remedy: str) -> None:
     """Check that `values` float64 numbers fit."""
     if 8 * values > memory_limit():

@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from shrinkage.arrays import Floats
+from shrinkage.arrays import EPSILON, Floats
 from shrinkage.errors import InputError
 from shrinkage.problem.gram import FullGram, Gram, Scaling
 from shrinkage.problem.lazy import LazyGram
-from shrinkage.problem.memory import memory_limit, require_memory
+from shrinkage.problem.memory import memory_limit, require_memory, values_of_moments
 from shrinkage.results import Path
 from shrinkage.sources.base import Block, Cells, ColumnSource, Source
 from shrinkage.sources.moments import Moments
@@ -30,7 +30,7 @@ def choose_route(source: Source, sparse_model: bool = False) -> Route:
     p = source.n_columns
     if p <= _FEW_COLUMNS or not isinstance(source, ColumnSource):
         return "full"
-    if sparse_model and p >= _MANY_COLUMNS:
+    if sparse_model and p >= _MANY_COLUMNS and source.is_local:
         return "lazy"
     affordable = 8 * _values_of_moments(source) <= memory_limit() / 2
     return "full" if affordable and source.n_rows >= p and p * p <= 8 * source.n_stored else "lazy"
@@ -59,7 +59,7 @@ def work_of(source: Source) -> float:
 
 
 def _values_of_moments(source: Source) -> float:
-    return (source.n_cells + 5.0) * (source.n_columns + source.n_targets) ** 2
+    return values_of_moments(source.n_columns + source.n_targets, source.n_cells, source.is_local)
 
 
 class Problem:
@@ -70,6 +70,8 @@ class Problem:
     Args:
         sparse_model: The method is expected to use few of the columns.
     """
+
+    holds_rows = True  # as its source does
 
     def __init__(self, source: Source, scaling: Scaling, sparse_model: bool = False) -> None:
         self.source, self.scaling = source, scaling
@@ -99,7 +101,7 @@ class Problem:
 
     def totals(self, cells: Cells = None) -> tuple[int, float]:
         """The number of rows of positive weight in the cells, and their weight."""
-        if isinstance(self.source, ColumnSource):
+        if isinstance(self.source, ColumnSource) and (self.source.is_local or self.route == "lazy"):
             rows = self.source.rows_in(cells)
             return len(rows), float(self.source.weights[rows].sum())
         parts = [
@@ -154,6 +156,9 @@ class Problem:
         bias = mean[outputs] - (coefs @ mean[columns]).T - path.intercepts.reshape(len(path), -1)
         errors = spread[outputs] - explained + moments.weight * bias**2
         size = spread[outputs] + (np.square(coefs) @ spread[columns]).T
+        if not isinstance(self.source, ColumnSource):
+            # Streamed rows are not read again for each fold. Errors lost in rounding tie instead.
+            return np.maximum(errors, 64 * EPSILON * size).reshape(path.rss.shape)
         return errors.reshape(path.rss.shape) if np.all(errors >= _CANCELLED * size) else None
 
 

@@ -49,6 +49,8 @@ class Source(ABC):
     precision: float = EPSILON  # of the stored values
     y_has_axis: bool = False  # the caller gave y as a matrix, even if of one column
     names: Sequence[str] | None = None  # of the columns, for messages
+    is_local = True  # X is in this process's memory, so that reading a few columns is cheap
+    holds_rows = True  # and so is never sent along with a function to a cluster
 
     @property
     def n_stored(self) -> int:
@@ -98,6 +100,11 @@ class ColumnSource(Source):
         relabelled = copy(self)
         relabelled.cells, relabelled.n_cells = cells, n_cells
         return relabelled
+
+    def in_runs(self, n_cells: int) -> Self:
+        """The same rows, cut into consecutive cells of equal size."""
+        sizes = np.diff(run_edges(self.n_rows, n_cells))
+        return self.with_cells(np.repeat(np.arange(n_cells, dtype=np.int32), sizes), n_cells)
 
     def rows_in(self, cells: Cells) -> Ints:
         """The rows of positive weight in the given cells."""
@@ -169,6 +176,16 @@ class ColumnSource(Source):
         self, columns: Ints, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
     ) -> Columns:
         """`root_weights[:, None] * (X[rows][:, columns] - means) * factors`, stored by column."""
+
+
+def run_edges(n_rows: int, count: int) -> Ints:
+    """The bounds of `count` consecutive runs of rows. The first ones take a spare row each."""
+    steps = np.arange(count + 1)
+    return steps * (n_rows // count) + np.minimum(steps, n_rows % count)
+
+
+def precision_of(dtype: np.dtype[Any]) -> float:
+    return max(float(np.finfo(dtype).eps), EPSILON) if dtype.kind == "f" else EPSILON
 
 
 def as_slice(index: Ints) -> slice | Ints:

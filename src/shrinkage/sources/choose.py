@@ -5,15 +5,46 @@ from typing import Any
 
 from scipy import sparse
 
-from shrinkage.arrays import Floats
+from shrinkage.errors import InputError
 from shrinkage.sources.base import ColumnSource
 from shrinkage.sources.dense import DenseSource
+from shrinkage.sources.gpu import GpuSource, as_gpu_array, is_on_gpu, on_host
 from shrinkage.sources.sparse import SparseSource
 
 
+def is_dask(values: Any) -> bool:
+    return type(values).__module__.startswith("dask") and hasattr(values, "__dask_graph__")
+
+
+def kept_in_place(values: Any) -> Any:
+    """A Dask or CuPy array, for what lies on a cluster or a GPU; None for anything else."""
+    if is_dask(values):
+        from shrinkage.sources.dask_array import as_dask_array
+
+        return as_dask_array(values)
+    return as_gpu_array(values) if is_on_gpu(values) else None
+
+
 def as_source(
-    X: Any, y: Floats, weights: Floats | None = None, names: Sequence[str] | None = None
+    X: Any,
+    y: Any,
+    weights: Any = None,
+    names: Sequence[str] | None = None,
+    device: str | None = None,
 ) -> ColumnSource:
-    source = SparseSource(X, y, weights) if sparse.issparse(X) else DenseSource(X, y, weights)
+    """`device` is "cpu", "cuda", or None to work where X is."""
+    X = on_host(X) if device == "cpu" else X
+    source: ColumnSource
+    if device == "cuda" and (is_dask(X) or sparse.issparse(X)):
+        kind = "a Dask array" if is_dask(X) else "sparse"
+        raise InputError(f'device is "cuda", but X is {kind}. Pass a dense array, or no device.')
+    if is_dask(X):
+        from shrinkage.sources.dask_array import DaskSource
+
+        source = DaskSource(X, y, weights)
+    elif device == "cuda" or is_on_gpu(X):
+        source = GpuSource(X, y, weights)
+    else:
+        source = SparseSource(X, y, weights) if sparse.issparse(X) else DenseSource(X, y, weights)
     source.names = names
     return source

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
+import numpy as np
+
 from shrinkage.arrays import Ints
 from shrinkage.sources.base import Block, Cells, ColumnSource, Result, Source
 from shrinkage.sources.moments import Moments
@@ -22,15 +24,23 @@ class Scan(Protocol):
 
 
 class ChunkedSource(Source):
+    is_local = False
+
     def __init__(self, scan: Scan, shape: tuple[int, int], n_targets: int, n_cells: int) -> None:
         self.scan, self.n_targets, self.n_cells = scan, n_targets, n_cells
         self.n_rows, self.n_columns = shape
 
     def moments(self) -> list[Moments]:
-        def merge(first: list[Moments], second: list[Moments]) -> list[Moments]:
-            return [Moments.merge(pair) for pair in zip(first, second, strict=True)]
+        def on_chunk(chunk: Chunk) -> dict[int, Moments]:
+            return {cell: own for cell, own in enumerate(chunk.source.moments()) if own.count}
 
-        return self.scan(lambda chunk: chunk.source.moments(), merge)
+        def merge(first: dict[int, Moments], second: dict[int, Moments]) -> dict[int, Moments]:
+            with np.errstate(invalid="ignore", over="ignore"):
+                both = {c: Moments.merge([first[c], second[c]]) for c in first if c in second}
+            return first | second | both
+
+        by_cell, empty = self.scan(on_chunk, merge), Moments.empty(self.n_columns + self.n_targets)
+        return [by_cell.get(cell, empty) for cell in range(self.n_cells)]
 
     def reduce(
         self,

@@ -14,7 +14,7 @@ from shrinkage.tables.options import Options
 from shrinkage.tables.profile import Profile, conclude, late_text, profile_table
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.survey import Survey, survey_table
-from shrinkage.tables.table import Batch, Table, open_table
+from shrinkage.tables.table import Batch, OnCluster, Table, open_table
 from shrinkage.tables.writer import refuse_input, replacing, write_table
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "Imputation",
     "Layout",
     "Number",
+    "OnCluster",
     "Options",
     "Profile",
     "Schema",

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from shrinkage.tables.layout import design_layout
 from shrinkage.tables.options import Options
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.summary import Cell, ColumnSummary, proven_readings, settle, unreadable
+from shrinkage.tables.survey import Survey
 from shrinkage.tables.table import Batch, Table, open_table
 
 _DESIGN_CELLS = 1 << 22
@@ -59,6 +61,9 @@ class Surprises:
     def add(self, encoded: Encoded) -> None:
         for kind, counts in vars(self).items():
             counts.update({name: int(mask.sum()) for name, mask in getattr(encoded, kind).items()})
+
+    def merge(self, later: "Surprises") -> "Surprises":
+        return Surprises(*(vars(self)[kind] + counts for kind, counts in vars(later).items()))
 
     def notices(self) -> tuple[str, ...]:
         notices = []
@@ -131,11 +136,8 @@ class Encoder:
         adapted._missing = (*self._missing, *options.missing)
         names = {name: table.header.find(name, "model column") for name in adapted._wanted()}
         numbers = [c for c in (*adapted._roles, *self._sources) if isinstance(c, Number)]
-        summaries = {names[number.name]: ColumnSummary() for number in numbers}
-        for batch in table.batches(list(summaries)) if summaries else ():
-            for name, summary in summaries.items():
-                cells = Cells(batch.columns[name], adapted._missing)
-                summary.add(cells, batch.rows)
+        survey = partial(_summarise, [names[number.name] for number in numbers], adapted._missing)
+        summaries = table.reduce(survey, Survey.merge).columns if numbers else {}
         proven = proven_readings(summaries)
         adapted._names, adapted._readings = names, {}
         for number in numbers:
@@ -237,6 +239,14 @@ class Encoder:
         for start in range(0, rows if columns else 0, step):
             X[start : start + step] = np.array([c[start : start + step] for c in columns]).T
         return X
+
+
+def _summarise(names: list[str], missing: Sequence[str], table: Table) -> Survey:
+    found = Survey(columns={name: ColumnSummary() for name in names})
+    for batch in table.batches(names):
+        for name, summary in found.columns.items():
+            summary.add(Cells(batch.columns[name], missing), batch.rows)
+    return found
 
 
 def _multiply(name: str, factors: list[Any]) -> Floats:

@@ -5,6 +5,7 @@ import io
 import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,6 +19,8 @@ from shrinkage.tables.header import HEADER_ROWS, Header, find_header
 from shrinkage.tables.options import MAX_COLUMNS
 
 BATCH_CELLS = 2_000_000
+# Parquet's row groups are read side by side, in pieces of at least this many cells.
+PIECE_CELLS = 1 << 23
 _PREFIX_BYTES = 4 << 20
 
 
@@ -26,6 +29,7 @@ class Part(Protocol):
     header: Header
     # Whether the file's layout suggests a decimal comma, so that 1.234 may be a thousand and more.
     continental: bool
+    n_rows: int | None  # if it is known without reading them
 
     def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
         """The columns at these positions, a batch at a time."""
@@ -68,6 +72,7 @@ class TextFile:
     """Comma, semicolon, tab or bar separated text, perhaps compressed."""
 
     _REMEDY = "Save it as a UTF-8 CSV file with one header row."
+    n_rows: int | None = None
 
     def __init__(self, path: Path, wanted: Sequence[str]) -> None:
         from charset_normalizer import from_bytes
@@ -190,6 +195,22 @@ class ParquetFile:
         self.name = str(path)
         with _reading(self.name, self._REMEDY), parquet.ParquetFile(self.name) as file:
             self.header = _header(file.schema_arrow.names, self.name)
+            self._groups = {
+                i: file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)
+            }
+        self.n_rows: int | None = sum(self._groups.values())
+
+    def pieces(self) -> Iterator["ParquetFile"]:
+        """Runs of row groups, each of which can be read by itself."""
+        run, rows = {}, 0
+        for group, count in self._groups.items():
+            run[group], rows = count, rows + count
+            if rows * len(self.header.names) >= PIECE_CELLS or group + 1 not in self._groups:
+                piece = copy(self)
+                piece._groups, piece.n_rows, run, rows = run, rows, {}, 0
+                yield piece
+        if not self._groups:
+            yield self
 
     def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
         from pyarrow import parquet
@@ -200,7 +221,7 @@ class ParquetFile:
             _reading(self.name, self._REMEDY),
             parquet.ParquetFile(self.name, pre_buffer=False, buffer_size=1 << 16) as file,
         ):
-            for batch in file.iter_batches(_batch_rows(len(names)), columns=names):
+            for batch in file.iter_batches(_batch_rows(len(names)), list(self._groups), names):
                 yield [batch.column(name) for name in names]
 
 
@@ -231,6 +252,7 @@ class Frame:
         if len({len(column) for column in self._columns}) != 1:
             raise InputError("The frame needs at least one column, and columns of equal length.")
         self.header = _header(names, self.name)
+        self.n_rows: int | None = len(self._columns[0])
 
     def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
         for position in positions:
@@ -256,6 +278,7 @@ class Workbook:
     """One sheet of a workbook: the one asked for, or the first that holds the wanted names."""
 
     continental = False
+    n_rows: int | None = None
 
     def __init__(self, path: Path, wanted: Sequence[str], sheet: str | int | None) -> None:
         import fastexcel

@@ -64,9 +64,10 @@ def profile_table(source: Any, options: Options) -> Profile:
     ('town=Hull', 'area', 'area is missing')
     """
     table = open_table(source, [str(options.target)], sheet=options.sheet)
-    found = survey_table(table, options)
+    resolve(options, table.header)  # A wrong name is refused here rather than on a worker.
+    found = table.reduce(lambda part: survey_table(part, options), Survey.merge)
     if late := late_text(found):
-        found = survey_table(table, options, late)
+        found = table.reduce(lambda part: survey_table(part, options, late), Survey.merge)
     return conclude(found, options, table.header)
 
 

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,10 @@ from shrinkage.tables import buffers
 from shrinkage.tables.files import Frame, ParquetFile, Part, TextFile, Workbook
 from shrinkage.tables.header import listed
 
+Result = TypeVar("Result")
+
+# Each thread holds a batch, so this bounds the memory on a machine with many cores.
+MAX_THREADS = 4
 PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _SUFFIXES = (*PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".csv", ".tsv", ".csv.gz", ".tsv.gz")
@@ -41,13 +46,28 @@ class Batch:
         return Batch(self.rows[keep], {n: cells.filter(mask) for n, cells in self.columns.items()})
 
 
+@dataclass(frozen=True)
+class OnCluster:
+    """A file or folder that the workers of the active Dask client read, under the same path."""
+
+    path: str | os.PathLike[str]
+
+
 class Table:
-    """One or more parts with the same columns. `paths` are the files that it reads."""
+    """One or more parts with the same columns. `paths` are the files that it reads.
+
+    `n_rows` is None unless it is known without reading them.
+    """
+
+    is_local = True
+    n_rows: int | None = None
 
     def __init__(self, parts: Sequence[Part], paths: Sequence[Path] = (), first_row: int = 0):
         self.header, self.paths, self.first_row = parts[0].header, tuple(paths), first_row
         self.continental = any(part.continental for part in parts)
         self._parts = parts
+        counts: list[Any] = [part.n_rows for part in parts]
+        self.n_rows = None if None in counts else sum(counts)
         for part in parts[1:]:
             if odd := sorted(set(part.header.names) ^ set(self.header.names)):
                 raise InputError(
@@ -67,6 +87,23 @@ class Table:
                     yield Batch(np.arange(start, start + count), cells)
                     start += count
 
+    def reduce(
+        self,
+        function: Callable[["Table"], Result],
+        merge: Callable[[Result, Result], Result],
+        threads: int = MAX_THREADS,
+    ) -> Result:
+        """Apply `function` to runs of the rows, side by side, and merge the results in order."""
+        if self.n_rows is None or len(self._parts) == 1:
+            return function(self)
+        from shrinkage.threads import budget, parallel_map
+
+        count, tables, start = min(threads, budget(), len(self._parts)), [], self.first_row
+        for run in np.array_split(np.arange(len(self._parts)), count):
+            tables.append(Table([self._parts[i] for i in run], first_row=start))
+            start += tables[-1].n_rows or 0
+        return reduce(merge, parallel_map(function, tables))
+
 
 def _plain_strings(array: pa.Array) -> pa.Array:
     if pa.types.is_large_string(array.type) or pa.types.is_string_view(array.type):
@@ -81,7 +118,7 @@ def open_table(
     sheet: str | int | None = None,
     first_row: int = 0,
 ) -> Table:
-    """Open a file, a folder of files, or a pandas, Polars or pyarrow frame.
+    """Open a file, a folder of files, or a pandas, Polars, pyarrow or Dask frame.
 
     The header of a text file or a sheet is the first row that holds the `wanted` names: the
     target when fitting, the model's columns when predicting. `first_row` is the number of the
@@ -92,13 +129,23 @@ def open_table(
     """
     if isinstance(source, Table):
         return source
+    if isinstance(source, OnCluster):
+        from shrinkage.tables.cluster import ClusterTable
+
+        local = open_table(Path(source.path).expanduser().absolute(), wanted, sheet=sheet)
+        return ClusterTable(local._parts, local.paths)
+    if hasattr(type(source), "to_delayed") and hasattr(source, "columns"):
+        from shrinkage.tables.cluster import DaskTable
+
+        return DaskTable(source)
     if not isinstance(source, str | os.PathLike):
         return Table([Frame(source)], first_row=first_row)
     path = Path(source).expanduser()
     if not path.is_file() and not path.is_dir():
         raise InputError(f"There is no file or folder {str(source)!r}; check the path.")
     paths = _files_under(path) if path.is_dir() else [path]
-    return Table([_open_file(file, wanted, sheet) for file in paths], paths, first_row)
+    parts = [part for file in paths for part in _open_file(file, wanted, sheet)]
+    return Table(parts, paths, first_row)
 
 
 def _files_under(folder: Path) -> list[Path]:
@@ -119,9 +166,9 @@ def _files_under(folder: Path) -> list[Path]:
     return sorted(files, key=natural)
 
 
-def _open_file(path: Path, wanted: Sequence[str], sheet: str | int | None) -> Part:
+def _open_file(path: Path, wanted: Sequence[str], sheet: str | int | None) -> list[Part]:
     if path.suffix.lower() in PARQUET_SUFFIXES:
-        return ParquetFile(path)
+        return list(ParquetFile(path).pieces())
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return Workbook(path, wanted, sheet)
-    return TextFile(path, wanted)
+        return [Workbook(path, wanted, sheet)]
+    return [TextFile(path, wanted)]

@@ -1,6 +1,6 @@
 """A table as a regression problem: its encoded rows, their folds, and what each column may do."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,12 +14,15 @@ from shrinkage.methods.penalty import Penalty
 from shrinkage.problem.folds import Folds
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.imputation import ImputingProblem, Unknowns
-from shrinkage.problem.memory import require_memory
+from shrinkage.problem.memory import memory_limit, require_memory, values_of_moments
 from shrinkage.problem.problem import Problem
 from shrinkage.sources.base import Source
-from shrinkage.sources.chunked import Chunk, ChunkedSource
+from shrinkage.sources.chunked import Chunk, ChunkedSource, skipping_none
 from shrinkage.sources.dense import DenseSource
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
+from shrinkage.tables.survey import resolve
+from shrinkage.tables.table import MAX_THREADS
+from shrinkage.threads import check_stop
 
 # A larger design is read again for each pass, unless its cross-products would be larger still.
 IN_MEMORY_VALUES = 2**25
@@ -58,23 +61,52 @@ class Encoding:
         source = source.with_cells(cells, self.folds.count + 1)
         return Rows(source, numbers, y, clusters.astype(np.intp))
 
-    def batches(self, table: tables.Table) -> Iterable[Rows]:
+    def batches(self, table: tables.Table) -> Iterator[Rows]:
+        """Each is tall enough that its cross-products cost more to compute than to merge."""
+        parts, height = [], 0
         for part in tables.Encoder(self.schema).batches(table):
-            assert part.y is not None
-            yield self.rows(part.X, part.y, part.weights, part.keys, part.times, part.rows)
+            parts.append((part.X, part.y, part.weights, part.keys, part.times, part.rows))
+            height += len(part.X)
+            if 2 * height >= self.folds.count * part.X.shape[1]:
+                joined, parts, height = _joined(parts), [], 0
+                yield self.rows(*joined)
+        if parts:
+            yield self.rows(*_joined(parts))
 
     def whole(self, table: tables.Table, shape: tuple[int, int]) -> Rows:
         X, parts, top = np.empty(shape), [], 0
         for part in tables.Encoder(self.schema).batches(table):
-            X[top : top + len(part.X)], top = part.X, top + len(part.X)
+            if top + len(part.X) <= len(X):
+                X[top : top + len(part.X)] = part.X
+            top += len(part.X)
             parts.append((part.y, part.weights, part.keys, part.times, part.rows))
-        if top != len(X):
-            raise InputError("The table changed while it was being read. Run again.")
-        joined: list[Any] = [
-            None if pieces[0] is None else np.concatenate(pieces)
-            for pieces in zip(*parts, strict=True)
-        ]
-        return self.rows(X, *joined)
+        _require_unchanged(top, len(X))
+        return self.rows(X, *_joined(parts))
+
+
+def _joined(parts: Sequence[tuple[Any, ...]]) -> list[Any]:
+    return [
+        pieces[0] if len(pieces) == 1 or pieces[0] is None else np.concatenate(pieces)
+        for pieces in zip(*parts, strict=True)
+    ]
+
+
+def _require_unchanged(rows: int, profiled: int) -> None:
+    if rows != profiled:
+        raise InputError("The table changed while it was being read. Run again.")
+
+
+def _room_for(n_rows: int, n_columns: int, n_folds: int) -> tuple[float, float]:
+    """How many numbers a design takes in memory, and streamed. Refuses if neither fits."""
+    held, streamed = 3.0 * n_rows * n_columns, values_of_moments(n_columns + 1, n_folds + 1, False)
+    kind = "The values" if held < streamed else "The cross-products"
+    require_memory(
+        min(held, streamed),
+        f"{kind} of {n_rows:,} rows by {n_columns:,} columns",
+        "Use fewer --columns, --interactions or --folds, or pass a sparse matrix or a Dask array "
+        "to LassoCV, which does without them.",
+    )
+    return held, streamed
 
 
 class Design:
@@ -87,6 +119,8 @@ class Design:
             raise InputError(f"--folds is {n_folds}; use at most {MAX_FOLDS}.")
         self.options, self.seed = options, seed
         self.table = tables.open_table(data, [str(options.target)], sheet=options.sheet)
+        if self.table.n_rows is not None:
+            _room_for(self.table.n_rows, len(resolve(options, self.table.header)[1]), n_folds)
         self.profile = profile = tables.profile_table(self.table, options)
         self.schema, self.layout = profile.schema, profile.layout
         units = profile.units.keys if profile.units.complete else None
@@ -97,8 +131,10 @@ class Design:
         n, p = shape = profile.used_rows, len(self.layout.columns)
         self._whole: Rows | None = None
         source: Source
-        if n * p <= max(IN_MEMORY_VALUES, 2 * len(self.cells) * p * p):
-            require_memory(3.0 * n * p, f"A design of {n:,} × {p:,}", "Use fewer --columns.")
+        held, streamed = _room_for(n, p, len(self.cells))
+        self._threads = int(np.clip(memory_limit() / (32 * streamed), 1, MAX_THREADS))
+        small = max(IN_MEMORY_VALUES * self.table.is_local, 2 * len(self.cells) * p * p)
+        if held <= streamed or (n * p <= small and 8 * held <= memory_limit()):
             self._whole = self.encoding.whole(self.table, shape)
             source = self._whole.source
         else:
@@ -112,15 +148,24 @@ class Design:
         """One pass over the rows."""
         if self._whole is not None:
             return function(self._whole)
-        total = None
-        for rows in self.encoding.batches(self.table):
-            part = function(rows)
-            total = part if total is None else merge(total, part)
+        encoding, merge = self.encoding, skipping_none(merge)
+
+        def on_run(table: tables.Table) -> tuple[int, Any]:
+            count, total = 0, None
+            for rows in encoding.batches(table):
+                check_stop()
+                count, total = count + len(rows.y), merge(total, function(rows))
+            return count, total
+
+        count, total = self.table.reduce(
+            on_run, lambda a, b: (a[0] + b[0], merge(a[1], b[1])), self._threads
+        )
+        _require_unchanged(count, self.profile.used_rows)
         return total
 
     def first_rows(self) -> tuple[Floats, Floats]:
         """The stored columns and the target of up to a thousand rows."""
-        rows = self._whole or next(iter(self.encoding.batches(self.table)))
+        rows = self._whole or next(self.encoding.batches(self.table))
         return rows.source.read(np.arange(len(rows.y[:1000])), None), rows.y[:1000]
 
     def folds(self, problem: Problem, cells: Sequence[int], lead: int = 1) -> Folds:

@@ -89,11 +89,13 @@ class Model(Reported):
                 and the lower and upper end of its interval.
             reading: `decimal`, `dates`, `missing` or `sheet`, where the file is ambiguous.
         """
-        surprises = tables.Surprises()
         table, encoder = self._open(data, reading)
-        parts = [
-            values for _, values in self._predictions(table, encoder, interval, surprises, False)
-        ]
+
+        def on_run(rows: tables.Table) -> tuple[list[Floats], tables.Surprises]:
+            found = tables.Surprises()
+            return [v for _, v in self._predictions(rows, encoder, interval, found, False)], found
+
+        parts, surprises = table.reduce(on_run, lambda a, b: (a[0] + b[0], a[1].merge(b[1])))
         for notice in surprises.notices():
             warnings.warn(notice, ShrinkageWarning, stacklevel=2)
         columns = np.hstack([np.empty((1 if interval is None else 3, 0)), *parts])
