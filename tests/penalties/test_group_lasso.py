@@ -117,6 +117,14 @@ def test_special_cases(route):
     assert_allclose(without, [0, *GroupLasso(0.1, groups=[[0, 1]]).fit(X[:, 1:], y).coef_])
 
 
+def test_forced_columns_that_fit_everything(route):
+    X, y = simulated(6, 12)
+    model = GroupLasso(groups=3, penalty_factor=np.arange(12) >= 5)
+    path = model.fit_path(X, y, 4)
+    assert not path.coefs[:, 5:].any()
+    assert_allclose(path.predict(X)[:, -1], y)
+
+
 @pytest.mark.parametrize("options", [{"targets": None}, {"targets": 2}])
 @pytest.mark.parametrize("n", [20, 6])
 def test_degrees_of_freedom_are_the_divergence(options, n, route):

@@ -121,7 +121,7 @@ class GroupLassoCV(_Grouped, CrossValidatedModel):
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 6))
     >>> y = 2 * X[:, 0] + rng.normal(size=100)
-    >>> GroupLassoCV(column_groups=[[0, 5], [1, 2]], rule="1se").fit(X, y).coef_.nonzero()
+    >>> GroupLassoCV(column_groups=[[0, 5], [1, 2, 3, 4]], rule="1se").fit(X, y).coef_.nonzero()
     (array([0, 5]),)
     """
 

@@ -7,6 +7,7 @@ Each function takes the folds and a solver that holds all the training rows. `al
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -168,7 +169,8 @@ def _grows(alphas: Floats | int, extend: bool) -> bool:
 def _end_to_end(paths: Sequence[Path]) -> Path:
     """Just enough of `stack_paths` to score paths that store the same columns."""
     names = ("alphas", "values", "intercepts", "rss")
-    return replace(paths[0], **{n: np.concatenate([getattr(p, n) for p in paths]) for n in names})
+    joined: Any = {name: np.concatenate([getattr(path, name) for path in paths]) for name in names}
+    return replace(paths[0], **joined)
 
 
 def _first_alpha(folds: Folds, first: ElasticNetSolver) -> float:

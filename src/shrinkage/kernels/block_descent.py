@@ -66,7 +66,7 @@ def descend(
                 for j in range(size):
                     noise += abs(coefs[k, j]) * lengths[j]
             _subtract(matrix, coefs, np.int64(0), size, state)
-            noise *= GRADIENT_NOISE / 2
+            noise *= GRADIENT_NOISE / 10
             # A relative error in the pulls leaves a gap of at most twice that share of the penalty.
             penalty = _penalty(blocks, alpha, coefs)
             relative = min(0.22 * tolerance * y_norm**2 / (penalty + 1e-300), 100 * tolerance)
@@ -80,13 +80,11 @@ def descend(
             if not (checking or in_play[g]):
                 continue
             slope, ridge, norm, pull = alpha * l1[g], alpha * l2[g], 0.0, 0.0
-            for j in range(first, end):
-                for k in range(n_targets):
-                    total = 0.0 if by_rows else state[k, j]
-                    if by_rows:
-                        for i in range(width):
-                            total += matrix[j, i] * state[k, i]
-                    pulls[k, j] = total - ridge * coefs[k, j]
+            if by_rows:
+                _correlate(matrix, state, first, end, pulls)
+            for k in range(n_targets):
+                for j in range(first, end):
+                    pulls[k, j] = (pulls[k, j] if by_rows else state[k, j]) - ridge * coefs[k, j]
                     norm, pull = norm + coefs[k, j] ** 2, pull + pulls[k, j] ** 2
             norm, pull = np.sqrt(norm), np.sqrt(pull)
             in_play[g] = norm > 0 or pull > slope or not checking
@@ -103,8 +101,17 @@ def descend(
             settled &= optimal
             if checking and optimal:
                 continue
-            vectors = eigenvectors[corner - (end - first) ** 2 : corner]
-            _step(eigenvalues, vectors, first, end, slope, ridge, norm, coefs, pulls, turned)
+            if end - first == 1:  # One column needs no basis, only a soft threshold.
+                curvature, squares = eigenvalues[first] + ridge, 0.0
+                for k in range(n_targets):
+                    squares += (pulls[k, first] + curvature * coefs[k, first]) ** 2
+                cut = slope / np.sqrt(squares)
+                for k in range(n_targets):
+                    move = (1 - cut) * pulls[k, first] / curvature - cut * coefs[k, first]
+                    pulls[k, first] = move if cut < 1 else -coefs[k, first]
+            else:
+                vectors = eigenvectors[corner - (end - first) ** 2 : corner]
+                _step(eigenvalues, vectors, first, end, slope, ridge, norm, coefs, pulls, turned)
             _subtract(matrix, pulls, first, end, state)
             for k in range(n_targets):
                 for j in range(first, end):
@@ -173,7 +180,7 @@ def _step(
                 squares, fall = squares + square, fall + square * curvature * damping
         change = (np.sqrt(squares) / slope - 1) * squares / fall
         t = max(t + change, 0.0)
-        if size == 1 or abs(change) <= 1e-8 * t:
+        if abs(change) <= 1e-8 * t:
             break
     for k in range(len(coefs)):
         for j in range(size):
@@ -184,6 +191,27 @@ def _step(
             )
             for j in range(size):
                 pulls[k, left + j] += move * vectors[i * size + j]
+
+
+@kernel(inner=True)
+def _correlate(matrix: Floats, state: Floats, first: int, end: int, pulls: Floats) -> None:
+    """`pulls[:, first:end] = state @ matrix[first:end].T`, three rows or targets at a time."""
+    whole, last = end - (end - first) % 3, len(state) - 1
+    for j in range(first, whole, 3):
+        for k in range(len(state)):
+            a = b = c = 0.0
+            for i in range(state.shape[1]):
+                x = state[k, i]
+                a, b, c = a + x * matrix[j, i], b + x * matrix[j + 1, i], c + x * matrix[j + 2, i]
+            pulls[k, j], pulls[k, j + 1], pulls[k, j + 2] = a, b, c
+    for j in range(whole, end):
+        for k in range(0, len(state), 3):
+            k1, k2 = min(k + 1, last), min(k + 2, last)
+            a = b = c = 0.0
+            for i in range(state.shape[1]):
+                x = matrix[j, i]
+                a, b, c = a + x * state[k, i], b + x * state[k1, i], c + x * state[k2, i]
+            pulls[k, j], pulls[k1, j], pulls[k2, j] = a, b, c
 
 
 @kernel(inner=True)

@@ -1,5 +1,7 @@
 """Least squares on each of a run of overlapping sets of columns, by updating one factor."""
 
+from typing import Any
+
 import numpy as np
 
 from shrinkage.arrays import Floats, Mask
@@ -25,7 +27,8 @@ def refit_supports(
     """
     members, is_member = np.empty(len(factor), np.int64), np.zeros(len(xy), np.bool_)
     half, solution = np.empty(len(factor)), np.empty(len(factor))
-    size = solved = np.int64(0)  # `half` is L⁻¹xy up to row `solved`
+    size: Any = np.int64(0)
+    solved = size  # `half` is L⁻¹xy up to row `solved`
     for step in range(len(supports)):
         if stop[0]:
             return

@@ -39,7 +39,8 @@ class BridgeSolver:
         """The solutions, in the order of `alphas`."""
         if self.q in (1, 2):
             return ElasticNetSolver(self.gram, Penalty(2.0 - self.q)).path(alphas)
-        return replace(stack_paths([self._fit(alpha) for alpha in alphas]), solver=self)
+        fits = stack_paths([self._fit(alpha) for alpha in alphas])
+        return replace(fits, known_df=None, solver=self)
 
     def solve(self, alphas: Floats) -> Path:
         self.gram.require_unchanged()
@@ -90,7 +91,7 @@ class BridgeSolver:
         coefs, steps = _minimise(rows, y, penalty)
         residual = y - coefs @ rows
         noise = GRADIENT_NOISE * (np.sqrt(gram.yy) + np.abs(coefs).sum())
-        gap = penalty.gap(coefs, rows @ residual, residual @ residual, noise)
+        gap = penalty.gap(coefs, rows @ residual, float(residual @ residual), noise)
         loss = np.array([gram.yy - y @ y + residual @ residual])
         gaps, rounds = np.array([gap]), np.array([steps])
         return gram.path(
@@ -99,7 +100,8 @@ class BridgeSolver:
 
 
 def _minimise(rows: Floats, y: Floats, penalty: PowerPenalty | MaxPenalty) -> tuple[Floats, int]:
-    coefs, residual, length = np.zeros(len(rows)), y, 1 / len(rows)
+    coefs: Floats = np.zeros(len(rows))
+    residual, length = y, 1 / len(rows)
     for steps in range(1, _MAX_STEPS + 1):  # noqa: B007
         previous = coefs
         coefs, residual = _proximal_step(rows, y, penalty, coefs, residual, length)

@@ -62,10 +62,12 @@ class Design:
         by_group = self.sizes[groups], self.l1[groups], self.l2[groups]
         return Design(self.by_rows, matrix, target, self.yy, self.lengths[columns], *by_group)
 
-    def block(self, group: int) -> Floats:
-        """The group's own A'A."""
-        own = slice(self.starts[group], self.starts[group] + self.sizes[group])
-        return self.matrix[own] @ self.matrix[own].T if self.by_rows else self.matrix[own, own]
+    def blocks(self, columns: Ints) -> Floats:
+        """Each group's own A'A, for (groups, size) columns."""
+        if not self.by_rows:
+            return self.matrix[columns[:, :, None], columns[:, None, :]]
+        rows = self.matrix[columns]
+        return rows @ rows.transpose(0, 2, 1)
 
     def judge(self, coefs: Floats, alphas: Floats) -> tuple[Floats, Floats]:
         """The losses (steps, targets) and duality gaps of (steps, targets, columns) coefficients.

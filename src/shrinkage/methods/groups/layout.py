@@ -7,7 +7,7 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.methods.groups.design import Design, product
 from shrinkage.methods.penalty import Penalty
-from shrinkage.methods.triangle import triangulate
+from shrinkage.methods.triangle import ALIASED_SHARE, triangulate
 from shrinkage.problem.gram import FullGram, Gram
 from shrinkage.problem.memory import require_memory
 from shrinkage.problem.working_set import WorkingSet
@@ -20,7 +20,7 @@ class Layout:
     square of those that stay, and its size counts them, even where they are constant.
 
     Attributes:
-        members: The penalised columns that vary, group by group.
+        members: The penalised columns that can move, group by group.
         owners: Each column's group, or −1.
         xy, yy: (targets, columns) and (targets,), after the projection.
     """
@@ -28,15 +28,26 @@ class Layout:
     def __init__(self, gram: Gram, groups: Sequence[Ints], penalty: Penalty) -> None:
         self.gram = gram
         factors = np.broadcast_to(penalty.factors, gram.n_columns)
+        self.forced = triangulate(gram, np.flatnonzero((factors == 0) & gram.varies), False)
+        kept, n_targets = self.forced.kept, len(gram.targets)
+        cross = gram.multiply(np.eye(len(kept)), kept) if len(kept) else np.empty((0, len(factors)))
+        self._overlap = self.forced.solve(cross, transposed=True)  # Q'Z
+        self._projections = self.forced.projections.reshape(len(kept), n_targets).T
+        self.xy = np.atleast_2d(gram.xy.T) - self._projections @ self._overlap
+        self.yy = np.atleast_1d(self.forced.loss)
+        # A column that is constant, or that the unpenalised ones explain, stays at zero.
+        is_new = gram.varies & (np.square(self._overlap).sum(axis=0) < 1 - ALIASED_SHARE)
+        is_new &= len(kept) < gram.max_rank
+
         columns = np.concatenate(groups)
-        owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        owners = np.repeat(np.arange(len(groups)), list(map(len, groups)))
         penalised = ((factors > 0) & (factors < np.inf))[columns]
         columns, owners = columns[penalised], owners[penalised]
         weights = np.sqrt(np.bincount(owners, factors[columns] ** 2, len(groups)))
         counts = np.bincount(owners, minlength=len(groups))
         self.factors = np.array(factors, dtype=float)
         self.factors[columns] = weights[owners] / np.sqrt(counts[owners])
-        columns, owners = columns[gram.varies[columns]], owners[gram.varies[columns]]
+        columns, owners = columns[is_new[columns]], owners[is_new[columns]]
         present, owners, self.sizes = np.unique(owners, return_inverse=True, return_counts=True)
         self.owners = np.full(gram.n_columns, -1)
         self.owners[columns] = owners
@@ -46,14 +57,6 @@ class Layout:
         self.l2 = (1 - penalty.l1_ratio) * self.weights / np.sqrt(counts[present])
         self.lengths = 1 / gram.penalty_scales
         self._starts = np.cumsum(self.sizes) - self.sizes
-
-        self.forced = triangulate(gram, np.flatnonzero((factors == 0) & gram.varies), False)
-        kept, n_targets = self.forced.kept, len(gram.targets)
-        cross = gram.multiply(np.eye(len(kept)), kept) if len(kept) else np.empty((0, len(factors)))
-        self._overlap = self.forced.solve(cross, transposed=True)  # Q'Z
-        self._projections = self.forced.projections.reshape(len(kept), n_targets).T
-        self.xy = np.atleast_2d(gram.xy.T) - self._projections @ self._overlap
-        self.yy = np.atleast_1d(self.forced.loss)
 
     def pulls(self, gradients: Floats) -> Floats:
         """The norm of each group's gradient, for gradients that end in (targets, columns)."""

@@ -21,17 +21,22 @@ from shrinkage.methods.solvers.task import Task
 from shrinkage.threads import check_stop
 
 _MAX_STEPS = 30
+_CAREFUL_COLUMNS = 1000
 # Keeps the curvature invertible when groups are copies, or outnumber the rows.
 _DAMPING = 1e-9
 
 
-def polish(design: Design, alpha: float, coefs: Floats) -> Floats:
-    """The minimum over the groups that `coefs` uses."""
+def polish(design: Design, alpha: float, coefs: Floats, careful: bool) -> Floats:
+    """The minimum over the groups that `coefs` uses.
+
+    Args:
+        careful: Avoid the n × n form, in which columns of large scale drown the others.
+    """
     t = np.sqrt(design.dots(coefs, coefs)) / (alpha * design.l1)
     if not t.any():
         return coefs
     used = t > 0
-    fit = _Fit(_on_smaller_side(design.take(used)), alpha, t[used])
+    fit = _Fit(_factorable(design.take(used), careful), alpha, t[used])
     for _ in range(_MAX_STEPS):
         check_stop()
         better = fit.improved()
@@ -51,7 +56,7 @@ def divergence(design: Design, alpha: float, coefs: Floats) -> float:
     t = np.sqrt(design.dots(coefs, coefs)) / (alpha * design.l1)
     if not t.any():
         return 0.0
-    fit = _Fit(_on_smaller_side(design.take(t > 0)), alpha, t[t > 0])
+    fit = _Fit(_factorable(design.take(t > 0), True), alpha, t[t > 0])
     hessian, units = fit.hessian()
     inverse = fit.inverse()
     if fit.design.by_rows:
@@ -63,9 +68,9 @@ def divergence(design: Design, alpha: float, coefs: Floats) -> float:
     )
 
 
-def _on_smaller_side(design: Design) -> Design:
+def _factorable(design: Design, careful: bool) -> Design:
     rows = design.matrix
-    if not design.by_rows or len(rows) > 1.5 * rows.shape[1]:
+    if not design.by_rows or len(rows) > max(1.5 * rows.shape[1], careful * _CAREFUL_COLUMNS):
         return design
     by_group = design.sizes, design.l1, design.l2
     return Design(

@@ -8,14 +8,17 @@ from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.kernels.block_descent import Blocks, descend
 from shrinkage.methods.groups.design import Design
 from shrinkage.methods.groups.newton import polish
+from shrinkage.problem.memory import require_memory
 from shrinkage.threads import check_stop, stop_flag
 
 REMEMBERED = 4
 _MAX_POLISHES = 50
+# Smaller groups are decomposed all at once faster than they could be looked up.
+_WORTH_KEEPING = 6
 
 
 class Walk:
-    """Keeps each group's eigenvectors from one working set to the next."""
+    """Keeps the larger groups' eigenvectors from one working set to the next."""
 
     def __init__(self, max_iter: int) -> None:
         self._max_iter = max_iter
@@ -57,26 +60,39 @@ class Walk:
             if done or sweeps >= self._max_iter:
                 break
             if polishes or 1.5 * sweeps >= _patience(design, coefs) // haste:
-                coefs[:], polishes = polish(design, alpha, coefs), polishes + 1
+                coefs[:] = polish(design, alpha, coefs, careful=polishes >= 4)
+                polishes += 1
         self._stalled = polishes > 0
         return sweeps
 
     def _blocks(self, design: Design, groups: Ints) -> Blocks:
-        new = np.flatnonzero([group not in self._spectra for group in groups.tolist()])
-        for size in np.unique(design.sizes[new]):
-            alike = new[design.sizes[new] == size]
-            values, vectors = np.linalg.eigh(np.array([design.block(g) for g in alike]))
-            # Overstating a curvature only shortens the step; understating it could diverge.
-            longest = np.maximum.reduceat(design.lengths, design.starts)[alike, None]
-            values = np.maximum(values, 4 * size * EPSILON * longest**2)
-            spectra = zip(values, vectors.transpose(0, 2, 1).reshape(len(alike), -1), strict=True)
-            self._spectra.update(zip(groups[alike].tolist(), spectra, strict=True))
-        values, vectors = (
-            np.concatenate([np.empty(0), *(self._spectra[g][part] for g in groups.tolist())])
-            for part in (0, 1)
+        sizes = design.sizes
+        squares = sizes**2
+        require_memory(
+            4.0 * squares.sum(), f"Groups of up to {sizes.max(initial=0):,} columns", "Split them."
         )
-        starts = np.append(design.starts, len(design.lengths))
+        values, vectors = np.empty(sizes.sum()), np.empty(squares.sum())
+        for size in np.unique(sizes):
+            alike = np.flatnonzero(sizes == size)
+            columns = design.starts[alike, None] + np.arange(size)
+            entries = (np.cumsum(squares) - squares)[alike, None] + np.arange(size * size)
+            if size < _WORTH_KEEPING:
+                values[columns], vectors[entries] = _spectra(design, columns)
+                continue
+            for group, own, places in zip(groups[alike], columns, entries, strict=True):
+                if group not in self._spectra:
+                    self._spectra[group] = _spectra(design, own[None])
+                values[own], vectors[places] = self._spectra[group]
+        starts = np.append(design.starts, len(values))
         return Blocks(starts, design.l1, design.l2, design.lengths, values, vectors)
+
+
+def _spectra(design: Design, columns: Ints) -> tuple[Floats, Floats]:
+    """Eigenvalues and flattened eigenvectors for (groups, size) columns."""
+    values, vectors = np.linalg.eigh(design.blocks(columns))
+    # Overstating a curvature only shortens the step; understating it could diverge.
+    floor = 4 * EPSILON * np.square(design.lengths[columns]).sum(axis=1, keepdims=True)
+    return np.maximum(values, floor), vectors.transpose(0, 2, 1).reshape(len(columns), -1)
 
 
 def _foreseen(design: Design, alphas: Floats, path: Floats) -> Floats:
