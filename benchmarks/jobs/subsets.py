@@ -25,7 +25,7 @@ def stepwise():
 
 def leaps(X, y, size, method):
     call = f"regsubsets(X, y, nvmax = {size}, method = '{method}', really.big = TRUE)"
-    return in_r(["leaps"], call, "fit$ress[, 1]", X=X, y=y)
+    return in_r(["leaps"], call, f"fit$ress[1:{size + 1}, 1]", X=X, y=y)
 
 
 def forward():

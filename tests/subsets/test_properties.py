@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.model_selection import KFold
 
 from shrinkage import BestSubsetRegression, StepwiseRegression, best_subsets
-from shrinkage.methods.selection import best_subset, proof
+from shrinkage.methods.selection import best_subset, proof, splicing
 from shrinkage.methods.selection.stepwise import log_p_values
 from tests.subsets.brute_force import every_subset, least_by_size, paired_effects, refit, score
 
@@ -110,7 +110,10 @@ def test_each_step_is_the_best_refit(route, problem, direction, start):
     assert best_neighbour(subsets[-1]) > aic(subsets[-1]) - 1e-7
 
 
-def test_unproved_subsets_admit_no_better_swap(route):
+@pytest.mark.parametrize("pool_from", [0, 1000])
+def test_unproved_subsets_admit_no_better_swap(route, pool_from, monkeypatch):
+    monkeypatch.setattr(splicing, "_POOL_FROM", pool_from)
+    monkeypatch.setattr(splicing, "_POOLED_PER_SIZE", 3)
     X, y = paired_effects(np.random.default_rng(0), 40, 120)
     path = best_subsets(X, y, 6)
     assert not path.proved_optimal
@@ -119,6 +122,16 @@ def test_unproved_subsets_admit_no_better_swap(route):
         assert_allclose(refit(X, y, kept)[0], rss)
         swaps = (refit(X, y, kept - {i} | {j})[0] for i in kept for j in range(120))
         assert min(swaps) > rss * (1 - 1e-7)
+
+
+def test_a_wide_search_respects_groups_and_forced_columns(route):
+    rng = np.random.default_rng(5)
+    X = rng.normal(size=(80, 1000))
+    y = X[:, [10, 11, 500, 777]] @ [3, -3, 2, 2] + 0.5 * rng.normal(size=80)
+    model = BestSubsetRegression(force=[999], column_groups=2).fit(X, y)
+    assert_array_equal(model.get_support(True), [10, 11, 500, 501, 776, 777, 998, 999])
+    path = model.path_
+    assert_allclose(((path.predict(X) - y[:, None]) ** 2).sum(axis=0), path.rss, atol=1e-8)
 
 
 def test_a_spent_budget_is_reported_and_repeats_on_any_threads():

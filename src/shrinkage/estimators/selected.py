@@ -112,7 +112,7 @@ def terms_from(
         if (
             not isinstance(column, Integral)
             or isinstance(column, bool)
-            or not 0 <= column < n_columns
+            or not 0 <= int(column) < n_columns
         ):
             raise InputError(
                 f"force has the unknown column {item!r}; pass indices from 0 to {n_columns - 1}, "

@@ -10,17 +10,16 @@ the inverse of those. The first prices every single addition, so that a child's 
 beat the limit two ranks up. The second prices every single removal, so that each node can branch
 on its most valuable term, whose loss is the likeliest to cut the branch off. Fixing a term is one
 elimination in the first, and dropping it is one in the second.
-
-Nodes whose free columns are dependent have no inverse, and are split until they do.
 """
+
+from typing import Any
 
 import numpy as np
 from numba import uint64
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels import elimination
 from shrinkage.kernels.compiler import kernel
-from shrinkage.kernels.elimination import ALIASED, eliminate, fall_of_block, row_at
+from shrinkage.kernels.elimination import eliminate, fall_of_block, row_at
 
 DROPPED, FIXED, FREE = 0, 1, 2
 DEPTH = 40
@@ -48,7 +47,7 @@ def tighten(goal: Goal, found: Found, rank: int, loss: float) -> None:
 
 
 @kernel(inner=True)
-def _record(goal: Goal, found: Found, rank: int, loss: float, chosen: Ints, count: int) -> None:
+def record(goal: Goal, found: Found, rank: int, loss: float, chosen: Ints, count: int) -> None:
     if count <= goal[4]:
         found[2][rank] = loss
         for term in range(found[3].shape[1]):
@@ -58,153 +57,8 @@ def _record(goal: Goal, found: Found, rank: int, loss: float, chosen: Ints, coun
         tighten(goal, found, rank, loss)
 
 
-@kernel(elimination)
-def explore(
-    matrix: Floats, starts: Ints, goal: Goal, found: Found, stack: Ints, height: int, quota: float
-) -> tuple[int, float]:
-    """Search the nodes in `stack[:height]` for about `quota` work, and leave the rest there.
-
-    `matrix` holds the cross-products of the target and then the terms' columns. Returns the new
-    height and the work done.
-    """
-    n_terms, side = len(starts) - 1, len(matrix)
-    widest = min(side - 1, goal[5]) + 1
-    space = np.empty((2 * DEPTH + 3) * (widest * (widest + 1) // 2))
-    square, live = np.empty((side, side)), np.empty(side, np.int64)
-    chosen, widths = np.empty(n_terms + 1, np.int64), np.empty(n_terms, np.int64)
-    free = np.empty((DEPTH + 1, n_terms), np.int64)
-    work = 0.0
-    while 0 < height < len(stack) - DEPTH - 2 and work < quota:
-        height -= 1
-        node = stack[height]
-        n_fixed, n_free, df, size = _project(matrix, starts, node, square, live, chosen, free[0])
-        rank, width, branch, least = n_fixed if goal[3] else df, 0, -1, np.inf
-        work += size * ((size + 30) * (df + 2.0) / 4 + 150)
-        if square[0, 0] < found[0][rank]:
-            _record(goal, found, rank, square[0, 0], chosen, n_fixed)
-
-        # Price each free term alone, and keep only those of its columns that bring something new.
-        first, count = 1, 0
-        for term in free[0, :n_free]:
-            last = first + starts[term + 1] - starts[term]
-            loss, widths[term] = _alone(square, first, last, live, width + 1)
-            first, width, chosen[n_fixed] = last, width + widths[term], term
-            after = rank + (1 if goal[3] else widths[term])
-            if widths[term] and loss < found[0][after]:
-                _record(goal, found, after, loss, chosen, n_fixed + 1)
-            if widths[term]:
-                free[0, count], count = term, count + 1
-                branch, least = (term, loss) if loss < least else (branch, least)
-            else:
-                node[term] = DROPPED
-        if count < 2 or n_fixed + 2 > goal[4] or found[1][rank + 2] == -np.inf:
-            continue
-
-        if width + df <= goal[5]:
-            work += width * width * (width + 30) / 4
-            aliased = _invert(square, live, width, space)
-            if -space[0] >= found[1][rank + 2]:
-                continue
-            if not aliased:
-                at = (n_fixed, count, width, rank)
-                height, spent = _descend(
-                    space, at, chosen, free, widths, goal, found, stack, height, quota - work
-                )
-                work += spent
-                continue
-            for branch in free[0, :count]:
-                aliased -= widths[branch]
-                if aliased <= 0:
-                    break
-        for term in range(n_terms):
-            stack[height + 1, term] = node[term]
-        stack[height, branch], stack[height + 1, branch] = DROPPED, FIXED
-        height += 2
-    return height, work
-
-
 @kernel(inner=True)
-def _project(
-    matrix: Floats, starts: Ints, node: Ints, square: Floats, rows: Ints, fixed: Ints, free: Ints
-) -> tuple[int, int, int, int]:
-    """Fill `square` with the cross-products of the target and the free terms, given the fixed."""
-    rows[0], size, n_free, n_fixed, df, kept = 0, 1, 0, 0, 0, 1
-    for role in (FREE, FIXED):
-        kept = size
-        for term in range(len(node)):
-            if node[term] == role:
-                if role == FREE:
-                    free[n_free], n_free = term, n_free + 1
-                else:
-                    fixed[n_fixed], n_fixed = term, n_fixed + 1
-                for column in range(starts[term], starts[term + 1]):
-                    rows[size], size = column + 1, size + 1
-    for i in range(size):
-        for j in range(size):
-            square[i, j] = matrix[rows[i], uint64(rows[j])]
-    for row in range(size - 1, kept - 1, -1):
-        df += _sweep(square, row, row)
-    return n_fixed, n_free, df, size
-
-
-@kernel(inner=True)
-def _sweep(square: Floats, row: int, size: int) -> bool:
-    """Sweep a row into the leading `size` rows and columns, unless it is aliased."""
-    pivot = square[row, row]
-    if pivot <= ALIASED:
-        return False
-    pivots = square[row]
-    for i in range(size):
-        if i != row:
-            line, multiple = square[i], square[i, row] / pivot
-            for j in range(size):
-                line[j] -= multiple * pivots[j]
-            line[row] = multiple
-    for j in range(size):
-        pivots[j] /= pivot
-    pivots[row] = -1 / pivot
-    return True
-
-
-@kernel(inner=True)
-def _alone(square: Floats, first: int, last: int, live: Ints, at: int) -> tuple[float, int]:
-    """The loss with rows `first:last` alone, and how many count. Those are listed at `live[at]`."""
-    size, count = last - first + 1, 0
-    block = np.empty((size, size))
-    for i in range(size):
-        for j in range(size):
-            block[i, j] = square[first + i - 1 if i else 0, first + j - 1 if j else 0]
-    for row in range(size - 1, 0, -1):
-        if _sweep(block, row, row):
-            live[at + count], count = first + row - 1, count + 1
-    return block[0, 0], count
-
-
-@kernel(inner=True)
-def _invert(square: Floats, live: Ints, width: int, space: Floats) -> int:
-    """Store the live rows' inverse and cross-products as the first two triangles of `space`.
-
-    Returns the first aliased row, or zero if there is none.
-    """
-    size, aliased = width + 1, 0
-    second = size * (size + 1) // 2
-    for i in range(size):
-        for j in range(i + 1):
-            space[row_at(second, i) + uint64(j)] = square[live[i], live[j]]
-    for i in range(size):
-        for j in range(i + 1):
-            square[i, j] = square[j, i] = space[row_at(second, i) + uint64(j)]
-    for row in range(1, size):
-        if not _sweep(square, row, size) and not aliased:
-            aliased = row
-    for i in range(size):
-        for j in range(i + 1):
-            space[row_at(0, i) + uint64(j)] = -square[i, j]
-    return aliased
-
-
-@kernel(inner=True)
-def _descend(
+def descend(
     space: Floats,
     at: tuple[int, int, int, int],
     chosen: Ints,
@@ -236,7 +90,7 @@ def _descend(
             for i in range(uint64(count)):
                 term = uint64(free[level, i])
                 bound = loss + _fall(space, 0, first, widths[term], scratch)
-                j = i
+                j: Any = i
                 while j > 0 and bounds[child, j - uint64(1)] > bound:
                     k = j - uint64(1)
                     bounds[child, j], firsts[j] = bounds[child, k], firsts[k]
@@ -246,7 +100,7 @@ def _descend(
                 first += widths[term]
             total = rank + (count if apart else width)
             if loss < limits[total]:
-                _record(goal, found, total, loss, chosen, n_fixed + count)
+                record(goal, found, total, loss, chosen, n_fixed + count)
 
             # Fixing goes on only as far as some subset without the next term may still matter.
             stop, reached = count, rank
@@ -279,7 +133,7 @@ def _descend(
                 after = loss - _fall(space, products, first, own, scratch)
                 if after < limits[uint64(rank + (1 if apart else own))]:
                     chosen[n_fixed] = term
-                    _record(goal, found, rank + (1 if apart else own), after, chosen, n_fixed + 1)
+                    record(goal, found, rank + (1 if apart else own), after, chosen, n_fixed + 1)
                 first += own
             work += width * width * widths[free[level, count]] / 2 + 10 * count
 

@@ -8,6 +8,8 @@ out of the model, and lowers entry (0, 0), which is then minus the loss.
 Indices are unsigned where speed matters, which spares Numba's test for negative ones.
 """
 
+from typing import Any
+
 from numba import uint64
 
 from shrinkage.arrays import Floats
@@ -19,7 +21,7 @@ ALIASED = 1e-10
 
 
 @kernel(inner=True)
-def row_at(origin: int, row: int) -> int:
+def row_at(origin: int, row: int) -> Any:
     """Where a row starts, in the triangle that starts at `origin`."""
     return uint64(origin + (row * (row + 1) >> 1))
 

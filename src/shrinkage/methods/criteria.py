@@ -138,7 +138,7 @@ class Criterion:
         if (
             np.size(df) > 1 and np.ptp(df) == 0
         ):  # The candidates for one move: spare the logarithms.
-            return self._charge(df.flat[0])
+            return self._charge(np.asarray(df.flat[0]))
         # C(p, d) falls again past p/2, which would reward the largest models.
         p, chosen = self.n_candidates, np.maximum(df - self.n_forced, 0)
         half = np.minimum(chosen, p / 2)

@@ -9,7 +9,8 @@ from math import comb
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels.branch_and_bound import DEPTH, FIXED, FREE, explore, tighten
+from shrinkage.kernels.branch_and_bound import DEPTH, FIXED, FREE, tighten
+from shrinkage.kernels.open_nodes import explore
 from shrinkage.methods.criteria import PERFECT_FIT
 from shrinkage.methods.selection.records import Records
 from shrinkage.methods.selection.tableau import Tableau

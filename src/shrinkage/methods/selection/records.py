@@ -27,9 +27,10 @@ class Records:
 
     def offer(self, model: Tableau) -> None:
         size, loss = model.size, max(model.loss, self.floor)
-        if size > min(self.max_size, len(self.by_size)):
+        if size > self.max_size:
             return
-        if size == len(self.by_size) or loss < self.by_size[size].loss * (1 - TIE):
+        known = len(self.by_size)
+        if size == known or (size < known and loss < self.by_size[size].loss * (1 - TIE)):
             self.by_size[size : size + 1] = [model.fit()]
             self.fresh.add(size)
         score, record = self._score(loss, model.df), self._score(self.best.loss, self.best.df)

@@ -11,7 +11,7 @@ A term that adds nothing to the others' rank never enters, and is the first to l
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betainc, betaln
@@ -147,11 +147,10 @@ class Stepwise:
         current = _score(criterion, model)
         while True:
             both = zip(self._removals(model), self._additions(model), strict=True)
-            terms, losses, dfs = map(np.concatenate, both)
-            move = _best(criterion, model, (terms, losses, dfs))
-            if move is None:
-                return
-            if not (_beats(move[1], current) or model.df in dfs or model.size > self.max_size):
+            candidates: Any = tuple(map(np.concatenate, both))
+            move = _best(criterion, model, candidates)
+            compelled = model.df in candidates[2] or model.size > self.max_size
+            if move is None or not (_beats(move[1], current) or compelled):
                 return
             current = move[1]
             yield move

@@ -17,18 +17,20 @@ from shrinkage.threads import check_stop
 # Work is counted in multiply-adds. One call from Python costs about as much as this many.
 CALL = 3e4
 # A pass over X is bound by memory, so it brings the rows of this many likely entrants as well.
-_AHEAD = 24
+_AHEAD = 7
 _CACHED_VALUES = 2**25
 
 
 class Tableau:
     """Starts with the forced terms. Columns are numbered by their position in `terms.columns`."""
 
-    def __init__(self, gram: Gram, terms: Terms) -> None:
+    def __init__(self, gram: Gram, terms: Terms, dense: bool = False) -> None:
+        """`dense` asks for all the terms' cross-products at once, even on the lazy route."""
         self.gram, self.terms, self.work = gram, terms, 0.0
         self.max_rank = gram.max_rank
         self._owners = np.repeat(np.arange(len(terms)), terms.widths)
-        self._matrix = gram.block(terms.columns) if isinstance(gram, FullGram) else None
+        self._matrix = gram.block(terms.columns) if dense or isinstance(gram, FullGram) else None
+        self._in_order = np.array_equal(terms.columns, np.arange(gram.n_columns))
         self._rows: dict[int, Floats] = {}
         # Each column is paired with those of its term up to itself.
         positions = np.arange(len(terms.columns))
@@ -110,22 +112,43 @@ class Tableau:
         return terms, self.loss + rises, self.df - dfs
 
     def swaps(self) -> Floats:
-        """For each term, the loss's largest fall if one of its columns replaced a lone column."""
+        """For each term, the loss's largest fall if one of its columns replaced a lone column.
+
+        It is minus infinity for terms that are known not to gain.
+        """
         owners = self._owners[self._active[: self.df]]
         leaving = np.flatnonzero((self.terms.widths[owners] == 1) & ~self.terms.forced[owners])
-        falls = np.full(len(self._owners), -np.inf)
         k, variances = self.df, self._blocks[self._diagonal]
         directions = self._inverse[leaving, :k]
         directions /= np.linalg.norm(directions, axis=1)[:, None]
-        lost, fitted = directions @ self._factor[:k], directions @ self._fitted[:k]
-        kernels.score_swaps(lost, fitted, self._pulls, variances, falls)
-        self._spend(len(leaving) * (2 + k / 4))
-        if len(falls) != len(self.terms):
-            by_column, falls = falls, np.full(len(self.terms), -np.inf)
-            np.maximum.at(falls, self._owners, by_column)
+        fitted = directions @ self._fitted[:k]
+        # Even if a column lay along the lost direction, it would need this much pull to pay.
+        least = np.abs(fitted).min(initial=1e300) * (1 - np.sqrt(np.abs(1 - variances)))
+        rivals = np.flatnonzero(np.abs(self._pulls) >= 0.9 * least)
+        lost, by_column = (
+            directions @ self._factor[:k].take(rivals, 1),
+            np.full(len(rivals), -np.inf),
+        )
+        kernels.score_swaps(lost, fitted, self._pulls[rivals], variances[rivals], by_column)
+        self._spend(10 + len(leaving) * (2 + k / 4) * len(rivals) / len(variances))
+        falls = np.full(len(self.terms), -np.inf)
+        np.maximum.at(falls, self._owners[rivals], by_column)
         falls[self.inside] = -np.inf
         self._promise = falls
         return falls
+
+    def fetch(self, columns: list[int]) -> None:
+        """Get the rows of G for as many of these columns as there is room for, in one pass."""
+        room = _CACHED_VALUES // len(self._owners)
+        wanted = [j for j in dict.fromkeys(columns) if j not in self._rows][: room // 2 + 1]
+        if self._matrix is not None or not wanted:
+            return
+        if len(self._rows) + len(wanted) > room:
+            self._rows.clear()
+        rows = self.gram.multiply(np.eye(len(wanted)), self.terms.columns[wanted])
+        rows = np.ascontiguousarray(rows) if self._in_order else rows.take(self.terms.columns, 1)
+        self._rows.update(zip(wanted, rows, strict=True))
+        self.work += (1 + len(wanted) / 8) * self.gram.source.n_stored
 
     def _grow(self) -> None:
         k, p = self.df, len(self._owners)
@@ -163,16 +186,13 @@ class Tableau:
         if self._matrix is not None:
             return self._matrix[column]
         if column not in self._rows:
-            if len(self._rows) * len(self._owners) > _CACHED_VALUES:
-                self._rows.clear()
             promise = self._promise[self._owners]
             promise[list(self._rows)] = -np.inf
-            promise[self._owners == self._owners[column]] = np.finfo(float).max
-            promise[column] = np.inf
-            wanted = np.argpartition(-promise, min(_AHEAD, len(promise)) - 1)[:_AHEAD]
-            rows = self.gram.multiply(np.eye(len(wanted)), self.terms.columns[wanted])
-            self._rows.update(zip(wanted.tolist(), rows.take(self.terms.columns, 1), strict=True))
-            self.work += 4.0 * self.gram.source.n_stored
+            likely = (
+                self.terms.positions([int(self._owners[column])])
+                + largest(promise, _AHEAD).tolist()
+            )
+            self.fetch([column, *likely])
         return self._rows[column]
 
     def _blocks_of_gram(self) -> Floats:
@@ -187,3 +207,11 @@ class Tableau:
             )
             blocks[first : first + len(lower)] = lower
         return blocks
+
+
+def largest(values: Floats, count: int) -> Ints:
+    """The indices of up to `count` of the largest values, leaving out minus infinity."""
+    finite = np.flatnonzero(values > -np.inf)
+    return (
+        finite if len(finite) <= count else finite[np.argpartition(-values[finite], count)[:count]]
+    )

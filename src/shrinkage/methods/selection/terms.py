@@ -47,6 +47,10 @@ class Terms:
     def columns_of(self, terms: Iterable[int]) -> Ints:
         return self.columns[self.positions(terms)]
 
+    def take(self, terms: Ints) -> "Terms":
+        starts = np.cumsum([0, *self.widths[terms]], dtype=np.int64)
+        return Terms(self.columns_of(terms), starts, self.forced[terms])
+
     def saturate(self, gram: Gram) -> bool:
         """Whether the full model has too many columns to be sure of a residual."""
         return bool(gram.varies[self.columns].sum() >= gram.n_rows - gram.scaling.center)
