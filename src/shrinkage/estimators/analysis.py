@@ -9,6 +9,8 @@ from shrinkage.estimators.arguments import count, number
 from shrinkage.estimators.refitting import Sample
 from shrinkage.evaluation.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.evaluation.stability import Stability, halves, stability_of, used_columns
+from shrinkage.problem.problem import work_of
+from shrinkage.threads import run_job
 
 
 def selection_stability(
@@ -78,6 +80,10 @@ def split_inference(
     places = np.random.default_rng(count("seed", seed, 0)).permutation(n_units)
     choosing = sample.rows_of(places >= n_tested)
     columns = used_columns(sample.fit(choosing).solution_)
-    gram = sample.gram(sample.rows_of(places < n_tested))
     clusters = None if groups is None else lambda block: places[sample.units[block.rows]]
-    return infer_on_fresh_rows(gram, columns, len(choosing), level, clusters)
+
+    def test() -> SplitInference:
+        gram = sample.gram(sample.rows_of(places < n_tested))
+        return infer_on_fresh_rows(gram, columns, len(choosing), level, clusters)
+
+    return run_job(test, work_of(sample.source))

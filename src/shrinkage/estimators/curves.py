@@ -9,7 +9,7 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import count, flag, number, per_item
-from shrinkage.estimators.inputs import checked_matrix, finite_product, source_from
+from shrinkage.estimators.inputs import checked_matrix, column_names, finite_product, source_from
 from shrinkage.estimators.linear_regression import LinearRegression
 from shrinkage.estimators.refitting import Sample
 from shrinkage.estimators.ridge import Ridge
@@ -55,7 +55,7 @@ def bias_variance(
     >>> X = np.random.default_rng(0).normal(size=(40, 9))
     >>> result = bias_variance(Ridge(), X, truth=np.full(9, 0.2), noise_sd=1, values=[0, 25])
     >>> result.variance.round(2), result.total.round(2)
-    (array([0.25, 0.1 ]), array([1.25, 1.15]))
+    (array([0.25, 0.11]), array([1.25, 1.16]))
     """
     if (y is None) == (truth is None) or (truth is None) != (noise_sd is None):
         raise InputError("Pass either y, for real data, or both truth and noise_sd.")
@@ -145,8 +145,9 @@ def _true_values(truth: Any, X: Any) -> Floats:
 
 def _new_rows(X_test: Any, sample: Sample) -> Any:
     matrix = checked_matrix(X_test)
-    source, own = source_from(X_test, np.zeros(matrix.shape[0]), None), sample.source
-    if source.n_columns != own.n_columns or (own.names and source.names not in (None, own.names)):
+    source, own = source_from(matrix, np.zeros(matrix.shape[0]), None), sample.source
+    misnamed = own.names and column_names(X_test) not in (None, own.names)
+    if source.n_columns != own.n_columns or misnamed:
         raise InputError(f"X_test must have the {own.n_columns} columns of X, in the same order.")
     finite_product(source, np.zeros((1, source.n_columns)))
     return matrix

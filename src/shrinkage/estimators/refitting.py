@@ -11,7 +11,7 @@ from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import scaling_from
 from shrinkage.estimators.base import LinearModel
-from shrinkage.estimators.inputs import checked_matrix, finite_product, source_from
+from shrinkage.estimators.inputs import checked_matrix, column_names, finite_product, source_from
 from shrinkage.estimators.splits import _group_codes
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
@@ -42,11 +42,12 @@ class Sample:
         self.is_weighted = sample_weight is not None
         if self.is_weighted and not has_fit_parameter(estimator, "sample_weight"):
             raise InputError(f"{type(estimator).__name__} takes no sample_weight; leave it out.")
-        self.source = source = source_from(X, y, sample_weight, several_targets=False)
+        matrix = checked_matrix(X)
+        self.source = source = source_from(matrix, y, sample_weight, several_targets=False)
+        source.names = column_names(X)
         finite_product(source, np.zeros((1, source.n_columns)))
         # A frame stays one, since arguments may name its columns.
-        self._frame = X if hasattr(X, "columns") else None
-        matrix = checked_matrix(X)
+        self._frame = X if hasattr(X, "columns") and not hasattr(X, "compute") else None
         self.X = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
         self.y = source.y[:, 0]
         rows, self.units = source.rows_in(None), np.full(source.n_rows, -1)
@@ -87,7 +88,7 @@ class Sample:
         """Of these rows, scaled as the estimator does."""
         scaling = scaling_from(
             getattr(self.estimator, "fit_intercept", True),
-            getattr(self.estimator, "standardize", False),
+            getattr(self.estimator, "standardize", None) or False,
         )
         if rows is None:
             return Problem(self.source, scaling, sparse_model=True).gram()

@@ -57,9 +57,10 @@ class BiasVariance:
 def of_ridge(
     gram: Gram, x: Floats, new: Floats, truth: Floats, noise: float, alphas: Floats
 ) -> tuple[Floats, Floats]:
-    """Bias² and variance at the `new` rows, whose true values are `truth`; alpha 0 is least squares.
+    """Bias² and variance at the `new` rows, whose true values are `truth`, for each alpha.
 
-    The Gram holds the rows `x`, which may lack its last columns, and their true values.
+    The Gram holds the rows `x`, which may lack its last columns, and their true values. An alpha
+    of 0 gives least squares.
     """
     n, width = x.shape
     means, factors = gram.means[:width], gram.factors[:width]

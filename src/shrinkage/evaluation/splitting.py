@@ -165,7 +165,9 @@ def _row_shares(gram: Gram, fit: Inference) -> Floats:
         shares = np.square(_project(gram, fit, block)[0] @ directions.T)
         return np.array([shares.sum(axis=0), np.square(shares).sum(axis=0)])
 
-    return np.asarray(gram.source.reduce(on_block, np.add, gram.cells, fit.columns))
+    sums = gram.source.reduce(on_block, np.add, gram.cells, fit.columns)
+    assert sums is not None
+    return sums
 
 
 def _jackknife(gram: Gram, fit: Inference, clusters: Clusters, name: str) -> tuple[Floats, Floats]:

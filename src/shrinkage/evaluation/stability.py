@@ -15,7 +15,7 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
-from shrinkage.text import aligned, printable
+from shrinkage.text import aligned, printable, series
 from shrinkage.threads import check_stop
 
 CORRELATED = 0.7
@@ -31,7 +31,7 @@ class StandIn:
 
     Attributes:
         correlation: Of what `name` adds to the prediction with its best imitation by `other`.
-        frequency, other_frequency, either: The share of subsamples that keep each, and at least one.
+        frequency, other_frequency, either: The share of subsamples that keep each, or any.
     """
 
     name: str
@@ -89,13 +89,20 @@ class Stability:
 
     def __repr__(self) -> str:
         shares = self.frequencies
-        order = [j for j in np.argsort(-shares, kind="stable") if shares[j] or self.kept[j]]
+        is_firm = self.kept & (shares == 1)
+        firm = [printable(self.names[j]) for j in np.flatnonzero(is_firm)]
+        if len(firm) > _PRINTED_TERMS:
+            firm[_PRINTED_TERMS:] = [f"{len(firm) - _PRINTED_TERMS:,} more"]
+        order = np.argsort(-shares, kind="stable")
+        order = order[(~is_firm & (self.kept | (shares > 0)))[order]]
         table = [["", "kept in", "in the model"]] + [
             [self.names[j], f"{shares[j]:.0%}", "yes" if self.kept[j] else "no"]
             for j in order[:_PRINTED_TERMS]
         ]
         lines = [f"Selection in {self.n_subsamples} subsamples of half the data", ""]
-        lines += aligned(table)
+        lines.append(f"Always kept: {series(firm) or 'nothing'}.")
+        if len(order):
+            lines += ["", *aligned(table)]
         if len(order) > _PRINTED_TERMS:
             lines.append(f"... and {len(order) - _PRINTED_TERMS:,} more, in .frequencies")
         if self.stand_ins:

@@ -87,7 +87,7 @@ def _in_memory(training: Training | None, request: str) -> Training:
 
 def _choose(design: Design, method: str, record: Record, cells: list[int]) -> Ints:
     """The columns that the method keeps, when all its tuning sees only these cells."""
-    problem, rule = design.problem, record.options.get("rule", "min")
+    problem, rule = design.problem, str(record.options.get("rule", "min"))
     setting = Setting(design, design.folds(problem, cells), problem.gram(cells), rule, False)
     return used_columns(RECIPES[method].fit(setting).solution)
 
