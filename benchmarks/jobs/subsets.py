@@ -82,13 +82,14 @@ def approximate(name):
 
 register("stepwise/both", "300x", stepwise)
 register("stepwise/forward", "10x", forward)
-for n_columns in (40, 50, 64):
+for n_columns in (40, 50, 56):
     register(
         f"subsets-all/diabetes{n_columns}",
         "55x" if n_columns == 40 else "none",
         all_sizes,
         n_columns,
     )
+for n_columns in (40, 50, 64):
     register(f"subsets-bic/diabetes{n_columns}", "none", best_bic, n_columns)
 for name in ("wide", "wide-correlated", "riboflavin"):
     register(f"subsets-approximate/{name}", "2x", approximate, name)

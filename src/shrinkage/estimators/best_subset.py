@@ -19,7 +19,7 @@ class BestSubsetRegression(SelectedModel):
     """The subset of columns with the least RSS for its size, or the best criterion of all.
 
     Choose it when a few columns carry a strong signal. With weak signals the lasso predicts
-    better. Up to about 60 columns the answer is usually proved optimal; beyond that it is the best
+    better. Up to about 55 columns the answer is usually proved optimal; beyond that it is the best
     that a swap search found, and `proved_optimal_` says which.
 
     Args:

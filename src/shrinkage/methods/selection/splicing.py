@@ -18,8 +18,8 @@ from shrinkage.methods.selection.stepwise import Stepwise
 from shrinkage.methods.selection.tableau import Tableau, largest
 
 _SPLICE = 2
-_REPLACED, _STRIDE = 8, 3
-_POOLED_PER_SIZE = 100
+_REPLACED, _STRIDE = 8, 2
+_POOLED_PER_SIZE = 60
 _POOL_FROM, _LARGEST_POOL = 400, 1500
 # With this many terms or fewer, greedy passes over all sizes cost next to nothing.
 FEW_TERMS = 100
