@@ -11,6 +11,7 @@ coefficient that rests on few clusters gets as few degrees of freedom: (Σa)²/�
 what each cluster adds to its variance under equal noise.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -165,7 +166,7 @@ def _row_shares(gram: Gram, fit: Inference) -> Floats:
         shares = np.square(_project(gram, fit, block)[0] @ directions.T)
         return np.array([shares.sum(axis=0), np.square(shares).sum(axis=0)])
 
-    sums = gram.source.reduce(on_block, np.add, gram.cells, fit.columns)
+    sums = gram.source.reduce(on_block, operator.add, gram.cells, fit.columns)
     assert sums is not None
     return sums
 
