@@ -59,9 +59,12 @@ def fit(
     method
         lasso (the default), ols, ridge, elastic-net, relaxed-lasso, adaptive-lasso, group-lasso,
         lars, forward, backward, stepwise, best-subset, pls or pcr.
+    inference
+        Add confidence intervals and p-values that are valid after selection: half of the rows
+        choose the columns, and the other half test them.
     """
     with located(file, scheduler) as data:
-        _train("fit", data, target, method, columns, validation, reading, output)
+        _train("fit", data, target, method, columns, validation, reading, output, inference)
 
 
 @app.command
