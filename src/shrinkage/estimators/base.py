@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shrinkage.arrays import Floats
 from shrinkage.estimators.arguments import count, penalty_from, scaling_from
-from shrinkage.estimators.inputs import column_names, matrix_in_place, products_of, source_from
+from shrinkage.estimators.inputs import column_names, described, matrix_in_place, products_of, source_from
 from shrinkage.evaluation.cross_validation import Curve
 from shrinkage.evaluation.tuning import Search
 from shrinkage.methods.convergence import missed_gap, warn_if_missed
@@ -42,7 +42,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
         """Predict the target for each row of X. A Dask array gives a lazy Dask array."""
         check_is_fitted(self, "coef_")
         if hasattr(X, "columns"):  # Wrong names explain more than the values under them.
-            validate_data(self, X, reset=False, skip_check_array=True)
+            validate_data(self, described(X), reset=False, skip_check_array=True)
         matrix = matrix_in_place(X)
         if not hasattr(X, "columns"):
             validate_data(self, matrix, reset=False, skip_check_array=True)
@@ -63,7 +63,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
     def _source(self, X: Any, y: Any, sample_weight: Any) -> ColumnSource:
         device = getattr(self, "device", None)
         source = source_from(X, y, sample_weight, self._several_targets, device)
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, described(X), skip_check_array=True)
         return source
 
     def _scaling(self) -> Scaling:

@@ -74,6 +74,11 @@ def column_names(X: Any) -> list[str] | None:
     return [str(name) for name in X.columns] if hasattr(X, "columns") else None
 
 
+def described(X: Any) -> Any:
+    """What scikit-learn can read the number and names of the columns from."""
+    return X._meta if is_dask(X) and hasattr(X, "columns") else X
+
+
 def matrix_in_place(X: Any) -> Any:
     """As `checked_matrix`, but what lies on a cluster or a GPU stays there."""
     kept = kept_in_place(X)

@@ -110,9 +110,13 @@ class ColumnSource(Source):
         """The rows of positive weight in the given cells."""
         if cells is None:
             return self._weighed
-        wanted = np.zeros(self.n_cells, dtype=bool)
-        wanted[np.asarray(cells, dtype=int)] = True
-        return np.flatnonzero(wanted[self.cells] & (self.weights > 0))
+        if len(cells) == 1:
+            rows = np.flatnonzero(self.cells == cells[0])
+        else:
+            wanted = np.zeros(self.n_cells, dtype=bool)
+            wanted[np.asarray(cells, dtype=int)] = True
+            rows = np.flatnonzero(wanted[self.cells])
+        return rows if len(self._weighed) == self.n_rows else rows[self.weights[rows] > 0]
 
     @cached_property
     def _weighed(self) -> Ints:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,6 @@ from shrinkage.tables.survey import Survey
 from shrinkage.tables.table import Batch, Table, open_table
 
 _DESIGN_CELLS = 1 << 22
-_BLOCK_CELLS = 1 << 16
 _SYNONYMS = ({"true", "yes", "t", "y", "1"}, {"false", "no", "f", "n", "0"})
 
 
@@ -36,7 +35,7 @@ class Encoded:
     """
 
     batch: Batch
-    X: Floats
+    columns: Sequence[Any]  # of the design, as numbers or booleans
     y: Floats | None
     weights: Floats | None
     keys: Keys
@@ -48,6 +47,11 @@ class Encoded:
     @property
     def rows(self) -> Ints:
         return self.batch.rows
+
+    @cached_property
+    def X(self) -> Floats:
+        """The design, stored by column."""
+        return np.array(self.columns, float).reshape(len(self.columns), len(self.batch)).T
 
 
 @dataclass
@@ -192,8 +196,8 @@ class Encoder:
         keys = scramble(batch.rows)
         if self._groups:
             keys = group_keys(self._cells(batch, self._groups).labels, batch.rows)
-        X = self._design(len(batch), values, unseen | imputed)
-        return Encoded(batch, X, y, weights, keys, times, unseen, imputed, far)
+        columns = self._design(len(batch), values, unseen | imputed)
+        return Encoded(batch, columns, y, weights, keys, times, unseen, imputed, far)
 
     def _cells(self, batch: Batch, name: str) -> Cells:
         return Cells(batch.columns[self._names[name]], self._missing)
@@ -218,7 +222,7 @@ class Encoder:
         found = buffers.to_codes(pc.index_in(labels.keys, buffers.from_texts(list(positions))))
         return np.array([*positions.values(), -1])[found][labels.codes]
 
-    def _design(self, rows: int, values: dict[str, Any], unknown: dict[str, Mask]) -> Floats:
+    def _design(self, rows: int, values: dict[str, Any], unknown: dict[str, Mask]) -> list[Any]:
         columns = []
         for column, fill in zip(self.columns, self._fill, strict=True):
             gaps = [unknown[piece.source] for piece in column.pieces if piece.source in unknown]
@@ -233,12 +237,7 @@ class Encoder:
             ]
             product = factors[0] if len(factors) == 1 else _multiply(column.name, factors)
             columns.append(product if gap is None else np.where(gap, fill, product))
-        # Rows are interleaved a block at a time, so that the strided writes stay in the cache.
-        X = np.empty((rows, len(columns)))
-        step = max(2048, _BLOCK_CELLS // max(1, len(columns)))
-        for start in range(0, rows if columns else 0, step):
-            X[start : start + step] = np.array([c[start : start + step] for c in columns]).T
-        return X
+        return columns
 
 
 def _summarise(names: list[str], missing: Sequence[str], table: Table) -> Survey:

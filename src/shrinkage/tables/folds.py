@@ -21,6 +21,7 @@ Keys: TypeAlias = NDArray[np.uint64]
 
 SAMPLE_SIZE = 1 << 16
 HELD_OUT = -1
+_FEW_EDGES = 32
 _FEW_GROUPS = 2_000
 
 
@@ -112,7 +113,12 @@ class Folds:
         places = times if self.seed is None else _shuffled(keys, self.seed)
         if places is None:
             raise ValueError("Time blocks need the rows' times.")
-        return self.labels[np.searchsorted(self.edges, places, side="right")]
+        if len(self.edges) > _FEW_EDGES:
+            return self.labels[np.searchsorted(self.edges, places, side="right")]
+        passed = np.zeros(len(places), np.int8)
+        for edge in self.edges:  # Searching mispredicts a branch for every shuffled row.
+            passed += places >= edge
+        return self.labels[passed]
 
 
 def _shuffled(keys: Keys, seed: int) -> Keys:

@@ -51,40 +51,53 @@ class Encoding:
     def n_clusters(self) -> int:
         return _MAX_CLUSTERS if self.units is None else len(self.units)
 
-    def rows(
-        self, X: Floats, y: Floats, weights: Any, keys: Any, times: Any, numbers: Ints
-    ) -> Rows:
-        cells = self.folds.assign(keys, times)
+    def batches(self, table: tables.Table) -> Iterator[Rows]:
+        """Each is tall enough that its cross-products cost more to compute than to merge."""
+        parts, height = [], 0
+        for part in tables.Encoder(self.schema).batches(table):
+            parts.append(part)
+            height += len(part.rows)
+            if 2 * height >= self.folds.count * len(part.columns):
+                yield self._by_cell(parts)
+                parts, height = [], 0
+        if parts:
+            yield self._by_cell(parts)
+
+    def _by_cell(self, parts: Sequence[tables.Encoded]) -> Rows:
+        """Sorted by cell as they are copied, so that every later step reads slices."""
+        labels = _joined([self._labels(part) for part in parts])
+        order = np.argsort(labels[0].astype(np.int8), kind="stable")
+        columns = _joined([part.columns for part in parts])
+        X = np.empty((len(columns), len(order)))
+        for column, into in zip(columns, X, strict=True):
+            np.asarray(column, float).take(order, out=into, mode="clip")  # which does not buffer
+        return self._rows(X.T, *(None if values is None else values[order] for values in labels))
+
+    def whole(self, table: tables.Table, shape: tuple[int, int]) -> Rows:
+        X, labels, top = np.empty(shape), [], 0
+        for part in tables.Encoder(self.schema).batches(table):
+            if top + len(part.X) <= len(X):
+                X[top : top + len(part.X)] = part.X
+            top += len(part.X)
+            labels.append(self._labels(part))
+        _require_unchanged(top, len(X))
+        return self._rows(X, *_joined(labels))
+
+    def _labels(self, part: tables.Encoded) -> tuple[Any, ...]:
+        cells = self.folds.assign(part.keys, part.times)
         cells[cells == tables.HELD_OUT] = self.folds.count
+        return cells, part.y, part.weights, part.keys, part.rows
+
+    def _rows(
+        self, X: Floats, cells: Ints, y: Floats, weights: Any, keys: Any, numbers: Ints
+    ) -> Rows:
         source = DenseSource(X, np.log(y) if self.schema.log_target else y, weights)
         clusters = keys % _MAX_CLUSTERS if self.units is None else np.searchsorted(self.units, keys)
         source = source.with_cells(cells, self.folds.count + 1)
         return Rows(source, numbers, y, clusters.astype(np.intp))
 
-    def batches(self, table: tables.Table) -> Iterator[Rows]:
-        """Each is tall enough that its cross-products cost more to compute than to merge."""
-        parts, height = [], 0
-        for part in tables.Encoder(self.schema).batches(table):
-            parts.append((part.X, part.y, part.weights, part.keys, part.times, part.rows))
-            height += len(part.X)
-            if 2 * height >= self.folds.count * part.X.shape[1]:
-                joined, parts, height = _joined(parts), [], 0
-                yield self.rows(*joined)
-        if parts:
-            yield self.rows(*_joined(parts))
 
-    def whole(self, table: tables.Table, shape: tuple[int, int]) -> Rows:
-        X, parts, top = np.empty(shape), [], 0
-        for part in tables.Encoder(self.schema).batches(table):
-            if top + len(part.X) <= len(X):
-                X[top : top + len(part.X)] = part.X
-            top += len(part.X)
-            parts.append((part.y, part.weights, part.keys, part.times, part.rows))
-        _require_unchanged(top, len(X))
-        return self.rows(X, *_joined(parts))
-
-
-def _joined(parts: Sequence[tuple[Any, ...]]) -> list[Any]:
+def _joined(parts: Sequence[Sequence[Any]]) -> list[Any]:
     return [
         pieces[0] if len(pieces) == 1 or pieces[0] is None else np.concatenate(pieces)
         for pieces in zip(*parts, strict=True)

@@ -14,7 +14,7 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.problem.folds import Split
-from shrinkage.sources.base import BLOCK_VALUES
+from shrinkage.sources.base import BLOCK_VALUES, as_slice
 from shrinkage.tables.folds import scramble
 from shrinkage.workflow.design import Design, Rows
 from shrinkage.workflow.record import Score
@@ -30,7 +30,8 @@ class Lines:
     intercepts: Floats
 
     def fitted(self, x: Floats) -> Floats:
-        return x @ self.coefs + self.intercepts
+        # Stored by method: NumPy is slow along a short axis.
+        return (self.coefs.T @ x.T).T + self.intercepts
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,9 +111,9 @@ class Scorer:
 
     def __call__(self, rows: Rows) -> Tally:
         source, n_methods = rows.source, len(self.models[-1].intercepts)
-        final = np.empty((source.n_rows, n_methods))
-        held_out = np.full(final.shape, np.nan)
-        predicted = np.zeros(final.shape)
+        final = np.empty((source.n_rows, n_methods), order="F")
+        held_out = np.full_like(final, np.nan)
+        predicted = np.zeros_like(final)
         for index, x in _blocks(rows, None):
             final[index] = self.predictions(self.models[-1].fitted(x), -1)
         for model, (_, test) in enumerate(self.splits):
@@ -121,13 +122,16 @@ class Scorer:
                 predicted[index] = self.predictions(held_out[index], model)
 
         def errors(index: Ints, predictions: Floats) -> Errors:
-            return Errors.of(rows.y[index], predictions[index], source.weights[index], self.centre)
+            run = as_slice(index)
+            return Errors.of(rows.y[run], predictions[run], source.weights[run].copy(), self.centre)
 
         scored = np.flatnonzero(~np.isnan(held_out[:, 0]))
-        weights, y = source.weights[scored], rows.y[scored]
-        losses = [weights, *(weights * (y - predicted[scored].T) ** 2)]
-        by_cluster = [np.bincount(rows.clusters[scored], loss, self.n_clusters) for loss in losses]
+        run = as_slice(scored)
+        weights, y = source.weights[scored], rows.y[run]
+        losses = [weights, *(weights * (y - predicted[run].T) ** 2)]
+        by_cluster = [np.bincount(rows.clusters[run], loss, self.n_clusters) for loss in losses]
         sampled = scored[scramble(~rows.rows[scored]) <= self.sample_share * 2.0**64]
+        sampled = sampled[np.argsort(rows.rows[sampled])]
         return Tally(
             errors(source.rows_in(range(self.test_cell)), final),
             errors(scored, predicted),
@@ -204,8 +208,9 @@ def _smearing_sums(
     return sums
 
 
-def _blocks(rows: Rows, cells: Sequence[int] | None) -> Iterator[tuple[Ints, Floats]]:
+def _blocks(rows: Rows, cells: Sequence[int] | None) -> Iterator[tuple[slice | Ints, Floats]]:
     index = rows.source.rows_in(cells)
     height = max(64, BLOCK_VALUES // rows.source.n_columns)
     for top in range(0, len(index), height):
-        yield index[top : top + height], rows.source.read(index[top : top + height], None)
+        block = index[top : top + height]
+        yield as_slice(block), rows.source.read(block, None)
