@@ -80,9 +80,9 @@ def tune_relaxed_lasso(
     shares = np.array(gammas, dtype=float)
 
     def score_fold(grid: Floats, fold: Fold) -> tuple[Floats, float, float]:
-        gram, weight = fold.gram(), fold.weight
-        penalised = replace(solver, gram=gram).path(grid)
-        refit = refitted(gram, penalised)
+        selector, weight = replace(solver, gram=fold.gram()), fold.weight
+        penalised = selector.path(grid)
+        refit = refitted(selector, penalised)
         # The error is quadratic in gamma, so three blends give it for all.
         three = _end_to_end([refit, blended(penalised, refit, 0.5), penalised])
         basis = [

@@ -14,14 +14,14 @@ from shrinkage.kernels.refit import refit_supports
 from shrinkage.methods.elastic_net import ElasticNetSolver
 from shrinkage.methods.least_squares import least_squares
 from shrinkage.methods.triangle import ALIASED_SHARE
-from shrinkage.problem.gram import Gram
 from shrinkage.problem.memory import require_memory
 from shrinkage.results import Path
 from shrinkage.threads import check_stop, stop_flag
 
 
-def refitted(gram: Gram, path: Path) -> Path:
+def refitted(selector: ElasticNetSolver, path: Path) -> Path:
     """Least squares on the columns that each step uses, stored over the same `columns`."""
+    gram = selector.gram
     columns, supports = path.columns, np.ascontiguousarray(path.values != 0)
     sizes = supports.sum(axis=1)
     require_memory(
@@ -33,8 +33,10 @@ def refitted(gram: Gram, path: Path) -> Path:
     check_stop()
     values, rss = coefs / scales, np.maximum(gram.yy - coefs @ xy, 0.0) * gram.weight
     ranks = np.count_nonzero(coefs, axis=1)
-    # A ridge share keeps aliased columns together, and their refit should too.
-    for step in np.flatnonzero((ranks < sizes) | (ranks > gram.max_rank)):
+    # A ridge share keeps aliased columns together, and their refit should too. To the lasso,
+    # any choice among them is as good.
+    aliased = (ranks < sizes) & (selector.penalty.l1_ratio < 1)
+    for step in np.flatnonzero(aliased | (ranks > gram.max_rank)):
         fit = least_squares(gram, columns[supports[step]], from_rows=False)
         values[step], rss[step], ranks[step] = fit.coefs[0, columns], fit.rss[0], fit.df[0]
     intercepts = gram.y_mean - values @ gram.means[columns]
@@ -64,7 +66,7 @@ class RelaxedSolver:
 
     def path(self, alphas: Floats) -> Path:
         penalised = self.selector.path(alphas)
-        blend = blended(penalised, refitted(self.selector.gram, penalised), self.gamma)
+        blend = blended(penalised, refitted(self.selector, penalised), self.gamma)
         return replace(blend, solver=self)
 
     def solve(self, alphas: Floats) -> Path:
@@ -74,5 +76,5 @@ class RelaxedSolver:
     def degrees_of_freedom(self, path: Path) -> Floats:
         """Given the selection, whose own cost is not counted."""
         penalised = self.selector.solve(path.alphas)
-        refit = refitted(self.selector.gram, penalised)
+        refit = refitted(self.selector, penalised)
         return self.gamma * penalised.df + (1 - self.gamma) * refit.df

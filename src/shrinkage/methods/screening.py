@@ -37,7 +37,7 @@ class Batch:
         """The first solutions, without the columns that none of them uses."""
         used = _used(self.coefs[:count])
         parts = (self.losses[:count], self.gaps[:count], self.rounds[:count])
-        return Batch(self.columns[used], self.coefs[:count, ..., used], *parts)
+        return Batch(self.columns[used], self.coefs[:count].compress(used, axis=-1), *parts)
 
 
 class Thresholds(Protocol):
@@ -144,7 +144,7 @@ class _ByColumn:
 
 
 def _used(coefs: Floats) -> Mask:
-    return np.asarray(coefs.any(axis=tuple(range(coefs.ndim - 1))))
+    return coefs != 0 if coefs.ndim == 1 else np.asarray(coefs.any(tuple(range(coefs.ndim - 1))))
 
 
 def _largest(scores: Floats, count: int, floor: float = 0.0) -> Ints:
