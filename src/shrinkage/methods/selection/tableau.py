@@ -188,11 +188,8 @@ class Tableau:
         if column not in self._rows:
             promise = self._promise[self._owners]
             promise[list(self._rows)] = -np.inf
-            likely = (
-                self.terms.positions([int(self._owners[column])])
-                + largest(promise, _AHEAD).tolist()
-            )
-            self.fetch([column, *likely])
+            own = self.terms.positions([int(self._owners[column])])
+            self.fetch([column, *own, *largest(promise, _AHEAD).tolist()])
         return self._rows[column]
 
     def _blocks_of_gram(self) -> Floats:
