@@ -1,3 +1,4 @@
+from . import plots as plots
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError

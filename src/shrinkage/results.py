@@ -42,6 +42,7 @@ class Path:
         n_rows: The number of training rows of positive weight.
         null_rss: The RSS of the model without any column.
         scales: What each stored coefficient is multiplied by before it is penalised.
+        weight: The total weight of the training rows.
     """
 
     alphas: Floats
@@ -55,6 +56,7 @@ class Path:
     n_rows: int
     null_rss: Any
     scales: Floats
+    weight: float = field(kw_only=True)
     known_df: Floats | None = field(default=None, kw_only=True)
     solver: Solver | None = field(default=None, kw_only=True)
 

@@ -176,7 +176,7 @@ def _train(
     if output.save:
         say("Saved", str(output.save))
     if output.report:
-        result.report(output.report, command=None if isinstance(data, Path) else "shrinkage demo")
+        result.report(output.report, command="shrinkage demo" if isinstance(data, dict) else None)
         say("Saved", str(output.report))
 
 

@@ -82,5 +82,7 @@ class Validation:
 class Output:
     save: Path | None = None
     """Write the model (the best one, when comparing) to this JSON file."""
+    report: Path | None = None
+    """Write a report with plots to this HTML file, which needs no network."""
     json: bool = False
     """Print JSON for scripts in place of the tables."""

@@ -158,6 +158,7 @@ class Gram(ABC):
             n_rows=self.n_rows,
             null_rss=self.yy * self.weight,
             scales=(self.scales * self.penalty_scales)[columns],
+            weight=self.weight,
             known_df=df,
             solver=solver,
         )

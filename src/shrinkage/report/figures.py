@@ -1,0 +1,141 @@
+"""The report's plots, each as SVG with a sentence on how to read it."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import matplotlib.style
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from shrinkage.evaluation.stability import Stability
+from shrinkage.report import analyses, diagnostics, methods, paths, selection
+from shrinkage.report.canvas import height_for
+from shrinkage.report.reading import trace_of
+from shrinkage.workflow.comparison import Comparison
+from shrinkage.workflow.model import Model
+
+# Narrow enough to read on a phone, so that a wide screen shows two abreast.
+_WIDTH, _HEIGHT = 4.7, 3.3
+_TOP = 12
+# Text stays text, so that the browser's fonts draw every script.
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "shrinkage",
+    "font.size": 10.5,
+    "axes.labelsize": 9.5,
+}
+_READING = {
+    "Methods against the best": (
+        "Each bar spans two standard errors of the difference from the best method, on the same "
+        "rows. A method whose bar reaches zero may be just as good."
+    ),
+    "Coefficients across methods": (
+        "Blue bars raise the prediction, orange bars lower it, grey ones stand for a whole "
+        "category, and a ring is an exact zero. Trust most the effects on which the methods agree."
+    ),
+    "Largest effects": (
+        "The change in the prediction for one standard deviation of each column, with the others "
+        "held fixed."
+    ),
+    "Tuning": (
+        "Models grow more complex to the right. The training error keeps falling; where the "
+        "held-out error turns upwards, the model has begun to fit noise."
+    ),
+    "Coefficient path": (
+        "Each line is a coefficient as the model is allowed to grow. The largest in the chosen "
+        "model are named."
+    ),
+    "Steps": (
+        "Each row adds (+) or removes (−) a term. Steps that barely move the criterion could well "
+        "differ on other rows."
+    ),
+    "Criteria by size": (
+        "Each criterion is best where its line touches zero, at the size in the legend. A category "
+        "counts as one term but is charged for each level, so the chosen model can lie below these "
+        "lines."
+    ),
+    "Best subsets": (
+        "A mark says that the term is in the subset of that size with the least RSS. The chosen "
+        "model's size is orange."
+    ),
+    "Selection frequency": (
+        "How often each term is kept when the model sees only half of the rows. A term that comes "
+        "and goes should not be read as a finding."
+    ),
+    "Predicted and actual": (
+        "Each row was predicted by a model that had not seen it. The closer to the line, the "
+        "better."
+    ),
+    "Residuals": (
+        "A level band around zero is good. A bend means a missing curve or interaction, and a "
+        "funnel that errors grow with the prediction, which a log target often cures."
+    ),
+    "Normal Q-Q plot": (
+        "Points on the line are normal errors. Ends that swing away steeply mean that large errors "
+        "are commoner than the RMSE suggests."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    reading: str
+    svg: Markup
+
+
+Drawing = tuple[str, Callable[..., Any], float]  # its title, how to draw it on `ax`, its height
+
+
+def comparison_pictures(result: Comparison) -> list[Picture]:
+    height = height_for(max(len(result.models), _TOP))
+    drawings = [("Methods against the best", partial(methods.comparison, result), height)]
+    if len(result.models) > 2:
+        draw = partial(methods.coefficients, result, top=_TOP)
+        drawings.append(("Coefficients across methods", draw, height))
+    return [_picture(*drawing) for drawing in drawings]
+
+
+def model_pictures(model: Model, stability: Stability | None) -> list[Picture]:
+    return [_picture(*drawing) for drawing in _drawings(model, stability)]
+
+
+def _drawings(model: Model, stability: Stability | None) -> Iterator[Drawing]:
+    training = model.training
+    if training is not None and training.fitted.grid is not None:
+        trace = trace_of(model)
+        yield "Tuning", partial(paths.draw_validation, model, trace), _HEIGHT
+        yield "Coefficient path", partial(paths.draw_path, model, trace, labels=8), _HEIGHT
+    elif training is not None and (found := training.fitted.selection) is not None:
+        tall = max(height_for(min(len(found.path), selection.MOST_ROWS)) - 0.5, _HEIGHT)
+        if found.steps is not None:
+            yield "Steps", partial(selection.stepwise, model), tall
+        else:
+            yield "Criteria by size", partial(selection.subset_criteria, model), tall
+            yield "Best subsets", partial(selection.subset_members, model), tall
+    if model.effects:
+        yield "Largest effects", partial(methods.coefficients, model, top=_TOP), _HEIGHT
+    if stability is not None and stability.selections.any():
+        yield "Selection frequency", partial(analyses.stability, stability, top=_TOP), _HEIGHT
+    if training is not None:
+        yield "Predicted and actual", partial(diagnostics.predictions, model), _HEIGHT
+        yield "Residuals", partial(diagnostics.residuals, model), _HEIGHT
+        yield "Normal Q-Q plot", partial(diagnostics.qq, model), _HEIGHT
+
+
+def _picture(title: str, draw: Callable[..., Any], height: float) -> Picture:
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure = Figure((_WIDTH, height), layout="constrained")
+        draw(ax=figure.add_subplot())
+        figure.savefig(text := io.StringIO(), format="svg")
+    # The prologue has a style sheet that would reach the whole page, and group ids would repeat.
+    body = re.sub(r'<g id="[^"]*"', "<g", text.getvalue().split("</defs>", 1)[1])
+    opening = Markup('<svg role="img" aria-label="{}" viewBox="0 0 {:g} {:g}">')
+    svg = opening.format(title, 72 * _WIDTH, 72 * height) + Markup(body)
+    return Picture(title, _READING[title], svg)

@@ -1,0 +1,131 @@
+"""The report: one page with no script and no link to anything outside it."""
+
+from collections import Counter
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from shrinkage.evaluation.stability import Stability
+from shrinkage.report import effects, figures, reproduce
+from shrinkage.tables import Factor
+from shrinkage.tables.profile import RARE_LEVEL_ROWS
+from shrinkage.text import figure, printable, series
+from shrinkage.workflow import describe
+from shrinkage.workflow.comparison import Comparison
+from shrinkage.workflow.model import Model
+from shrinkage.workflow.recipes import RECIPES
+
+# Sources and rows of each in the short table, and rows in the long one.
+_LIMITS = {"sources": 12, "levels": 5, "rows": 1500, "stand_ins": 4}
+# These keep every column, so they have no selection whose stability could be in doubt.
+_KEEP_ALL = ("mean", "ols", "ridge", "pls", "pcr")
+
+
+def render(result: Model | Comparison, command: str | None = None, whole: bool = True) -> str:
+    """The HTML document, or with `whole=False` the fragment that a notebook shows."""
+    comparison = result if isinstance(result, Comparison) else None
+    model = result.best if isinstance(result, Comparison) else result
+    record = model.record
+    scores = comparison.scores if comparison else [record.score, record.baseline]
+    stability = _stability(model)
+    template = _environment().get_template("document.html" if whole else "report.html")
+    return template.render(
+        model=model,
+        record=record,
+        comparison=comparison,
+        verdict=comparison.verdict if comparison else _verdict(model),
+        preparation=_preparation(model),
+        scores=scores,
+        comparison_pictures=figures.comparison_pictures(comparison) if comparison else [],
+        sources=effects.sources_of(model, stability),
+        stability=stability,
+        pictures=figures.model_pictures(model, stability),
+        objective=reproduce.OBJECTIVES.get(model.method, model.method),
+        conventions=reproduce.CONVENTIONS,
+        command=command or reproduce.command_for(result),
+        limits=_LIMITS,
+        few_rows=RARE_LEVEL_ROWS,
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("shrinkage.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    filters: dict[str, Any] = {"figure": _number, "text": printable, "count": "{:,}".format}
+    environment.filters.update(filters, ties=describe.ties_with_best)
+    return environment
+
+
+def _number(value: float | None, digits: int = 4) -> str:
+    return figure(value, digits).replace("-", "−")
+
+
+def _stability(model: Model) -> Stability | None:
+    """A search or a tuning run for each subsample costs more than a refit, and so gets fewer."""
+    if model.training is None or model.method in _KEEP_ALL:
+        return None
+    is_costly = model.training.fitted.grid is None or RECIPES[model.method].needs_nesting
+    return model.stability(10 if is_costly else 20)
+
+
+def _verdict(model: Model) -> str:
+    score, baseline = model.record.score, model.record.baseline
+    # Both are paired with the best method. If neither is that one, their sum is an upper bound.
+    error = score.difference_se + baseline.difference_se
+    gain = baseline.rmse - score.rmse
+    if gain <= describe.TIE * error + 1e-9 * baseline.rmse:
+        return (
+            f"{model.method} does not beat predicting the mean by more than chance would: its "
+            f"held-out RMSE is {figure(score.rmse)} against {figure(baseline.rmse)}."
+        )
+    return (
+        f"{model.method} predicts held-out rows with an RMSE of {figure(score.rmse)} (standard "
+        f"error {figure(score.rmse_se, 2)}). That is {gain / baseline.rmse:.0%} below the "
+        f"{figure(baseline.rmse)} of predicting the mean, and more than chance would give."
+    )
+
+
+def _preparation(model: Model) -> list[str]:
+    schema, record = model.schema, model.record
+    kinds = Counter(column.kind for column in model.layout.columns)
+    n_factors = sum(isinstance(column, Factor) for column in schema.predictors)
+    parts = [
+        f"{count:,} {what}"
+        for count, what in (
+            (kinds["number"], "for numbers and dates"),
+            (
+                kinds["level"],
+                f"for the levels of {n_factors:,} categor{'ies' if n_factors > 1 else 'y'}",
+            ),
+            (kinds["missing"], "to mark missing numbers"),
+            (kinds["power"], "for powers"),
+            (kinds["product"], "for products"),
+        )
+        if count
+    ]
+    tuned = "Tuning and selection were repeated inside each fold, so they never saw its rows."
+    if not record.nested:
+        tuned = "The model was fitted afresh without each fold."
+        if record.tuning is not None:
+            tuned = "The same folds did the tuning, so the error is a little optimistic."
+    sentences = [
+        f"The model was fitted to {record.rows:,} rows. The table's predictors "
+        f"({len(schema.predictors):,}) became the model's columns: {series(parts)}.",
+        "Columns were standardised"
+        + ", and missing numbers filled with the mean," * bool(kinds["missing"])
+        + " from each fold's training rows alone.",
+        schema.log_target
+        and "The target's logarithm was fitted. Scores are in the target's own units, and effects "
+        "on the log scale, where 0.05 is about 5%.",
+        schema.weights and f"Rows were weighted by {schema.weights.name!r}.",
+        schema.forced and f"Kept in every model: {series(list(map(repr, schema.forced)))}.",
+        f"Errors come from {record.folds}. {tuned}",
+    ]
+    return [sentence for sentence in sentences if isinstance(sentence, str)]
