@@ -196,12 +196,10 @@ class Tableau:
         if self._matrix is not None:
             return self._matrix[self._pairs[0], self._pairs[1]]
         blocks = self.gram.varies[self.terms.columns[self._pairs[0]]].astype(float)
-        for term in np.flatnonzero(self.terms.widths > 1):
+        for term in np.flatnonzero(self.terms.widths > 1).tolist():
             block = self.gram.block(self.terms.columns_of([term]))
-            lower, first = (
-                block[np.tril_indices(len(block))],
-                self._diagonal[self.terms.starts[term]],
-            )
+            lower = block[np.tril_indices(len(block))]
+            first = self._diagonal[self.terms.starts[term]]
             blocks[first : first + len(lower)] = lower
         return blocks
 
