@@ -50,7 +50,7 @@ def test_chunking_changes_no_number():
     options = {"degree": 2, "interactions": True}
     _, X, _ = encode(Chunked(houses(), 3), "price", **options)
     np.testing.assert_array_equal(X, encode(houses(), "price", **options)[1])
-    assert X.flags.c_contiguous
+    assert X.flags.f_contiguous
 
 
 def test_unseen_and_missing_values_get_the_means_and_are_counted():

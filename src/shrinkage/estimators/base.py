@@ -9,7 +9,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shrinkage.arrays import Floats
 from shrinkage.estimators.arguments import count, penalty_from, scaling_from
-from shrinkage.estimators.inputs import column_names, described, matrix_in_place, products_of, source_from
+from shrinkage.estimators.inputs import (
+    column_names,
+    described,
+    matrix_in_place,
+    products_of,
+    source_from,
+)
 from shrinkage.evaluation.cross_validation import Curve
 from shrinkage.evaluation.tuning import Search
 from shrinkage.methods.convergence import missed_gap, warn_if_missed

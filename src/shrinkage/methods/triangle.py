@@ -50,7 +50,7 @@ def triangulate(gram: Gram, columns: Ints, from_rows: bool | None = None) -> Tri
     if not from_rows:
         triangle = _from_gram(gram, columns)
         sound = triangle.condition <= TRUSTED_CONDITION and not gram.varies[triangle.aliased].any()
-        if sound or from_rows is not None:
+        if sound or from_rows is not None or not gram.may_reread:
             return triangle
     return _from_rows(gram, columns)
 

@@ -39,6 +39,9 @@ class Gram(ABC):
     With several targets `xy`, `yy` and `y_mean` gain a last axis.
     """
 
+    #: Whether ill-conditioning justifies another pass over the rows.
+    may_reread = True
+
     def __init__(
         self,
         source: Source,

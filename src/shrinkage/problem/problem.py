@@ -156,10 +156,25 @@ class Problem:
         bias = mean[outputs] - (coefs @ mean[columns]).T - path.intercepts.reshape(len(path), -1)
         errors = spread[outputs] - explained + moments.weight * bias**2
         size = spread[outputs] + (np.square(coefs) @ spread[columns]).T
-        if not isinstance(self.source, ColumnSource):
-            # Streamed rows are not read again for each fold. Errors lost in rounding tie instead.
-            return np.maximum(errors, 64 * EPSILON * size).reshape(path.rss.shape)
-        return errors.reshape(path.rss.shape) if np.all(errors >= _CANCELLED * size) else None
+        if np.any(errors < _CANCELLED * size):
+            if isinstance(self.source, ColumnSource):
+                return None
+            # Streamed rows are never read again for a fold.
+            for k, output in enumerate(outputs):
+                own = np.append(columns, output)
+                lines = np.column_stack([-coefs[k], np.ones(len(path))])
+                errors[:, k] = _quadratic_form(moments.scatter[np.ix_(own, own)], lines)
+            errors += moments.weight * bias**2
+        return errors.reshape(path.rss.shape)
+
+
+def _quadratic_form(scatter: Floats, vectors: Floats) -> Floats:
+    """v'Sv for each row v, as a sum of squares. What is only rounding in S counts as zero."""
+    lengths = np.sqrt(np.maximum(scatter.diagonal(), 0.0))
+    lengths[lengths == 0] = 1.0
+    values, directions = np.linalg.eigh(scatter / lengths / lengths[:, None])
+    values[values < 16 * EPSILON * values[-1]] = 0.0
+    return np.square((vectors * lengths) @ directions) @ values
 
 
 def _require_rows(count: int) -> None:

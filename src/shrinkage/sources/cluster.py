@@ -55,7 +55,7 @@ class _Packer(cloudpickle.Pickler):
         if getattr(type(value), "holds_rows", False) is True:
             return type(None), ()
         if isinstance(value, Dispatcher):  # By name, or each worker would compile it afresh.
-            return value.__name__
+            return value.py_func.__name__
         return super().reducer_override(value)
 
 

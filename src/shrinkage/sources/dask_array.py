@@ -45,13 +45,13 @@ class DaskSource(TiledSource):
 
     @cached_property
     def y(self) -> Floats:  # type: ignore[override]
-        return np.asarray(*self._cluster.compute(self._y), float).reshape(self.n_rows, -1)
+        return np.asarray(self._cluster.compute(self._y)[0], float).reshape(self.n_rows, -1)
 
     @cached_property
     def weights(self) -> Floats:  # type: ignore[override]
         if self._weights is None:
             return np.broadcast_to(1.0, self.n_rows)
-        return np.asarray(*self._cluster.compute(self._weights), float)
+        return np.asarray(self._cluster.compute(self._weights)[0], float)
 
     @cached_property
     def cells(self) -> Ints:  # type: ignore[override]

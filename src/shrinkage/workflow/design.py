@@ -12,11 +12,11 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.methods.penalty import Penalty
 from shrinkage.problem.folds import Folds
-from shrinkage.problem.gram import Scaling
+from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.imputation import ImputingProblem, Unknowns
 from shrinkage.problem.memory import memory_limit, require_memory, values_of_moments
 from shrinkage.problem.problem import Problem
-from shrinkage.sources.base import Source
+from shrinkage.sources.base import Cells, Source
 from shrinkage.sources.chunked import Chunk, ChunkedSource, skipping_none
 from shrinkage.sources.dense import DenseSource
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
@@ -71,7 +71,8 @@ class Encoding:
         X = np.empty((len(columns), len(order)))
         for column, into in zip(columns, X, strict=True):
             np.asarray(column, float).take(order, out=into, mode="clip")  # which does not buffer
-        return self._rows(X.T, *(None if values is None else values[order] for values in labels))
+        labels = [None if values is None else values[order] for values in labels]
+        return self._rows(X.T, *labels)
 
     def whole(self, table: tables.Table, shape: tuple[int, int]) -> Rows:
         X, labels, top = np.empty(shape), [], 0
@@ -122,6 +123,15 @@ def _room_for(n_rows: int, n_columns: int, n_folds: int) -> tuple[float, float]:
     return held, streamed
 
 
+class _StreamedProblem(ImputingProblem):
+    """Only a fit to all the folds may read the table again."""
+
+    def gram(self, cells: Cells = None) -> Gram:
+        gram = super().gram(cells)
+        gram.may_reread = cells is None or len(cells) >= self.source.n_cells - 1
+        return gram
+
+
 class Design:
     """Profiles a table, and offers its rows to the engine: from memory, or streamed if large."""
 
@@ -153,7 +163,7 @@ class Design:
         else:
             source = ChunkedSource(self.scan, shape, 1, self.test_cell + 1)
         source.names = self.layout.names
-        self.problem = ImputingProblem(
+        self.problem = (_StreamedProblem if self._whole is None else ImputingProblem)(
             source, Scaling(True, True, self._floors()), self._unknowns()
         )
 
