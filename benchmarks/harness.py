@@ -52,7 +52,7 @@ def register(name, target, prepare, *arguments):
     JOBS.append(Job(name, target, lambda: prepare(*arguments)))
 
 
-def best_time(call, patience=1.0):
+def best_time(call, patience=0.5):
     """The shortest of as many runs as fit in `patience` seconds; one run, if it takes long."""
     times, started = [], time.perf_counter()
     while True:
@@ -62,7 +62,7 @@ def best_time(call, patience=1.0):
             return result
         times.append(time.perf_counter() - start)
         spent = time.perf_counter() - started
-        if spent > 20 * patience or (len(times) > 2 and spent > patience):
+        if spent > 8 * patience or (len(times) > 2 and spent > patience):
             return Timed(min(times), result)
 
 

@@ -92,7 +92,8 @@ def solve_path(
             swapping = solved and size == before and count > 0 and start == before
             if swapping:
                 size = _force(gram, factor, members, size, alpha, l2, factored, is_member)
-            progress = False
+            # The first round only has to find the members, so it skips the conjugate gradients.
+            progress, rough, outdated = False, rounds[step] == 1, False
 
             while not stop[0]:
                 n_pinned = 0
@@ -105,7 +106,10 @@ def solve_path(
                     j = members[i]
                     drift = alpha * l2[j] - factored[j]
                     outdated |= drift != 0
-                    value = xy[j] - alpha * l1[j] * signs[j] - drift * coefs[j]
+                    guess = coefs[j]
+                    if rough and step >= 2 and ahead > 0:
+                        guess = path[step - 1, j] + ahead * (path[step - 1, j] - path[step - 2, j])
+                    value = xy[j] - alpha * l1[j] * signs[j] - drift * guess
                     for k in range(n_pinned):
                         value -= gram[j, pinned[k]] * coefs[pinned[k]]
                     if i < done and value != right[i]:
@@ -118,7 +122,7 @@ def solve_path(
                 for i in range(size):
                     target[i] = half[i]
                 solve_backward(factor, target, size)
-                if outdated:
+                if outdated and not rough:
                     spent = _correct(
                         factor, members, size, alpha, l2, factored, coefs, target, noise, y_norm
                     )
@@ -164,7 +168,7 @@ def solve_path(
                 gradient[j] = alpha * (l1[j] * signs[j] + l2[j] * coefs[j])
             if solved and not progress and start == before:
                 break  # What is left of the violations is rounding, or the factor is full.
-            solved = True
+            solved = not (rough and outdated)
         for j in range(width):
             path[step, j] = coefs[j]
 
@@ -326,7 +330,7 @@ def _correct(
         residual[i] = drift[i] * (coefs[j] - target[i])
         image[i] = direction[i] = 0.0
         # A residual adds its square over the ridge term to the duality gap.
-        allowed[i] = max(y_norm * min(1e-7 * np.sqrt(alpha * l2[j]), 1e-11), noise / 2)
+        allowed[i] = max(y_norm * min(1e-7 * np.sqrt(alpha * l2[j]), 1e-10), noise / 2)
     energy = np.inf
     for steps in range(4 + size // 16):
         largest = 0.0

@@ -63,19 +63,34 @@ def _dot_tile(factor: Floats, top: int, left: int, last: int, sums: Floats) -> N
 @kernel()
 def delete(factor: Floats, index: int, size: int) -> None:
     """Remove row and column `index` from a factor of `size` rows, by Givens rotations."""
-    cosines, sines = np.empty(size), np.empty(size)
-    for i in range(index, size - 1):
-        for k in range(index):
-            factor[i, k] = factor[i + 1, k]
-        carried = factor[i + 1, index]
-        for k in range(np.uint64(index), np.uint64(i)):
-            following = factor[i + 1, k + np.uint64(1)]
-            factor[i, k] = cosines[k] * carried + sines[k] * following
-            carried = cosines[k] * following - sines[k] * carried
-        diagonal = factor[i + 1, i + 1]
-        length = np.sqrt(carried * carried + diagonal * diagonal)
-        cosines[i], sines[i] = (carried / length, diagonal / length) if length else (1.0, 0.0)
-        factor[i, i] = length
+    cosines, sines, carried = np.empty(size), np.empty(size), np.empty(4)
+    one = np.uint64(1)
+    for top in range(index, size - 1, 4):
+        count = min(4, size - 1 - top)
+        for i in range(top, top + count):
+            for k in range(index):
+                factor[i, k] = factor[i + 1, k]
+            carried[i - top] = factor[i + 1, index]
+        # Along a row each rotation waits for the last, so four rows go through together.
+        shared = top if count == 4 else index
+        a, b, c, d = carried[0], carried[1], carried[2], carried[3]
+        for k in range(np.uint64(index), np.uint64(shared)):
+            cosine, sine, after = cosines[k], sines[k], k + one
+            w, x = factor[top + 1, after], factor[top + 2, after]
+            y, z = factor[top + 3, after], factor[top + 4, after]
+            factor[top, k], a = cosine * a + sine * w, cosine * w - sine * a
+            factor[top + 1, k], b = cosine * b + sine * x, cosine * x - sine * b
+            factor[top + 2, k], c = cosine * c + sine * y, cosine * y - sine * c
+            factor[top + 3, k], d = cosine * d + sine * z, cosine * z - sine * d
+        carried[0], carried[1], carried[2], carried[3] = a, b, c, d
+        for i in range(top, top + count):
+            a = carried[i - top]
+            for k in range(np.uint64(shared), np.uint64(i)):
+                w = factor[i + 1, k + one]
+                factor[i, k], a = cosines[k] * a + sines[k] * w, cosines[k] * w - sines[k] * a
+            diagonal = factor[i + 1, i + 1]
+            length = factor[i, i] = np.sqrt(a * a + diagonal * diagonal)
+            cosines[i], sines[i] = (a / length, diagonal / length) if length else (1.0, 0.0)
 
 
 @kernel()

@@ -45,6 +45,8 @@ Start = tuple[float, Floats]  # an alpha, and its coefficients in the columns' o
 _EXACT_COLUMNS = 600
 _RESCUED_COLUMNS = 4000
 _PATIENCE = 60
+# With this many active columns for each row, the n × n dual is the smaller problem.
+_DUAL_FROM = 2.5
 # No solve starts from an alpha more than this many times larger: extra alphas bridge the way.
 _LONGEST_STRIDE = 4.0
 _BRIDGE_TOLERANCE = 1e-4
@@ -125,7 +127,7 @@ class ElasticNetSolver:
         else:
             first, start = warm[0], warm[1] * gram.scales
         start = np.minimum(np.maximum(start, terms.lower), terms.upper)
-        alphas, is_wanted = _bridged(first, wanted)
+        alphas, is_wanted = bridged(first, wanted)
 
         batches: list[Batch] = []
         if isinstance(gram, LazyGram):
@@ -194,11 +196,7 @@ class ElasticNetSolver:
         if size > _EXACT_COLUMNS and gram.is_sparse:
             columns = working.gathered.compressed()
             result = judged(*solve_by_descent(attempt, columns, y, 0.99 * tolerances))
-        elif (
-            size > 2 * gram.n_rows
-            and active > gram.n_rows
-            and (task.alphas[-1] * task.terms.l2).all()
-        ):
+        elif active > _DUAL_FROM * gram.n_rows and (task.alphas[-1] * task.terms.l2).all():
             result = judged(*solve_in_dual(attempt, working.gathered.dense(), y))
         if result is not None and (not can_rescue or (result[0].gaps <= tolerances).all()):
             return result
@@ -210,7 +208,7 @@ class ElasticNetSolver:
         )
 
 
-def _bridged(first: float, falling: Floats) -> tuple[Floats, Mask]:
+def bridged(first: float, falling: Floats) -> tuple[Floats, Mask]:
     """The alphas with others added where the stride is long, and a mask of the original ones."""
     higher = np.concatenate([[first], falling[:-1]])
     far = np.flatnonzero(higher > _LONGEST_STRIDE * falling)

@@ -13,7 +13,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.methods.convergence import EXACT_TOLERANCE, MAX_ITER
-from shrinkage.methods.elastic_net import ElasticNetSolver, _bridged
+from shrinkage.methods.elastic_net import ElasticNetSolver, bridged
 from shrinkage.methods.groups.driver import Driver
 from shrinkage.methods.groups.layout import Layout
 from shrinkage.methods.groups.newton import divergence
@@ -88,7 +88,7 @@ class GroupSolver:
         )
 
     def _grouped_path(self, wanted: Floats) -> Path:
-        alphas, is_wanted = _bridged(float(self.grid(1)[0]), wanted)
+        alphas, is_wanted = bridged(float(self.grid(1)[0]), wanted)
         lead = int(is_wanted.argmax())
         if lead:  # After a long stride the columns are a guess, so find them roughly first.
             alphas, is_wanted = (

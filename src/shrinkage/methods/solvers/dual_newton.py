@@ -27,8 +27,12 @@ def solve_in_dual(task: Task, columns: Floats, y: Floats) -> tuple[Floats, Ints]
     rounds = np.zeros(len(task.alphas), dtype=np.int64)
     products, counted = np.zeros((len(y), len(y))), np.zeros(len(columns), dtype=bool)
     residual = y - task.start @ columns
-    pull = columns @ residual
+    solutions = []
     for step, alpha in enumerate(task.alphas):
+        if step >= 2 and task.alphas[step - 1] != task.alphas[step - 2]:
+            older, old = task.alphas[step - 2 : step]
+            residual = residual + (residual - solutions[-2]) * min((alpha - old) / (old - older), 1)
+        pull = columns @ residual
         coefs, segments, conjugate = _respond(pull, alpha, terms)
         while rounds[step] < task.max_iter:
             check_stop()
@@ -56,6 +60,7 @@ def solve_in_dual(task: Task, columns: Floats, y: Floats) -> tuple[Floats, Ints]
             if settled and (length == 1 or length < 1e-9):
                 break
         path[step] = coefs
+        solutions.append(residual)
     return path, rounds
 
 
