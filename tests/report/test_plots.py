@@ -95,6 +95,14 @@ def test_path_labels_never_overlap_and_stay_inside(ax):
     assert all(ax.figure.bbox.containsx(box.x1) for box in boxes)
 
 
+@pytest.mark.parametrize("plot", [plots.path, plots.cross_validation])
+def test_a_title_clears_the_labels_above_the_axes(compared, ax, plot):
+    title = plot(compared.models["lasso"], ax=ax).set_title("A title of the user's own")
+    ax.figure.draw_without_rendering()
+    above = ax.get_legend() or ax.texts[0]
+    assert title.get_window_extent().y0 >= above.get_window_extent().y1
+
+
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=10), st.floats(0.01, 0.1))
 def test_spread_keeps_order_and_distance(wanted, gap):
     places = spread(np.array(wanted), gap)[np.argsort(wanted, kind="stable")]

@@ -68,12 +68,12 @@ def stability(result: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
         raise lacking(result, "selection frequencies", "the result of selection_stability")
     shares = result.frequencies
     shown = np.lexsort((~result.kept, -shares))[: np.count_nonzero(result.kept | (shares > 0))]
-    n_always, label = np.count_nonzero(shares == 1), "Subsamples that keep the term"
+    n_always = np.count_nonzero(result.kept & (shares == 1))
     names = [result.names[j] for j in shown]
     if len(shown) > top and n_always > 1:
         shown, names = shown[n_always - 1 :], [f"({n_always:,} always kept)", *names[n_always:]]
     shown = shown[:top]
-    ax = canvas.prepared(ax, label, rows=len(shown) + 1)
+    ax = canvas.prepared(ax, "Subsamples that keep the term", rows=len(shown) + 1)
     ax.hlines(range(len(shown)), 0, shares[shown], color=FAINT, lw=1.5)
     for is_kept, label, style in ((True, "In the model", BLUE), (False, "Left out", ORANGE)):
         if len(rows := np.flatnonzero(result.kept[shown] == is_kept)):

@@ -21,7 +21,7 @@ from shrinkage.text import printable
 BLUE, ORANGE, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 LINES = (
     *("#332288", "#cc6677", "#117733", "#88ccee", "#882255"),
-    *("#ddcc77", "#44aa99", "#aa4499", "#999933", "#222222"),
+    *("#ddcc77", "#44aa99", "#aa4499", "#999933", "#5b6470"),
 )
 INK, GREY, FAINT = "#24292f", "#6b7480", "#d5d9de"
 #: Keeps matplotlib from reading a name such as $x$ as mathematics.
@@ -80,7 +80,7 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
 
 def legend(ax: Axes, columns: int = 2) -> None:
     """Above the axes, where it hides nothing."""
-    ax.legend(
+    drawn = ax.legend(
         loc="lower left",
         bbox_to_anchor=(0, 1.02),
         ncols=columns,
@@ -92,6 +92,14 @@ def legend(ax: Axes, columns: int = 2) -> None:
         columnspacing=1.4,
         handlelength=1.6,
     )
+    headroom(ax, -(-len(drawn.texts) // columns))
+
+
+def headroom(ax: Axes, lines: int) -> None:
+    """Lift any title over this many lines of text. Titles make way for inset axes alone."""
+    height = 1.7 * lines * _small_points() * ax.figure.dpi / 72 / ax.bbox.height
+    spacer = ax.inset_axes((0, 1, 1, height), xticks=[], yticks=[], navigate=False)
+    spacer.set_axis_off()
 
 
 def error_band(ax: Axes, x: Floats, squared: Floats, error: Floats, **style: Any) -> None:
@@ -106,7 +114,7 @@ def label_ends(ax: Axes, end: float, heights: Floats, names: Sequence[str]) -> N
     if not len(names):
         return
     labels = [short(name) for name in names]
-    points = FontProperties(size="small").get_size_in_points()
+    points = _small_points()
     width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
     margin = min(0.5, (22 + 0.58 * points * max(map(_width, labels))) / width)
     start = ax.get_xlim()[0]
@@ -155,6 +163,10 @@ def short(name: str) -> str:
     level = name.partition("=")[2]
     tail = min(len(level) + 1, keep - 5) if level else keep // 2
     return name if len(name) <= keep else f"{name[: keep - tail - 1]}…{name[-tail:]}"
+
+
+def _small_points() -> float:
+    return FontProperties(size="small").get_size_in_points()
 
 
 def _width(text: str) -> int:

@@ -115,7 +115,7 @@ def _bar_columns(ax: Axes, values: Floats, colours: Any, methods: list[str], lab
     rows, places = np.nonzero(values == 0)
     ax.plot(zeros[places], rows, "o", ms=3, mfc="white", mec=GREY, mew=0.7)
     slanted: dict[str, Any] = {"rotation": 40, "ha": "left", "rotation_mode": "anchor"}
-    slanted = slanted if len(methods) * max(len(str(name)) for name in methods) > 28 else {}
+    slanted = slanted if len(methods) * max(len(str(name)) for name in methods) > 32 else {}
     ax.xaxis.tick_top()
     ax.set_xticks(zeros, map(canvas.short, methods), **LITERAL, **slanted)
     ax.set_xlim(-0.5, len(methods) - 0.5)

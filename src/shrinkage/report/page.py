@@ -10,6 +10,7 @@ from shrinkage.evaluation.stability import Stability
 from shrinkage.report import effects, figures, reproduce
 from shrinkage.tables import Factor
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
+from shrinkage.tables.spelling import DATES
 from shrinkage.text import figure, printable, series
 from shrinkage.workflow import describe
 from shrinkage.workflow.comparison import Comparison
@@ -124,6 +125,8 @@ def _preparation(model: Model) -> list[str]:
         schema.log_target
         and "The target's logarithm was fitted. Scores are in the target's own units, and effects "
         "on the log scale, where 0.05 is about 5%.",
+        any(getattr(column, "kind", None) == DATES for column in schema.predictors)
+        and "Dates became counts of days, so their effects are per day.",
         schema.weights and f"Rows were weighted by {schema.weights.name!r}.",
         schema.forced and f"Kept in every model: {series(list(map(repr, schema.forced)))}.",
         f"Errors come from {record.folds}. {tuned}",

@@ -75,7 +75,9 @@ def draw_path(
     step = -1 if trace.chosen is None else np.abs(values - trace.chosen).argmin()
     ranking = np.lexsort((-np.abs(coefs[-1]), -np.abs(coefs[step])))
     named, others = ranking[:labels], ranking[labels:]
-    others = others[np.argsort(-np.abs(coefs[:, others]).max(axis=0))[:_MOST_LINES]]
+    others = others[np.argsort(-np.abs(coefs[:, others]).max(axis=0))]
+    if len(others) > _MOST_LINES:  # All of the largest, and ever fewer of the rest.
+        others = others[np.unique(np.geomspace(1, len(others), _MOST_LINES).astype(int) - 1)]
 
     y_label = "Coefficient" if np.allclose(scales, 1) else "Standardised coefficient"
     ax = canvas.prepared(ax, AXIS_LABELS[parameter], y_label)
@@ -89,6 +91,7 @@ def draw_path(
         ax.axvline(place, color=INK, lw=0.8, ls=(0, (3, 3)))
         top = ax.get_xaxis_transform()
         ax.text(place, 1.01, "chosen", transform=top, ha="center", size="small", color=INK)
+        canvas.headroom(ax, 1)
     lay_out(ax, parameter, x)
     canvas.label_ends(ax, x[-1], coefs[-1, named], [name(j) for j in fits.columns[named]])
     return ax
