@@ -1,5 +1,7 @@
-"""Plain-text tables, in which users' names stay text."""
+"""Tables and figures as text, in which users' names stay text."""
 
+import html
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 
@@ -35,3 +37,38 @@ class Text(str):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+class Tabular(ABC):
+    """A result that shows as a title, a table and notes, in a terminal and in a notebook."""
+
+    @abstractmethod
+    def _title(self) -> str: ...
+
+    @abstractmethod
+    def _table(self) -> list[list[str]]:
+        """The header, then the rows."""
+
+    @abstractmethod
+    def _notes(self) -> list[str]: ...
+
+    def __repr__(self) -> str:
+        lines = [printable(self._title()), "", *aligned(self._table())]
+        return "\n".join([*lines, "", *map(printable, self._notes())]).rstrip()
+
+    def _repr_html_(self) -> str:
+        def escaped(text: str) -> str:
+            return html.escape(printable(text))
+
+        def row(tag: str, cells: list[str]) -> str:
+            return f"<tr>{''.join(f'<{tag}>{escaped(cell)}</{tag}>' for cell in cells)}</tr>"
+
+        header, *body = self._table()
+        # The classes keep a notebook from typesetting a name with dollar signs as mathematics.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<table><caption>{escaped(self._title())}</caption>"
+            f"<thead>{row('th', header)}</thead>"
+            f"<tbody>{''.join(row('td', cells) for cells in body)}</tbody></table>"
+            f"<p>{'<br>'.join(map(escaped, self._notes()))}</p></div>"
+        )

@@ -12,7 +12,7 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import scaling_from
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.inputs import checked_matrix, column_names, finite_product, source_from
-from shrinkage.estimators.splits import _group_codes
+from shrinkage.estimators.splits import group_codes
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
 
@@ -51,7 +51,7 @@ class Sample:
         self.X = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
         self.y = source.y[:, 0]
         rows, self.units = source.rows_in(None), np.full(source.n_rows, -1)
-        codes = rows if groups is None else _group_codes(groups, source.n_rows)[rows]
+        codes = rows if groups is None else group_codes(groups, source.n_rows)[rows]
         self.units[rows] = np.unique(codes, return_inverse=True)[1]
         self.n_units = int(self.units.max()) + 1
         if self.n_units < 2:

@@ -22,7 +22,7 @@ def folds_from(source: ColumnSource, scaling: Scaling, cv: Any, groups: Any = No
     """`cv` is a number of unshuffled folds (None for five), a splitter, or (train, test) pairs."""
     n = source.n_rows
     groups = np.asarray(groups) if is_dask(groups) else on_host(groups)
-    codes = None if groups is None else _group_codes(groups, n)
+    codes = None if groups is None else group_codes(groups, n)
     if cv is None or isinstance(cv, Integral):
         k = count("cv", 5 if cv is None else cv, 2)
         units = f"n_samples={n}" if codes is None else f"{codes.max() + 1} groups"
@@ -43,7 +43,7 @@ def folds_from(source: ColumnSource, scaling: Scaling, cv: Any, groups: Any = No
     return Folds.from_rows(source, scaling, splits if codes is None else _kept_apart(splits, codes))
 
 
-def _group_codes(groups: Any, n_rows: int) -> Ints:
+def group_codes(groups: Any, n_rows: int) -> Ints:
     if np.shape(groups) != (n_rows,):
         raise InputError(
             f"groups has shape {np.shape(groups)}; pass one label for each of {n_rows} rows."

@@ -77,8 +77,8 @@ class Inference:
         n, null_rss, rank = self.solution.n_rows, self.solution.null_rss, len(kept)
         lengths = np.linalg.norm(self.inverse(), axis=1)
         errors = lengths * math.sqrt(self.variance / self.weight)
-        errors = self._by_term(errors if robust_errors is None else robust_errors)
-        estimates = self._by_term(np.append(self.solution.intercepts, self.solution.coefs[0, kept]))
+        errors = self.by_term(errors if robust_errors is None else robust_errors)
+        estimates = self.by_term(np.append(self.solution.intercepts, self.solution.coefs[0, kept]))
         margins = self._quantile(level) * errors
         with np.errstate(divide="ignore", invalid="ignore"):
             t_values, unexplained = estimates / errors, np.divide(rss, null_rss)
@@ -93,7 +93,7 @@ class Inference:
             t_values=t_values,
             p_values=2 * special.stdtr(df, -np.abs(t_values)),
             intervals=np.column_stack([estimates - margins, estimates + margins]),
-            vif=self._by_term(np.append(np.nan, (lengths[1:] / self.factors[kept]) ** 2)),
+            vif=self.by_term(np.append(np.nan, (lengths[1:] / self.factors[kept]) ** 2)),
             errors="classical" if robust_errors is None else "hc3",
             level=level,
             n_rows=n,
@@ -136,7 +136,7 @@ class Inference:
             raise InputError(f"level is {level!r}; pass a share between 0 and 1, such as 0.95.")
         return float(-special.stdtrit(self.df_residual, (1 - level) / 2))
 
-    def _by_term(self, values: Floats) -> Floats:
+    def by_term(self, values: Floats) -> Floats:
         """From (intercept, kept columns) to the summary's rows, with NaN for aliased columns."""
         spread = np.full(len(self.columns) + 1, np.nan)
         spread[np.append(True, np.isin(self.columns, self.triangle.kept))] = values

@@ -39,7 +39,7 @@ def diagnose(gram: Gram, fit: Inference) -> Diagnostics:
     """Residuals, leverage and Cook's distance of the rows that `fit` was made from."""
 
     def on_block(block: Block) -> list[tuple[Ints, Floats]]:
-        _, residuals, leverage = _project(gram, fit, block)
+        _, residuals, leverage = project_rows(gram, fit, block)
         raw = residuals * np.sqrt(gram.weight / block.weights)
         fitted = block.y[:, gram.targets[0]] - raw
         return [(block.rows, np.array([fitted, raw, residuals, leverage]))]
@@ -61,7 +61,7 @@ def hc3_errors(gram: Gram, fit: Inference) -> Floats:
     inverse = fit.inverse()
 
     def on_block(block: Block) -> Floats:
-        q, residuals, leverage = _project(gram, fit, block)
+        q, residuals, leverage = project_rows(gram, fit, block)
         pinned = leverage == 1
         deleted = residuals / np.where(pinned, np.inf, 1 - leverage)
         return np.array([deleted**2, pinned]) @ np.square(q @ inverse.T)
@@ -73,7 +73,7 @@ def hc3_errors(gram: Gram, fit: Inference) -> Floats:
     return np.where(undefined, np.nan, np.sqrt(variances))
 
 
-def _project(gram: Gram, fit: Inference, block: Block) -> tuple[Floats, Floats, Floats]:
+def project_rows(gram: Gram, fit: Inference, block: Block) -> tuple[Floats, Floats, Floats]:
     """The block's rows of [√share, Q], its residuals on the scale of ỹ, and its leverages."""
     kept = fit.triangle.kept
     z, y = gram.scaled(block, fit.columns)

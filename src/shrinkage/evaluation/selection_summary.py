@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.evaluation.selection import Selection
-from shrinkage.evaluation.summary import Summary, _printable
 from shrinkage.methods.criteria import LABELS
+from shrinkage.text import Tabular
 
 _MOST_MOVES_SHOWN = 30
 _CHOSEN_BY = LABELS | {"pvalue": "p-values", "cv": "cross-validation", "size": "size"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SelectionSummary:
+class SelectionSummary(Tabular):
     """`names` and `estimates` cover the intercept, if there is one, and the selected columns."""
 
     selection: Selection
@@ -21,9 +21,6 @@ class SelectionSummary:
     names: tuple[str, ...]
     estimates: Floats
     forced: tuple[str, ...]
-
-    __repr__ = Summary.__repr__
-    _repr_html_ = Summary._repr_html_
 
     @staticmethod
     def of(
@@ -48,7 +45,7 @@ class SelectionSummary:
 
     def _table(self) -> list[list[str]]:
         rows = zip(self.names, self.estimates, strict=True)
-        return [["", "estimate"], *([_printable(name), f"{value:.5g}"] for name, value in rows)]
+        return [["", "estimate"], *([name, f"{value:.5g}"] for name, value in rows)]
 
     def _notes(self) -> list[str]:
         selection, solution = self.selection, self.selection.solution
@@ -65,7 +62,7 @@ class SelectionSummary:
             size = selection.size
             notes.append(f"Cross-validated MSE at this size {mean[size]:.5g} ± {error[size]:.2g}")
         if self.forced:
-            notes.append(f"Forced in: {', '.join(map(_printable, self.forced))}")
+            notes.append(f"Forced in: {', '.join(self.forced)}")
         return [
             *notes,
             self._search(),
@@ -81,7 +78,7 @@ class SelectionSummary:
         if steps is None:
             return "Not proved optimal: the best subset found within the budget."
         moves = [
-            ("+" if step.action == "add" else "-") + _printable(step.name or f"term {step.term}")
+            ("+" if step.action == "add" else "-") + (step.name or f"term {step.term}")
             for step in steps[:_MOST_MOVES_SHOWN]
         ]
         more = f" and {len(steps) - len(moves):,} more" if len(steps) > len(moves) else ""

@@ -22,11 +22,11 @@ from scipy import special
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.evaluation.inference import Inference, infer
-from shrinkage.evaluation.influence import _project, hc3_errors
+from shrinkage.evaluation.influence import hc3_errors, project_rows
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.memory import require_memory
 from shrinkage.sources.base import Block
-from shrinkage.text import aligned, figure
+from shrinkage.text import Tabular, figure
 from shrinkage.threads import check_stop
 
 Clusters = Callable[[Block], Ints]
@@ -37,7 +37,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SplitInference:
+class SplitInference(Tabular):
     """Each array has one entry for each of `names`: the intercept, then the chosen columns.
 
     An estimate is NaN for a column that is constant or aliased in the testing rows, and an error
@@ -89,11 +89,20 @@ class SplitInference:
         facts = ("level", "n_choosing", "n_testing", "errors")
         return {fact: getattr(self, fact) for fact in facts} | {"terms": terms}
 
-    def __repr__(self) -> str:
+    def _title(self) -> str:
+        return (
+            f"Inference after selection: {self.n_choosing:,} rows chose the columns, and "
+            f"{self.n_testing:,} others test them"
+        )
+
+    def _table(self) -> list[list[str]]:
         tail = 50 * (1 - self.level)
         table = [["", "estimate", "std error", f"{tail:g}%", f"{100 - tail:g}%", "p", "Holm p"]]
         for name, row in zip(self.names, self._rows(), strict=True):
             table.append([name, *map(figure, row[:4]), *(figure(p, 2) for p in row[4:])])
+        return table
+
+    def _notes(self) -> list[str]:
         notes = [
             f"Standard errors are {self.errors}.",
             "Each effect holds the other chosen columns fixed. The columns were chosen from part "
@@ -103,11 +112,7 @@ class SplitInference:
         ]
         if np.isnan(self.std_errors).any():
             notes.append("A blank means that the testing rows cannot measure that effect apart.")
-        title = (
-            f"Inference after selection: {self.n_choosing:,} rows chose the columns, and "
-            f"{self.n_testing:,} others test them"
-        )
-        return "\n".join([title, "", *aligned(table), "", *notes])
+        return notes
 
     def _rows(self) -> list[list[float | None]]:
         values = np.column_stack(
@@ -142,8 +147,8 @@ def infer_on_fresh_rows(
         classical.names,
         columns,
         classical.estimates,
-        fit._by_term(errors),
-        fit._by_term(df),
+        fit.by_term(errors),
+        fit.by_term(df),
         level,
         n_choosing,
         gram.n_rows,
@@ -163,7 +168,7 @@ def _row_shares(gram: Gram, fit: Inference) -> Floats:
     directions = _directions(fit)
 
     def on_block(block: Block) -> Floats:
-        shares = np.square(_project(gram, fit, block)[0] @ directions.T)
+        shares = np.square(project_rows(gram, fit, block)[0] @ directions.T)
         return np.array([shares.sum(axis=0), np.square(shares).sum(axis=0)])
 
     sums = gram.source.reduce(on_block, operator.add, gram.cells, fit.columns)
@@ -179,7 +184,7 @@ def _jackknife(gram: Gram, fit: Inference, clusters: Clusters, name: str) -> tup
     require_memory(4.0 * most * size**2, f"Clustered errors of {size:,} columns", "Keep fewer.")
 
     def on_block(block: Block) -> dict[int, Floats]:
-        rows, labels = np.column_stack(_project(gram, fit, block)[:2]), clusters(block) % most
+        rows, labels = np.column_stack(project_rows(gram, fit, block)[:2]), clusters(block) % most
         parts = ((label, rows[labels == label]) for label in np.unique(labels).tolist())
         return {label: part.T @ part for label, part in parts}
 

@@ -1,15 +1,15 @@
 """The summary of a least-squares fit, and how it prints in a terminal and in a notebook."""
 
-import html
 from dataclasses import dataclass
 
 import numpy as np
 
 from shrinkage.arrays import Floats
+from shrinkage.text import Tabular
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary:
+class Summary(Tabular):
     """Each array has one entry for each of `names`: the intercept first, NaN where aliased.
 
     Attributes:
@@ -45,28 +45,6 @@ class Summary:
     aic: float
     bic: float
 
-    def __repr__(self) -> str:
-        table = self._table()
-        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-        lines = [
-            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
-            for name, *cells in table
-        ]
-        return "\n".join([self._title(), "", *lines, "", *self._notes()])
-
-    def _repr_html_(self) -> str:
-        def row(tag: str, cells: list[str]) -> str:
-            return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
-
-        header, *body = self._table()
-        # The classes keep a notebook from typesetting a name with dollar signs as mathematics.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><table><caption>{self._title()}</caption>'
-            f"<thead>{row('th', header)}</thead>"
-            f"<tbody>{''.join(row('td', cells) for cells in body)}</tbody></table>"
-            f"<p>{'<br>'.join(map(html.escape, self._notes()))}</p></div>"
-        )
-
     def _title(self) -> str:
         errors = "HC3" if self.errors == "hc3" else self.errors
         return f"Least squares on {self.n_rows:,} rows, with {errors} standard errors"
@@ -85,7 +63,7 @@ class Summary:
         table = [["", *(title for title, _, _ in columns)]]
         for i, name in enumerate(self.names):
             cells = ["" if np.isnan(v[i]) else format(v[i], style) for _, v, style in columns]
-            table.append([_printable(name), cells[0] or "aliased", *cells[1:]])
+            table.append([name, cells[0] or "aliased", *cells[1:]])
         return table
 
     def _notes(self) -> list[str]:
@@ -98,15 +76,10 @@ class Summary:
             f"AIC {self.aic:.2f}, BIC {self.bic:.2f}",
         ]
         if self.aliased:
-            names = ", ".join(map(_printable, self.aliased))
+            names = ", ".join(self.aliased)
             notes.append(f"Left out, as constant or explained by earlier columns: {names}")
         if not self.r2 < 1:
             notes.append("The fit is perfect, so the errors and tests only reflect rounding.")
         elif (np.isnan(self.std_errors) > np.isnan(self.estimates)).any():
             notes.append("A coefficient that rests on a row of leverage 1 has no HC3 error.")
         return notes
-
-
-def _printable(name: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in name)

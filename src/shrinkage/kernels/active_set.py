@@ -7,24 +7,22 @@ of the active set lie inside such a segment, and the other coefficients stay whe
 2. moves the members towards the minimum for their segments, and expels any that reaches a
    breakpoint on the way, until the minimum itself is reached.
 
-The objective falls in every round, and correlation does not slow the method. The ridge term moves
-the diagonal with alpha; an outdated factor then preconditions conjugate gradients, until
-refactoring becomes the cheaper choice.
+The objective falls in every round, and correlation does not slow the method. The first round at
+each alpha works from extrapolations, and only has to find most of the members.
 """
 
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels import cholesky, optimality
-from shrinkage.kernels.cholesky import delete, extend, solve_backward, solve_forward
+from shrinkage.kernels import members as members_module
+from shrinkage.kernels.cholesky import solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.members import Members, admit, correct, expel, force
 from shrinkage.kernels.optimality import GRADIENT_NOISE, Terms
 
-_DEPENDENT = 1e-10
-_SMALLEST_PIVOT = 1e-15
 
-
-@kernel(cholesky, optimality)
+@kernel(cholesky, members_module, optimality)
 def solve_path(
     gram: Floats,
     xy: Floats,
@@ -32,7 +30,7 @@ def solve_path(
     terms: Terms,
     alphas: Floats,
     coefs: Floats,
-    factor: Floats,
+    members: Members,
     path: Floats,
     rounds: Ints,
     max_rounds: int,
@@ -40,33 +38,27 @@ def solve_path(
 ) -> None:
     """Fill `path` and `rounds` for each alpha, starting from the feasible point `coefs`.
 
-    `gram` may be larger than `xy`; its leading corner is used. `factor` is scratch space, whose
-    size caps the active set.
+    `gram` may be larger than `xy`; its leading corner is used. `members` starts empty, and the
+    size of its factor caps the active set.
     """
-    l1, l2, lower, upper = terms
-    width, capacity = len(xy), len(factor)
-    members = np.empty(capacity, np.int64)
-    signs = np.empty(width)  # of each member's segment
-    is_member = np.empty(width, np.bool_)
-    factored = np.empty(width)  # the ridge term that each member's row of the factor holds
-    gradient, earlier, violations = np.empty(width), np.empty(width), np.empty(width)
+    width, capacity, l2 = len(xy), len(members.order), terms.l2
+    gradient, earlier, guess = np.empty(width), np.empty(width), np.empty(width)
     right, half, target = np.empty(capacity), np.empty(capacity), np.empty(capacity)
-    pinned, wasted = np.empty(width, np.int64), 0.0
     size = zero = 0 * width  # A literal 0 would compile each callee once more, for its own type.
-    for j in range(width):
-        is_member[j] = False
-    _update_gradient(gram, xy, coefs, is_member, gradient)
+    wasted = 0  # conjugate-gradient steps since the last refactoring
+    _update_gradient(gram, xy, terms, alphas[0], coefs, members, gradient)
 
     for step in range(len(alphas)):
-        alpha, previous_alpha = alphas[step], alphas[max(step - 1, 0)]
-        # The gradient is piecewise linear in alpha, so extrapolating it foresees most entrants.
-        span = previous_alpha - alphas[max(step - 2, 0)]
-        ahead = min((alpha - previous_alpha) / span, 1.0) if span != 0 else 0.0
+        alpha, old, older = alphas[step], max(step - 1, 0), max(step - 2, 0)
+        span = alphas[old] - alphas[older]
+        ahead = min((alpha - alphas[old]) / span, 1.0) if span != 0 else 0.0
         for j in range(width):
-            latest = gradient[j]
+            latest, guess[j] = gradient[j], coefs[j]
             if ahead > 0:
                 gradient[j] += ahead * (latest - earlier[j])
+                guess[j] += ahead * (coefs[j] - path[older, j])
             earlier[j] = latest
+
         solved, done = False, zero  # `half` is L⁻¹ `right` up to row `done`
         rounds[step] = 0
         while rounds[step] < max_rounds and not stop[0]:
@@ -74,98 +66,51 @@ def solve_path(
             for j in range(width):
                 noise += abs(coefs[j])
             noise *= GRADIENT_NOISE
-            count = _choose_entrants(
-                gradient, coefs, alpha, terms, is_member, noise, members, size, signs, violations
-            )
+            count = _choose_entrants(gradient, coefs, alpha, terms, noise, members, size, target)
             if count == 0 and solved:
                 break
             rounds[step] += 1
-            start = size
+            start = before = size
             if wasted > 1 + size / 24:
-                start, done, wasted = zero, zero, 0.0
-            before = size
-            size = _admit(
-                gram, factor, members, start, size + count, alpha, l2, factored, is_member
-            )
+                start, done, wasted = zero, zero, 0
+            size = admit(members, gram, start, size + count, alpha, l2)
             # At saturation every entrant depends on the members. With a tiny pivot the next step
             # runs along the null direction, and swaps the entrant for the first member to vanish.
-            swapping = solved and size == before and count > 0 and start == before
+            swapping = solved and start == before == size
             if swapping:
-                size = _force(gram, factor, members, size, alpha, l2, factored, is_member)
-            # The first round only has to find the members, so it skips the conjugate gradients.
-            progress, rough, outdated = False, rounds[step] == 1, False
+                size = force(members, gram, size)
+            rough, progress, outdated = rounds[step] == 1, False, False
 
             while not stop[0]:
-                n_pinned = 0
-                for j in range(width):
-                    if coefs[j] != 0 and not is_member[j]:
-                        pinned[n_pinned] = j
-                        n_pinned += 1
-                outdated = False
-                for i in range(size):
-                    j = members[i]
-                    drift = alpha * l2[j] - factored[j]
-                    outdated |= drift != 0
-                    guess = coefs[j]
-                    if rough and step >= 2 and ahead > 0:
-                        guess = path[step - 1, j] + ahead * (path[step - 1, j] - path[step - 2, j])
-                    value = xy[j] - alpha * l1[j] * signs[j] - drift * guess
-                    for k in range(n_pinned):
-                        value -= gram[j, pinned[k]] * coefs[pinned[k]]
-                    if i < done and value != right[i]:
-                        done = i
-                    right[i] = value
+                near = guess if rough else coefs
+                done, outdated = _right_side(
+                    gram, xy, terms, alpha, coefs, near, members, size, right, done
+                )
                 for i in range(done, size):
                     half[i] = right[i]
-                solve_forward(factor, half, done, size)
-                done = size
+                solve_forward(members.factor, half, done, size)
                 for i in range(size):
                     target[i] = half[i]
-                solve_backward(factor, target, size)
+                solve_backward(members.factor, target, size)
                 if outdated and not rough:
-                    spent = _correct(
-                        factor, members, size, alpha, l2, factored, coefs, target, noise, y_norm
-                    )
-                    wasted += abs(spent)
+                    spent = correct(members, size, alpha, l2, coefs, target, y_norm, noise)
+                    wasted += spent
                     if spent < 0:
-                        done, wasted = zero, 0.0
-                        size = _admit(
-                            gram, factor, members, done, size, alpha, l2, factored, is_member
-                        )
+                        done, wasted, size = zero, 0, admit(members, gram, zero, size, alpha, l2)
                         continue
-
-                reach = 1.0
-                for i in range(size):
-                    j = members[i]
-                    end = _segment_end(target[i] > coefs[j], signs[j], lower[j], upper[j])
-                    moves = target[i] != coefs[j]
-                    violations[i] = (end - coefs[j]) / (target[i] - coefs[j]) if moves else np.inf
-                    reach = min(reach, violations[i])
-                progress |= reach > 0 and (reach < 1 or size > before)
-                expelled = False
-                for i in range(size - 1, -1, -1):
-                    j = members[i]
-                    if violations[i] > reach * (1 + 1e-13):
-                        coefs[j] = (
-                            target[i] if reach == 1 else coefs[j] + reach * (target[i] - coefs[j])
-                        )
-                        continue
-                    coefs[j] = _segment_end(target[i] > coefs[j], signs[j], lower[j], upper[j])
-                    is_member[j], expelled, done = False, True, min(done, i)
-                    swapping &= i < size - 1
-                    size = _expel(factor, members, i, size)
-                if not expelled:
+                entrant, was = members.order[size - 1] if swapping else 0, size
+                reach, size, done = _advance(terms, coefs, members, size, target)
+                progress |= reach > 0 and (reach < 1 or was > before)
+                if size == was:
                     break
-                if swapping:  # Its true pivot is sound now that a member has left.
-                    swapping, done = False, min(done, size - 1)
-                    size = _admit(
-                        gram, factor, members, size - 1, size, alpha, l2, factored, is_member
+                if swapping and members.contains[entrant]:  # Its true pivot is sound now.
+                    done, size = (
+                        min(done, size - 1),
+                        admit(members, gram, size - 1, size, alpha, l2),
                     )
+                swapping = False
 
-            _update_gradient(gram, xy, coefs, is_member, gradient)
-            for i in range(size):
-                j = members[i]
-                gradient[j] = alpha * (l1[j] * signs[j] + l2[j] * coefs[j])
+            _update_gradient(gram, xy, terms, alpha, coefs, members, gradient)
             if solved and not progress and start == before:
                 break  # What is left of the violations is rounding, or the factor is full.
             solved = not (rough and outdated)
@@ -174,33 +119,98 @@ def solve_path(
 
 
 @kernel(inner=True)
-def _segment_end(rising: bool, sign: float, lower: float, upper: float) -> float:
-    if rising:
-        return min(upper, 0.0) if sign < 0 else upper
-    return max(lower, 0.0) if sign > 0 else lower
+def _right_side(
+    gram: Floats,
+    xy: Floats,
+    terms: Terms,
+    alpha: float,
+    coefs: Floats,
+    near: Floats,
+    members: Members,
+    size: int,
+    right: Floats,
+    done: int,
+) -> tuple[int, bool]:
+    """Update `right`; return the first row that changed, and whether the factor is outdated.
+
+    What the factor lacks of the ridge term is taken at the coefficients `near`.
+    """
+    pinned, n_pinned, outdated = np.empty(len(xy), np.int64), 0, False
+    for j in range(len(xy)):
+        if coefs[j] != 0 and not members.contains[j]:
+            pinned[n_pinned] = j
+            n_pinned += 1
+    for i in range(size):
+        j = members.order[i]
+        drift = alpha * terms.l2[j] - members.ridges[j]
+        outdated |= drift != 0
+        value = xy[j] - alpha * terms.l1[j] * members.signs[j] - drift * near[j]
+        for k in range(n_pinned):
+            value -= gram[j, pinned[k]] * coefs[pinned[k]]
+        if i < done and value != right[i]:
+            done = i
+        right[i] = value
+    return done, outdated
+
+
+@kernel(inner=True)
+def _advance(
+    terms: Terms, coefs: Floats, members: Members, size: int, target: Floats
+) -> tuple[float, int, int]:
+    """Move towards `target` until a member reaches its segment's end, and expel those that have.
+
+    Returns the share of the way gone, the new size, and the first row of the factor that changed.
+    """
+    ends, shares, reach = np.empty(size), np.empty(size), 1.0
+    for i in range(size):
+        j = members.order[i]
+        sign, change = members.signs[j], target[i] - coefs[j]
+        if change > 0:
+            ends[i] = min(terms.upper[j], 0.0) if sign < 0 else terms.upper[j]
+        else:
+            ends[i] = max(terms.lower[j], 0.0) if sign > 0 else terms.lower[j]
+        shares[i] = (ends[i] - coefs[j]) / change if change != 0 else np.inf
+        reach = min(reach, shares[i])
+    unchanged = size
+    for i in range(size - 1, -1, -1):
+        j = members.order[i]
+        if shares[i] <= reach * (1 + 1e-13):
+            coefs[j], unchanged, size = ends[i], i, expel(members, i, size)
+        else:
+            coefs[j] = target[i] if reach == 1 else coefs[j] + reach * (target[i] - coefs[j])
+    return reach, size, unchanged
 
 
 @kernel(inner=True)
 def _update_gradient(
-    gram: Floats, xy: Floats, coefs: Floats, is_member: Mask, gradient: Floats
+    gram: Floats,
+    xy: Floats,
+    terms: Terms,
+    alpha: float,
+    coefs: Floats,
+    members: Members,
+    gradient: Floats,
 ) -> None:
-    """Compute the non-members' gradient from whichever rows of `gram` are fewer."""
+    """The members' gradient is known. The others' comes from whichever rows of G are fewer."""
     width, nonzero, outside = len(xy), 0, 0
     for j in range(width):
         gradient[j] = xy[j]
         nonzero += coefs[j] != 0
-        outside += not is_member[j]
+        outside += not members.contains[j]
     for j in range(width):
         coef = coefs[j]
         if nonzero <= outside:
             if coef != 0:
                 for k in range(width):
                     gradient[k] -= coef * gram[j, k]
-        elif not is_member[j]:
+        elif not members.contains[j]:
             fitted = 0.0
             for k in range(width):
                 fitted += gram[j, k] * coefs[k]
             gradient[j] -= fitted
+    for j in range(width):
+        if members.contains[j]:
+            gradient[j] = alpha * (terms.l1[j] * members.signs[j] + terms.l2[j] * coefs[j])
 
 
 @kernel(inner=True)
@@ -209,11 +219,9 @@ def _choose_entrants(
     coefs: Floats,
     alpha: float,
     terms: Terms,
-    is_member: Mask,
     noise: float,
-    members: Ints,
+    members: Members,
     size: int,
-    signs: Floats,
     worst: Floats,
 ) -> int:
     """Put the worst violators after the members, worst first, and count them.
@@ -221,13 +229,13 @@ def _choose_entrants(
     Their number is capped, since the wrong ones among them cost a solve each.
     """
     l1, l2, lower, upper = terms
-    limit, count = 16 + size // 2, 0
+    order, limit, count = members.order, 16 + size // 2, 0
     for j in range(len(coefs)):
-        limit += coefs[j] != 0 and not is_member[j]
-    limit = min(limit, len(members) - size)
+        limit += coefs[j] != 0 and not members.contains[j]
+    limit = min(limit, len(order) - size)
     for j in range(len(coefs)):
         coef = coefs[j]
-        if is_member[j] or (coef == 0 and abs(gradient[j]) <= alpha * l1[j] + noise):
+        if members.contains[j] or (coef == 0 and abs(gradient[j]) <= alpha * l1[j] + noise):
             continue
         sign = np.copysign(1.0, coef if coef != 0 else gradient[j])
         pull = gradient[j] - alpha * (l2[j] * coef + l1[j] * sign)
@@ -238,119 +246,10 @@ def _choose_entrants(
         place = count
         while place > 0 and worst[place - 1] < violation:
             if place < limit:
-                worst[place], members[size + place] = worst[place - 1], members[size + place - 1]
+                worst[place], order[size + place] = worst[place - 1], order[size + place - 1]
             place -= 1
         if place < limit:
-            worst[place], members[size + place] = violation, j
-            signs[j] = sign if l1[j] > 0 else 0.0
+            worst[place], order[size + place] = violation, j
+            members.signs[j] = sign if l1[j] > 0 else 0.0
             count = min(count + 1, limit)
     return count
-
-
-@kernel(inner=True)
-def _admit(
-    gram: Floats,
-    factor: Floats,
-    members: Ints,
-    start: int,
-    stop: int,
-    alpha: float,
-    l2: Floats,
-    factored: Floats,
-    is_member: Mask,
-) -> int:
-    """Factor `members[start:stop]`, leave out the dependent ones, and return the new size."""
-    for i in range(start, stop):
-        j = members[i]
-        for k in range(i + 1):
-            factor[i, k] = gram[j, np.uint64(members[k])]
-        factored[j] = alpha * l2[j]
-        factor[i, i] += factored[j]
-    extend(factor, start, stop, _DEPENDENT)
-    size = stop
-    for i in range(stop - 1, start - 1, -1):
-        is_member[members[i]] = factor[i, i] < np.inf
-        if not is_member[members[i]]:
-            size = _expel(factor, members, i, size)
-    return size
-
-
-@kernel(inner=True)
-def _force(
-    gram: Floats,
-    factor: Floats,
-    members: Ints,
-    size: int,
-    alpha: float,
-    l2: Floats,
-    factored: Floats,
-    is_member: Mask,
-) -> int:
-    """Admit the entrant that `_admit` just left in the row after the members."""
-    j = members[size]
-    pivot = gram[j, j] + factored[j]
-    for k in range(size):
-        pivot -= factor[size, k] ** 2
-    factor[size, size] = np.sqrt(max(pivot, _SMALLEST_PIVOT))
-    is_member[j] = True
-    return size + 1
-
-
-@kernel(inner=True)
-def _expel(factor: Floats, members: Ints, index: int, size: int) -> int:
-    delete(factor, index, size)
-    for i in range(index, size - 1):
-        members[i] = members[i + 1]
-    return size - 1
-
-
-@kernel(inner=True)
-def _correct(
-    factor: Floats,
-    members: Ints,
-    size: int,
-    alpha: float,
-    l2: Floats,
-    factored: Floats,
-    coefs: Floats,
-    target: Floats,
-    noise: float,
-    y_norm: float,
-) -> int:
-    """Correct `target` for an outdated diagonal; return the steps taken, negated on failure.
-
-    The matrix is LL' + diag(drift). Carrying LL' times the search direction along means that
-    conjugate gradients need no product with the Gram matrix.
-    """
-    drift, residual, search = np.empty(size), np.empty(size), np.empty(size)
-    image, direction, allowed = np.empty(size), np.empty(size), np.empty(size)
-    for i in range(size):
-        j = members[i]
-        drift[i] = alpha * l2[j] - factored[j]
-        residual[i] = drift[i] * (coefs[j] - target[i])
-        image[i] = direction[i] = 0.0
-        # A residual adds its square over the ridge term to the duality gap.
-        allowed[i] = max(y_norm * min(1e-7 * np.sqrt(alpha * l2[j]), 1e-10), noise / 2)
-    energy = np.inf
-    for steps in range(4 + size // 16):
-        largest = 0.0
-        for i in range(size):
-            search[i] = residual[i]
-            largest = max(largest, abs(residual[i]) - allowed[i])
-        if largest <= 0:
-            return steps
-        solve_forward(factor, search, size - size, size)
-        solve_backward(factor, search, size)
-        previous, energy, curvature = energy, 0.0, 0.0
-        for i in range(size):
-            energy += residual[i] * search[i]
-        for i in range(size):
-            direction[i] = search[i] + energy / previous * direction[i]
-            image[i] = residual[i] + energy / previous * image[i]
-            curvature += direction[i] * (image[i] + drift[i] * direction[i])
-        if not curvature > 0:
-            break
-        for i in range(size):
-            target[i] += energy / curvature * direction[i]
-            residual[i] -= energy / curvature * (image[i] + drift[i] * direction[i])
-    return -1
