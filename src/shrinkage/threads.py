@@ -57,6 +57,8 @@ class _Blas:
             self._holders += change
             for library, count in zip(self._libraries, self._original, strict=True):
                 library.set_num_threads(1 if self._holders > 0 else count)
+                # From threadpoolctl 3.8, other threads are ignored until the first one lets go.
+                getattr(library, "clear_controlling_thread", lambda: None)()
 
 
 _blas = cache(_Blas)

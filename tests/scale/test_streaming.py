@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from threadpoolctl import threadpool_info
 
 import shrinkage
 from shrinkage.errors import InputError, LimitError
 from shrinkage.problem import memory
 from shrinkage.tables import Table, files
+from shrinkage.threads import parallel_map, run_job
 from shrinkage.workflow import design
 from shrinkage.workflow.recipes import RECIPES
 from tests.scale.samples import arrays, assert_same_model, estimator, houses
@@ -159,6 +161,16 @@ def test_a_file_that_changes_between_passes_is_refused(tmp_path, stream):
     path = written(HOUSES, tmp_path, "csv")
     with pytest.raises(InputError, match="changed while"):
         shrinkage.fit(path, "price", progress=lambda *_: written(HOUSES[:500], tmp_path, "csv"))
+
+
+def test_blas_is_held_to_one_thread_in_a_pass_that_follows_the_profile():
+    """Profiling holds BLAS from the caller's thread, and fitting from another."""
+
+    def counts(_=None):
+        return {info["num_threads"] for info in threadpool_info() if info["user_api"] == "blas"}
+
+    parallel_map(counts, range(2))
+    assert run_job(counts, 1e12) == {1}
 
 
 @pytest.mark.parametrize("name", ["LassoCV", "RidgeCV", "LinearRegression"])

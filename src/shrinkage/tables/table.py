@@ -20,7 +20,7 @@ from shrinkage.tables.header import listed
 Result = TypeVar("Result")
 
 # Each thread holds a batch, so this bounds the memory on a machine with many cores.
-MAX_THREADS = 4
+MAX_THREADS = 3
 PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _SUFFIXES = (*PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".csv", ".tsv", ".csv.gz", ".tsv.gz")
