@@ -72,8 +72,9 @@ def _stability(model: Model) -> Stability | None:
     """A search or a tuning run for each subsample costs more than a refit, and so gets fewer."""
     if model.training is None or model.method in _KEEP_ALL:
         return None
-    is_costly = model.training.fitted.grid is None or RECIPES[model.method].needs_nesting
-    return model.stability(10 if is_costly else 20)
+    if RECIPES[model.method].needs_nesting:
+        return model.stability(4)
+    return model.stability(10 if model.training.fitted.grid is None else 20)
 
 
 def _verdict(model: Model) -> str:
