@@ -236,3 +236,11 @@ def test_the_repeated_tracks_of_spotify_share_folds():
     tracks = pd.read_csv(shared_file("data/spotify.csv.gz")).track_id
     assert pd.Series(fold_labels(model)).groupby(tracks).nunique().max() == 1
     assert model.record.score.rmse < 0.93 * model.record.baseline.rmse
+
+
+def test_a_row_that_dominates_the_error_is_named():
+    table = houses()
+    table.loc[3, "price"] = np.nan
+    assert not any("Data row" in notice for notice in fit(table, "price").notices)
+    table.loc[41, "price"] *= 10
+    assert fit(table, "price").notices[-1].startswith("Data row 42 makes")

@@ -45,8 +45,8 @@ class StandIn:
     @property
     def sentence(self) -> str:
         shares = (
-            f"Subsamples keep {self.name} {self.frequency:.0%} of the time, {self.other} "
-            f"{self.other_frequency:.0%}, and at least one of them {self.either:.0%}."
+            f"Of the subsamples, {self.frequency:.0%} keep {self.name}, {self.other_frequency:.0%} "
+            f"keep {self.other}, and {self.either:.0%} keep at least one."
         )
         if self.other_is_kept:
             return (

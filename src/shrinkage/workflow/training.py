@@ -17,11 +17,11 @@ from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import work_of
 from shrinkage.results import Path
 from shrinkage.threads import parallel_map
-from shrinkage.workflow.column_notices import column_notices
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.intervals import spread_of
 from shrinkage.workflow.model import Model
 from shrinkage.workflow.model_file import FORMAT, VERSION, ModelFile
+from shrinkage.workflow.notices import column_notices, dominant_rows
 from shrinkage.workflow.recipes import RECIPES, Fitted, Setting
 from shrinkage.workflow.record import Choice, Effect, Record, Score, Tuning
 from shrinkage.workflow.scoring import Errors, Lines, Scorer, scorer_for, scores_from
@@ -95,6 +95,7 @@ def train(design: Design, plan: Plan) -> dict[str, Model]:
     for k, (method, fit) in enumerate(zip(plan.methods, final, strict=True)):
         coefs = _with_average_levels(design, gram, fit.solution)
         kept_share = np.mean([fold[k].coefs[0] != 0 for fold in by_fold], axis=0)
+        dominant = dominant_rows(tally.sample[:, 0], actual - predicted[:, k], design)
         contents = ModelFile(
             FORMAT,
             VERSION,
@@ -105,7 +106,7 @@ def train(design: Design, plan: Plan) -> dict[str, Model]:
             _effects(design, gram, fit, coefs, kept_share),
             1.0 if scorer.smearing is None else float(scorer.smearing[-1, k]),
             spread_of(fitted_target - tally.sample[:, 2 + k]),
-            _record(design, gram, plan, fit, scores[k], scores[0], notices),
+            _record(design, gram, plan, fit, scores[k], scores[0], notices + dominant),
         )
         training = Training(design, gram, fit, actual, predicted[:, k])
         inputs = (*design.table.paths, *(test_table[0].paths if test_table else ()))

@@ -1,0 +1,85 @@
+"""Notices that only the cross-products or the held-out errors reveal."""
+
+import numpy as np
+
+from shrinkage.arrays import Floats
+from shrinkage.methods.triangle import triangulate
+from shrinkage.problem.gram import FullGram, Gram
+from shrinkage.tables.header import listed
+from shrinkage.text import series
+from shrinkage.workflow.design import Design
+from shrinkage.workflow.scoring import SAMPLE_ROWS
+
+_ALL_BUT_EQUAL = 0.999
+_SAME = 1 - 1e-11
+
+
+def column_notices(design: Design, gram: Gram) -> list[str]:
+    names, notices = design.layout.names, []
+    correlations = np.abs(gram.xy) / np.sqrt(gram.yy or np.inf)
+    copies = _copies(gram)
+    if copies:
+        pairs = [f"{names[copy]} (as {names[original]})" for copy, original in copies.items()]
+        notices.append(
+            f"Some columns repeat others, up to scale, so their effects cannot be told apart: "
+            f"{listed(pairs, 5)}."
+        )
+    columns = np.concatenate(design.terms)
+    if isinstance(gram, FullGram) and len(columns) < gram.n_rows - 1:
+        aliased = triangulate(gram, columns, from_rows=False).aliased
+        if combined := [names[j] for j in aliased if gram.varies[j] and j not in copies]:
+            notices.append(
+                "Some columns are combinations of earlier ones (aliased), so only their joint "
+                f"effect is known: {listed(combined, 5)}."
+            )
+    suspects = (
+        set(np.flatnonzero(correlations > _ALL_BUT_EQUAL).tolist()) if gram.n_rows > 5 else set()
+    )
+    if design.schema.log_target:  # A copy of the target is not linear in its logarithm.
+        suspects |= _equal_to_raw_target(design)
+    if suspects:
+        notices.append(
+            f"The target is all but equal to {listed([names[j] for j in sorted(suspects)], 5)}. If "
+            "that is not known before the target is, it is a leak: leave it out with --drop."
+        )
+    return notices
+
+
+def dominant_rows(rows: Floats, errors: Floats, design: Design) -> list[str]:
+    """Say so when a handful of rows make most of the held-out error, and so pick the winner."""
+    worst = np.argsort(-np.abs(errors))[: min(5, len(errors) // 100)]
+    shares = np.cumsum(errors[worst] ** 2) / (errors @ errors or np.inf)
+    if design.schema.weights or design.profile.used_rows > SAMPLE_ROWS or not (shares > 0.5).any():
+        return []
+    count = int(np.argmax(shares > 0.5)) + 1
+    named = series([f"{int(row) + 1:,}" for row in np.sort(rows[worst[:count]])])
+    return [
+        f"Data {'rows' if count > 1 else 'row'} {named} {'make' if count > 1 else 'makes'} "
+        f"{shares[count - 1]:.0%} of the held-out squared error. Check for mistakes there; MAE is "
+        "less swayed."
+    ]
+
+
+def _copies(gram: Gram) -> dict[int, int]:
+    """Each column that repeats an earlier one. Copies correlate equally with the target."""
+    varying = np.flatnonzero(gram.varies)
+    order = varying[np.argsort(np.abs(gram.xy[varying]), kind="stable")]
+    breaks = np.flatnonzero(np.diff(np.abs(gram.xy[order])) > 1e-10 * np.sqrt(gram.yy)) + 1
+    copies = {}
+    for run in np.split(order, breaks):
+        if 1 < len(run) <= 1000:
+            run = np.sort(run)
+            first = (np.abs(gram.block(run)) > _SAME).argmax(axis=1)
+            copies |= {int(run[k]): int(run[j]) for k, j in enumerate(first) if j != k}
+    return dict(sorted(copies.items()))
+
+
+def _equal_to_raw_target(design: Design) -> set[int]:
+    x, y = design.first_rows()
+    x, y = x - x.mean(axis=0), y - y.mean()
+    lengths = np.linalg.norm(x, axis=0) * np.linalg.norm(y)
+    return (
+        set(np.flatnonzero(np.abs(y @ x) > _ALL_BUT_EQUAL * lengths).tolist())
+        if len(y) > 5
+        else set()
+    )
