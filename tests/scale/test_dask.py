@@ -172,8 +172,9 @@ def test_the_command_takes_a_scheduler(client, tmp_path, capsys, monkeypatch):
     fit = ["fit", "parts", "--target", "price", "--json", "--save"]
     scheduler = ["--scheduler", client.scheduler.address]
     with client.as_current(), get_task_stream(client) as tasks:
-        assert main([*fit, "there.json", *scheduler]) == 0
+        assert main([*fit, "there.json", "--report", "there.html", *scheduler]) == 0
     assert tasks.data
+    assert "town=York" in (tmp_path / "there.html").read_text(encoding="utf-8")
     assert json.loads(capsys.readouterr().out)["method"] == "lasso"
     assert main([*fit, "here.json"]) == 0
     assert_same_model(shrinkage.load("there.json"), shrinkage.load("here.json"))

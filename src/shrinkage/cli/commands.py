@@ -159,7 +159,9 @@ def _train(
     inference: bool = False,
 ) -> None:
     output, validation = output or Output(), validation or Validation()
-    _check_destinations([output.save, output.report], [getattr(data, "path", data), validation.test])
+    _check_destinations(
+        [output.save, output.report], [getattr(data, "path", data), validation.test]
+    )
     options = (columns or Columns()).keywords() | validation.keywords() | vars(reading or Reading())
     with progress_bar() as progress:
         result = getattr(shrinkage, command)(data, target, methods, progress=progress, **options)

@@ -66,6 +66,7 @@ class Table:
         self.header, self.paths, self.first_row = parts[0].header, tuple(paths), first_row
         self.continental = any(part.continental for part in parts)
         self._parts = parts
+        self._check_stop: Callable[[], None] | None = None
         counts: list[Any] = [part.n_rows for part in parts]
         self.n_rows = None if None in counts else sum(counts)
         for part in parts[1:]:
@@ -82,6 +83,8 @@ class Table:
         start = self.first_row
         for part in self._parts:
             for columns in part.read([part.header.positions[name] for name in names]):
+                if self._check_stop:
+                    self._check_stop()
                 if count := len(columns[0]):
                     cells = dict(zip(names, map(_plain_strings, columns), strict=True))
                     yield Batch(np.arange(start, start + count), cells)
@@ -96,11 +99,12 @@ class Table:
         """Apply `function` to runs of the rows, side by side, and merge the results in order."""
         if self.n_rows is None or len(self._parts) == 1:
             return function(self)
-        from shrinkage.threads import budget, parallel_map
+        from shrinkage.threads import budget, check_stop, parallel_map
 
         count, tables, start = min(threads, budget(), len(self._parts)), [], self.first_row
         for run in np.array_split(np.arange(len(self._parts)), count):
             tables.append(Table([self._parts[i] for i in run], first_row=start))
+            tables[-1]._check_stop = check_stop  # Ctrl-C reaches only the main thread.
             start += tables[-1].n_rows or 0
         return reduce(merge, parallel_map(function, tables))
 
