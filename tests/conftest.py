@@ -5,6 +5,7 @@ os.environ["SCIPY_ARRAY_API"] = "1"  # One of scikit-learn's estimator checks sk
 import pytest
 from hypothesis import HealthCheck, settings
 
+from shrinkage.methods import screening
 from shrinkage.problem import problem
 
 settings.register_profile(
@@ -22,4 +23,5 @@ settings.load_profile("seeded")
 def route(request, monkeypatch):
     """Run the test once with all cross-products at hand, and once with them made on demand."""
     monkeypatch.setattr(problem, "choose_route", lambda *_: request.param)
+    monkeypatch.setattr(screening, "_SPARE_ENTRANTS", 2)  # so that small problems guess wrong too
     return request.param

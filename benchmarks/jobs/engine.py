@@ -37,11 +37,16 @@ def worst_gap(X, y, alphas, l1_ratio):
         residuals = y[:, None] - X @ coefs.T
         residuals -= residuals.mean(axis=0)
         b = (coefs * scale).T
-        gradients = (X.T @ residuals) / n / scale[:, None] - l2 * b
-        loss = (residuals**2).sum(axis=0) / n + l2 * (b**2).sum(axis=0)
-        shrink = np.minimum(1, l1 / np.abs(gradients).max(axis=0))
-        dual = shrink * (centred @ residuals) / n - shrink**2 * loss / 2
-        gaps = (loss / 2 + l1 * np.abs(b).sum(axis=0) - dual) / (centred.var() / 2)
+        gradients = (X.T @ residuals) / n / scale[:, None]
+        loss, along_y = (residuals**2).sum(axis=0) / n, centred @ residuals / n
+        primal = loss / 2 + l1 * np.abs(b).sum(axis=0) + l2 * (b**2).sum(axis=0) / 2
+        if l1_ratio < 1:
+            beyond = np.maximum(np.abs(gradients) - l1, 0)
+            dual = along_y - loss / 2 - (beyond**2).sum(axis=0) / (2 * l2)
+        else:
+            shrink = np.minimum(1, l1 / np.abs(gradients).max(axis=0))
+            dual = shrink * along_y - shrink**2 * loss / 2
+        gaps = (primal - dual) / (centred.var() / 2)
         return f"gap {gaps.max():.0e}" + (
             f", {len(coefs)} alphas" if len(coefs) < len(alphas) else ""
         )
@@ -70,7 +75,8 @@ def glmstar_path(X, y, alphas, l1_ratio, **control):
 
 def glmnet_path(X, y, alphas, l1_ratio, threshold=1e-7):
     lambdas, mixing = in_glmnet_terms(alphas, l1_ratio, y)
-    call = f"glmnet(X, y, alpha = {mixing}, lambda = lam, control = list(thresh = {threshold}, maxit = 1e8))"
+    control = f"list(thresh = {threshold}, maxit = 1e8)"
+    call = f"glmnet(X, y, alpha = {mixing}, lambda = lam, control = {control})"
     return in_r(["glmnet"], call, "as.matrix(fit$beta)", X=X, y=y, lam=lambdas)
 
 

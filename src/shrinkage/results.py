@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.errors import InputError
+from shrinkage.errors import InputError, MissingRowsError
+from shrinkage.threads import run_job
 
 _BY_STEP = ("alphas", "values", "intercepts", "rss", "gaps", "iterations", "known_df")
 
@@ -43,6 +44,7 @@ class Path:
         null_rss: The RSS of the model without any column.
         scales: What each stored coefficient is multiplied by before it is penalised.
         weight: The total weight of the training rows.
+        names: The columns' names, if the data had them.
     """
 
     alphas: Floats
@@ -57,6 +59,7 @@ class Path:
     null_rss: Any
     scales: Floats
     weight: float = field(kw_only=True)
+    names: list[str] | None = field(default=None, kw_only=True)
     known_df: Floats | None = field(default=None, kw_only=True)
     solver: Solver | None = field(default=None, kw_only=True)
 
@@ -72,6 +75,9 @@ class Path:
     def __getstate__(self) -> dict[str, Any]:
         # The solver refers to the training rows, which must not travel in a pickle.
         return {item.name: getattr(self, item.name) for item in fields(self)} | {"solver": None}
+
+    def __deepcopy__(self, _: Any) -> Self:
+        return self  # It is immutable, and a copy made as a pickle is would lose the solver.
 
     @cached_property
     def coefs(self) -> Floats:
@@ -104,7 +110,8 @@ class Path:
 
     def at(self, alphas: ArrayLike) -> "Path":
         """Solve the same problem at other alphas, inside or outside this path's range."""
-        return self._solver("at()").solve(checked_alphas(alphas))
+        solver, values = self._solver("at()"), checked_alphas(alphas)
+        return run_job(lambda: solver.solve(values), 100.0 * self.n_rows * self.n_columns)
 
     def take(self, steps: int | slice | Ints | list[int]) -> Self:
         """The path made of the given steps."""
@@ -117,11 +124,23 @@ class Path:
         return replace(self, solver=None)
 
     def predict(self, X: Any) -> Floats:
-        """Predictions of every step, (rows, steps), for a dense or sparse matrix."""
+        """Predictions of every step, (rows, steps), for a dense or sparse matrix or a frame."""
+        names = map(str, getattr(X, "columns", ()))
+        for name, expected in zip(names, self.names or (), strict=False):
+            if name != expected:
+                raise InputError(
+                    f"X has the column {name!r} where the fit had {expected!r}; pass the same "
+                    "columns in the same order."
+                )
         X = X.tocsr() if hasattr(X, "tocsr") else np.asarray(X)
         if X.ndim != 2 or X.shape[1] != self.n_columns:
             raise InputError(f"X has shape {X.shape}; pass a matrix with {self.n_columns} columns.")
-        return self.predict_stored(X[:, self.columns])
+        with np.errstate(invalid="ignore"):
+            predictions = self.predict_stored(X[:, self.columns].astype(float))
+        if not np.isfinite(predictions).all():
+            row = np.argwhere(~np.isfinite(predictions))[0, 0]
+            raise InputError(f"X contains NaN or infinity in row {row}. Fill it in.")
+        return predictions
 
     def predict_stored(self, x: Any) -> Floats:
         """As `predict`, for a matrix that holds only `columns`."""
@@ -136,7 +155,7 @@ class Path:
 
     def _solver(self, request: str) -> Solver:
         if self.solver is None:
-            raise InputError(
+            raise MissingRowsError(
                 f"{request} needs the training data, which this path does not hold: it was "
                 "unpickled, or its method has no alpha. Fit a penalised path again."
             )

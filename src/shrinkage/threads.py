@@ -2,7 +2,8 @@
 
 Work is spread over plain threads that run NumPy calls or kernels without the GIL, while BLAS is
 held to one thread. The budget is whatever BLAS was allowed, so `OMP_NUM_THREADS`, joblib and
-threadpoolctl all apply. Threads live for one call, which keeps forking safe.
+threadpoolctl all apply. Threads live for one call, which keeps forking safe. Only they ever hold
+BLAS, because some builds keep a limit for each thread, and the caller's must stay as it is.
 """
 
 import os
@@ -10,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,10 +25,11 @@ Result = TypeVar("Result")
 
 # Below about this many operations, starting a thread costs more than it saves.
 _WORTH_A_THREAD = 2e6
-_WORTH_INTERRUPTING = 2e8
+_WORTH_A_JOB = 3e7
+_WORTH_THREADED_BLAS = 1e9
 
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
-_holds: ContextVar[bool] = ContextVar("holds", default=False)
+_is_ours: ContextVar[bool] = ContextVar("is_ours", default=False)
 _stop: ContextVar[Mask | None] = ContextVar("stop", default=None)
 
 
@@ -67,18 +69,13 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def _holding(held: bool) -> Iterator[None]:
-    """Take or give up this thread's hold on BLAS for a while."""
-    blas, change = _blas(), held - _holds.get()
-    token = _holds.set(held)
-    if change:
-        blas.change_holders(change)
+def _holding(change: int) -> Iterator[None]:
+    blas = _blas()
+    blas.change_holders(change)
     try:
         yield
     finally:
-        _holds.reset(token)
-        if change:
-            blas.change_holders(-change)
+        blas.change_holders(-change)
 
 
 def threaded_blas(work: float) -> AbstractContextManager[None]:
@@ -86,8 +83,8 @@ def threaded_blas(work: float) -> AbstractContextManager[None]:
 
     Its threads spin for a while afterwards, and slow down ours, so this is not the default.
     """
-    whole_budget = _limit.get() is None and work >= 10 * _WORTH_INTERRUPTING
-    return _holding(False) if whole_budget else nullcontext()
+    lend = _is_ours.get() and work >= _WORTH_THREADED_BLAS and budget() == _blas().allowed() > 1
+    return _holding(-1) if lend else nullcontext()
 
 
 def product(left: Floats, right: Floats) -> Floats:
@@ -102,11 +99,7 @@ def product(left: Floats, right: Floats) -> Floats:
 
 def budget(work: float = np.inf) -> int:
     """How many threads a task of about `work` operations should use from here."""
-    limit = _limit.get()
-    if work < _WORTH_A_THREAD or limit == 1:
-        return 1
-    allowed = _blas().allowed()
-    return allowed if limit is None else min(limit, allowed)
+    return 1 if work < _WORTH_A_THREAD else _limit.get() or _blas().allowed()
 
 
 def stop_flag() -> Mask:
@@ -126,13 +119,10 @@ def run_job(job: Callable[[], Result], work: float, n_jobs: int | None = None) -
 
     Python handles signals only between compiled calls, so a long job runs beside the caller.
     """
-    limit = n_jobs if n_jobs is not None and n_jobs > 0 else _limit.get()
-
-    def held() -> Result:
-        with _holding(True) if work >= _WORTH_A_THREAD else nullcontext():
-            return job()
-
-    return _run([held], limit, beside_caller=work >= _WORTH_INTERRUPTING)[0]
+    if work < _WORTH_A_JOB and n_jobs is None:
+        return job()
+    limit = min(n_jobs, budget()) if n_jobs is not None and n_jobs > 0 else budget()
+    return _run([job], limit)[0]
 
 
 def parallel_map(
@@ -158,8 +148,7 @@ def parallel_map(
                 pending.clear()
                 raise
 
-    with _holding(True):
-        _run([drain] * n_threads, 1, beside_caller=False)
+    _run([drain] * n_threads, 1)
     return results
 
 
@@ -174,28 +163,33 @@ def shares(length: int, work: float) -> list[slice]:
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
-def _run(tasks: list[Callable[[], Result]], limit: int | None, beside_caller: bool) -> list[Result]:
+def _run(tasks: list[Callable[[], Result]], limit: int) -> list[Result]:
+    """Run each task on a thread of ours: a new one, or for the last this one, if it is ours."""
     flag = stop_flag()
     results: list[Any] = [None] * len(tasks)
     failures: list[BaseException] = []
 
-    def attempt(index: int) -> None:
+    def attempt(index: int, is_new: bool) -> None:
         _limit.set(limit)
         _stop.set(flag)
+        _is_ours.set(True)
         try:
-            results[index] = tasks[index]()
+            with _holding(1) if is_new else nullcontext():
+                results[index] = tasks[index]()
         except BaseException as failure:
             failures.append(failure)
             flag[0] |= isinstance(failure, KeyboardInterrupt)
 
-    calls = [partial(copy_context().run, partial(attempt, index)) for index in range(len(tasks))]
-    own = None if beside_caller else calls.pop()
-    threads = [threading.Thread(target=call, daemon=True) for call in calls]
+    n_new = len(tasks) - _is_ours.get()
+    threads = [
+        threading.Thread(target=copy_context().run, args=(attempt, index, True), daemon=True)
+        for index in range(n_new)
+    ]
     try:
         for thread in threads:
             thread.start()
-        if own is not None:
-            own()
+        if n_new < len(tasks):
+            copy_context().run(attempt, n_new, False)
         for thread in threads:
             while thread.is_alive():
                 thread.join(0.2)  # Windows does not interrupt an endless wait.

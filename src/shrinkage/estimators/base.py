@@ -69,7 +69,11 @@ class LinearModel(RegressorMixin, BaseEstimator):
     def _source(self, X: Any, y: Any, sample_weight: Any) -> ColumnSource:
         device = getattr(self, "device", None)
         source = source_from(X, y, sample_weight, self._several_targets, device)
-        validate_data(self, described(X), skip_check_array=True)
+        if type(X) is np.ndarray and not hasattr(self, "feature_names_in_"):
+            # Looking for names would take a tenth of a small fit.
+            self.n_features_in_ = source.n_columns
+        else:
+            validate_data(self, described(X), skip_check_array=True)
         return source
 
     def _scaling(self) -> Scaling:

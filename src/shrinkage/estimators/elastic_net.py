@@ -85,7 +85,7 @@ class ElasticNet(LinearModel):
 
         fits = self._run(source, solve)
         rounds = [max(int(fit.iterations[0]), 1) for fit in fits]
-        gaps = np.array([fit.gaps[0] * fit.null_rss / 2 / source.weights.sum() for fit in fits])
+        gaps = np.array([fit.gaps[0] * fit.null_rss / 2 / fit.weight for fit in fits])
         self.n_iter_, self.dual_gap_ = (rounds, gaps) if len(fits) > 1 else (rounds[0], gaps[0])
         return self._adopt(stack_targets(fits), source)
 

@@ -41,7 +41,7 @@ class CrossValidatedModel(TunedModel):
         if not isinstance(alphas, Integral):
             self.alphas_ = best.alphas
         self.n_iter_ = max(int(solution.iterations[0]), 1)
-        self.dual_gap_ = solution.gaps[0] * np.sum(solution.null_rss) / 2 / source.weights.sum()
+        self.dual_gap_ = solution.gaps[0] * np.sum(solution.null_rss) / 2 / solution.weight
         missed = max(search.curve.missed_gap for search in searches)
         return self._adopt_search(best, solution, source, missed)
 

@@ -105,7 +105,7 @@ class RidgeCV(TunedModel):
         self.alpha_ = search.alphas[step] if per_target else float(search.alphas[step])
         self.best_score_ = -np.take_along_axis(search.curve.mean, step[None], 0)[0]
         if self.scoring is None and self.cv is None:
-            self.best_score_ *= source.weights.mean()
+            self.best_score_ *= solution.weight / source.n_rows
         elif self.scoring is None and folds is not None and not per_target:
             self.best_score_ = _mean_r2(folds, search.curve, int(step))
         if self.alpha_per_target and source.y_has_axis:

@@ -78,7 +78,9 @@ def solve_path(
             # runs along the null direction, and swaps the entrant for the first member to vanish.
             swapping = solved and start == before == size
             if swapping:
-                size = force(members, gram, size)
+                size = force(
+                    members, gram, size, alpha * terms.l1[members.order[size]] > 100 * noise
+                )
             rough, progress, outdated = rounds[step] == 1, False, False
 
             while not stop[0]:
@@ -239,10 +241,12 @@ def _choose_entrants(
             continue
         sign = np.copysign(1.0, coef if coef != 0 else gradient[j])
         pull = gradient[j] - alpha * (l2[j] * coef + l1[j] * sign)
-        if abs(pull) <= noise or coef == (upper[j] if pull > 0 else lower[j]):
+        # A warm start's free coefficients all join, before any newcomer.
+        is_free = coef != 0 and lower[j] < coef < upper[j]
+        settled = abs(pull) <= noise and not (is_free and size == 0)
+        if settled or coef == (upper[j] if pull > 0 else lower[j]):
             continue
-        # A warm start's free coefficients come before any newcomer.
-        violation = np.inf if coef != 0 and lower[j] < coef < upper[j] else abs(pull)
+        violation = np.inf if is_free else abs(pull)
         place = count
         while place > 0 and worst[place - 1] < violation:
             if place < limit:

@@ -13,7 +13,7 @@ from shrinkage.kernels.cholesky import delete, extend, solve_backward, solve_for
 from shrinkage.kernels.compiler import kernel
 
 _DEPENDENT = 1e-10
-_SMALLEST_PIVOT = 1e-15
+_ROUNDED_PIVOT, _VANISHING_PIVOT = 2e-14, 1e-24
 
 
 class Members(NamedTuple):
@@ -45,13 +45,18 @@ def admit(members: Members, gram: Floats, start: int, stop: int, alpha: float, l
 
 
 @kernel(inner=True)
-def force(members: Members, gram: Floats, size: int) -> int:
-    """Admit the dependent entrant that `admit` just left in the row after the members."""
+def force(members: Members, gram: Floats, size: int, penalised: bool) -> int:
+    """Admit the dependent entrant that `admit` just left in the row after the members.
+
+    A penalised entrant can only gain by displacing a member, so nothing need limit its step.
+    """
     j = members.order[size]
     pivot = gram[j, j] + members.ridges[j]
     for k in range(size):
         pivot -= members.factor[size, k] ** 2
-    members.factor[size, size] = np.sqrt(max(pivot, _SMALLEST_PIVOT))
+    if pivot < _ROUNDED_PIVOT:
+        pivot = _VANISHING_PIVOT if penalised else _ROUNDED_PIVOT
+    members.factor[size, size] = np.sqrt(pivot)
     members.contains[j] = True
     return size + 1
 

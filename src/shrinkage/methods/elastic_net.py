@@ -26,7 +26,7 @@ from shrinkage.methods.penalty import (
     unpenalised,
 )
 from shrinkage.methods.ridge import ridge_path
-from shrinkage.methods.screening import Batch, screen
+from shrinkage.methods.screening import Batch, bridged, screen
 from shrinkage.methods.solvers.descent import solve_by_descent
 from shrinkage.methods.solvers.dual_newton import solve_in_dual
 from shrinkage.methods.solvers.exact import solve_exactly
@@ -36,7 +36,7 @@ from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.problem.problem import outgrew_lazy_route
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import Path, on_shared_columns, stack_paths
+from shrinkage.results import Path, stack_paths
 
 Start = tuple[float, Floats]  # an alpha, and its coefficients in the columns' own units
 
@@ -47,8 +47,6 @@ _RESCUED_COLUMNS = 4000
 _PATIENCE = 60
 # With this many active columns for each row, the n × n dual is the smaller problem.
 _DUAL_FROM = 2.5
-# No solve starts from an alpha more than this many times larger: extra alphas bridge the way.
-_LONGEST_STRIDE = 4.0
 _BRIDGE_TOLERANCE = 1e-4
 
 
@@ -98,14 +96,14 @@ class ElasticNetSolver:
         """The solutions, in the order of `alphas`, starting from `warm`."""
         order = np.argsort(-alphas, kind="stable")
         falling = alphas[order]
-        smooth = (falling * self.penalty.l1_ratio == 0) & (not self.penalty.is_bounded)
-        parts = []
-        if not smooth.all():
-            parts.append(self._sparse_path(falling[~smooth], warm))
-        if smooth.any():
-            totals = falling[smooth] * self.gram.weight / self.penalty.y_scale
+        n_sparse = int(np.count_nonzero(falling * self.penalty.l1_ratio))
+        if n_sparse < len(alphas) and self.penalty.is_bounded:
+            n_sparse = len(alphas)
+        parts = [self._sparse_path(falling[:n_sparse], warm)] if n_sparse else []
+        if len(smooth := falling[n_sparse:]):
+            totals = smooth * self.gram.weight / self.penalty.y_scale
             ridge = ridge_path(self.gram, totals, replace(self.penalty, y_scale=1.0))
-            parts.append(replace(ridge, alphas=falling[smooth], solver=self))
+            parts.append(replace(ridge, alphas=smooth, solver=self))
         path = stack_paths(parts)
         return path if (order[1:] > order[:-1]).all() else path.take(np.argsort(order))
 
@@ -123,7 +121,7 @@ class ElasticNetSolver:
         start: Floats = np.zeros(gram.n_columns)
         if warm is None:
             penalised = terms.l1 > 0
-            first = float(np.max(np.abs(gram.xy[penalised]) / terms.l1[penalised], initial=0.0))
+            first = float((np.abs(gram.xy[penalised]) / terms.l1[penalised]).max(initial=0.0))
         else:
             first, start = warm[0], warm[1] * gram.scales
         start = np.minimum(np.maximum(start, terms.lower), terms.upper)
@@ -150,16 +148,16 @@ class ElasticNetSolver:
                 start[batches[-1].columns] = batches[-1].coefs[-1]
             batches.append(self._solve_whole(self._task(terms, alphas[done:], start)))
 
-        columns, coefs = batches[0].columns, batches[0].coefs
-        if len(batches) > 1:
-            columns, coefs = on_shared_columns([(batch.columns, batch.coefs) for batch in batches])
-        keep = slice(None) if is_wanted.all() else is_wanted
-        losses, gaps, rounds = (
-            np.concatenate([getattr(batch, name) for batch in batches])[keep]
-            for name in ("losses", "gaps", "rounds")
-        )
+        whole = Batch.joined(batches)
+        keep = slice(None) if len(alphas) == len(wanted) else is_wanted
         return gram.path(
-            columns, coefs[keep], losses, alphas=wanted, gaps=gaps, iterations=rounds, solver=self
+            whole.columns,
+            whole.coefs[keep],
+            whole.losses[keep],
+            alphas=wanted,
+            gaps=whole.gaps[keep],
+            iterations=whole.rounds[keep],
+            solver=self,
         )
 
     def _task(self, terms: Terms, alphas: Floats, start: Floats) -> Task:
@@ -196,7 +194,10 @@ class ElasticNetSolver:
         if size > _EXACT_COLUMNS and gram.is_sparse:
             columns = working.gathered.compressed()
             result = judged(*solve_by_descent(attempt, columns, y, 0.99 * tolerances))
-        elif active > _DUAL_FROM * gram.n_rows and (task.alphas[-1] * task.terms.l2).all():
+        elif (
+            active > _DUAL_FROM * gram.n_rows
+            and task.alphas[-1] * task.terms.l2.min() > 1e-9 * size
+        ):
             result = judged(*solve_in_dual(attempt, working.gathered.dense(), y))
         if result is not None and (not can_rescue or (result[0].gaps <= tolerances).all()):
             return result
@@ -206,17 +207,3 @@ class ElasticNetSolver:
         return judged(
             *solve_exactly(task, working.matrix(), gram.xy[working.columns], gram.max_rank)
         )
-
-
-def bridged(first: float, falling: Floats) -> tuple[Floats, Mask]:
-    """The alphas with others added where the stride is long, and a mask of the original ones."""
-    higher = np.concatenate([[first], falling[:-1]])
-    far = np.flatnonzero(higher > _LONGEST_STRIDE * falling)
-    alphas, is_wanted = falling, np.ones(len(falling), dtype=bool)
-    for step in far[::-1]:
-        lowest = max(falling[step], 1e-6 * higher[step])
-        count = int(np.ceil(np.log(higher[step] / lowest) / np.log(_LONGEST_STRIDE)))
-        bridge = higher[step] * (lowest / higher[step]) ** (np.arange(1, count) / count)
-        alphas = np.insert(alphas, step, bridge)
-        is_wanted = np.insert(is_wanted, step, np.zeros(len(bridge), dtype=bool))
-    return alphas, is_wanted

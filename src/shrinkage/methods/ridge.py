@@ -76,11 +76,10 @@ def ridge_path(
         gradients = target.xy - solved.multiply(own)
         from_gradients[:, index] = target.yy - np.einsum("sj,sj->s", own, target.xy + gradients)
         loss = np.maximum(from_gradients[:, index], 0.0)
-        # With no penalty at all, the dual point is projected off every column.
-        gaps += (ridges > 0) * gaps_of(own, gradients, loss, ridges, terms, target.yy)
-        gaps += (
-            (ridges == 0) * np.einsum("sj,sj->s", gradients[:, columns], gradients[:, columns]) / 2
-        )
+        # The dual point is projected off the unpenalised columns, which are fitted exactly.
+        unpenalised_part = gradients * (np.outer(ridges, terms.l2) == 0) * (weights < np.inf)
+        gaps += gaps_of(own, gradients - unpenalised_part, loss, ridges, terms, target.yy)
+        gaps += np.einsum("sj,sj->s", unpenalised_part, unpenalised_part) / 2
     return gram.path(
         np.arange(gram.n_columns),
         coefs,

@@ -7,7 +7,8 @@ the gap of the whole problem. Group methods give coefficients and gradients an a
 before that of the columns.
 """
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,10 +18,13 @@ from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.optimality import GRADIENT_NOISE, Terms
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.working_set import WorkingSet
+from shrinkage.results import on_shared_columns
 
 # A batch holds at most this many alphas, spanning at most this ratio.
 _BATCH, _SPAN = 10, 3.0
 _SPARE_ENTRANTS = 100
+# No solve starts from an alpha more than this many times larger: extra alphas bridge the way.
+_LONGEST_STRIDE = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,15 @@ class Batch:
     losses: Floats
     gaps: Floats
     rounds: Ints
+
+    @staticmethod
+    def joined(batches: Sequence["Batch"]) -> "Batch":
+        """Single-target batches, one after another."""
+        if len(batches) == 1:
+            return batches[0]
+        columns, coefs = on_shared_columns([(batch.columns, batch.coefs) for batch in batches])
+        parts = zip(*((batch.losses, batch.gaps, batch.rounds) for batch in batches), strict=True)
+        return Batch(columns, coefs, *map(np.concatenate, parts))
 
     def head(self, count: int) -> "Batch":
         """The first solutions, without the columns that none of them uses."""
@@ -69,6 +82,10 @@ def screen(
     working, coefs = WorkingSet(gram), start.copy()
     thresholds = _ByColumn(terms) if isinstance(terms, Terms) else terms
     working.add(np.flatnonzero(thresholds.whole(_used(coefs))))
+    if isinstance(terms, Terms) and gram.n_columns <= 6 * _SPARE_ENTRANTS and len(alphas) > _BATCH:
+        working.add(np.arange(gram.n_columns))  # Guessing would cost more than it saves.
+        yield inner(working, slice(len(alphas)), coefs[working.columns])[0]
+        return
     gradient = gram.xy.T.reshape(coefs.shape)
     if len(working):
         fitted = working.gathered.combine(np.atleast_2d(coefs[..., working.columns]))
@@ -153,3 +170,18 @@ def _largest(scores: Floats, count: int, floor: float = 0.0) -> Ints:
     if len(above) <= count:
         return above
     return above[np.argpartition(scores[above], -count)[-count:]]
+
+
+def bridged(first: float, falling: Floats) -> tuple[Floats, Mask]:
+    """The alphas with others added where the stride is long, and a mask of the original ones."""
+    higher = np.concatenate([[first], falling[:-1]])
+    far = higher > _LONGEST_STRIDE * falling
+    if not far.any():
+        return falling, ~far
+    alphas, is_wanted = falling.tolist(), [True] * len(falling)
+    for step in far.nonzero()[0][::-1].tolist():
+        ratio = max(alphas[step] / higher[step], 1e-6)
+        count = math.ceil(-math.log(ratio, _LONGEST_STRIDE))
+        alphas[step:step] = (higher[step] * ratio ** (k / count) for k in range(1, count))
+        is_wanted[step:step] = [False] * (count - 1)
+    return np.array(alphas), np.array(is_wanted)

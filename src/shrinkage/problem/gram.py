@@ -140,20 +140,20 @@ class Gram(ABC):
         """
         steps = len(coefs)
         coefs = coefs.reshape(steps, len(columns), len(self.targets))
-        used = np.flatnonzero(coefs.any(axis=(0, 2)))
-        used = used[np.argsort(columns[used])]
-        columns = columns[used]
-        values = coefs.take(used, axis=1)
+        used = coefs.any(axis=0).any(axis=1).nonzero()[0]
+        used = used[columns[used].argsort()]
+        columns, values = columns[used], coefs.take(used, axis=1)
         values /= self.scales[columns, None]
         if df is None and solver is None:
             df = values.any(axis=2).sum(axis=1, dtype=float)
-        shape = (steps, *np.shape(self.yy))
-        null_objective = np.sum(self.yy) / 2 or 1.0
+        shape = (steps, *self.yy.shape)
+        null_objective = self.yy.sum() / 2 or 1.0
         return Path(
             alphas=np.zeros(steps) if alphas is None else alphas,
             columns=columns,
             values=values if len(shape) == 2 else values[:, :, 0],
-            intercepts=self.y_mean - (self.means[columns] @ values).reshape(shape),
+            intercepts=self.y_mean
+            - (values.transpose(2, 0, 1) @ self.means[columns]).T.reshape(shape),
             rss=np.maximum(losses, 0.0).reshape(shape) * self.weight,
             gaps=np.zeros(steps) if gaps is None else gaps / null_objective,
             iterations=np.ones(steps, dtype=int) if iterations is None else iterations,

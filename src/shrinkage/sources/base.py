@@ -194,6 +194,6 @@ def precision_of(dtype: np.dtype[Any]) -> float:
 
 def as_slice(index: Ints) -> slice | Ints:
     """A slice where the index is a run, since slicing copies nothing."""
-    if len(index) and index[-1] - index[0] == len(index) - 1 and (np.diff(index) == 1).all():
+    if len(index) and index[-1] - index[0] == len(index) - 1 and (index[1:] > index[:-1]).all():
         return slice(int(index[0]), int(index[-1]) + 1)
     return index

@@ -58,7 +58,8 @@ class DenseSource(ColumnSource):
         )
         work = self._product_work(self.n_rows)
         # Threads take whole cells where those divide evenly enough, and share each cell otherwise.
-        by_cell = self.n_cells % budget(work) == 0 or self.n_cells > 4 * budget(work)
+        n_threads = budget(work)
+        by_cell = self.n_cells % n_threads == 0 or self.n_cells > 4 * n_threads
         with np.errstate(invalid="ignore", over="ignore"):
             return parallel_map(
                 lambda cell: self._moments_of(self.rows_in(cell)), cells, work * by_cell
@@ -74,7 +75,10 @@ class DenseSource(ColumnSource):
         weights = self.weights[sample] / self.weights[sample].sum()
         origin = np.concatenate([weights @ self.X[sample], weights @ self.y[sample]], dtype=float)
         moments = self._moments_about(origin, rows)
-        if _is_poor(origin, moments.offset, moments.scatter.diagonal() / moments.weight):
+        sampled_all = len(sample) == len(rows)
+        if not sampled_all and _is_poor(
+            origin, moments.offset, moments.scatter.diagonal() / moments.weight
+        ):
             return self._moments_about(moments.mean, rows)
         return moments
 

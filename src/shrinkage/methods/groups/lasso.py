@@ -13,17 +13,16 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.methods.convergence import EXACT_TOLERANCE, MAX_ITER
-from shrinkage.methods.elastic_net import ElasticNetSolver, bridged
+from shrinkage.methods.elastic_net import ElasticNetSolver
 from shrinkage.methods.groups.driver import Driver
 from shrinkage.methods.groups.layout import Layout
 from shrinkage.methods.groups.newton import divergence
 from shrinkage.methods.penalty import Penalty
+from shrinkage.methods.screening import bridged
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
-from shrinkage.problem.problem import work_of
 from shrinkage.problem.working_set import WorkingSet
 from shrinkage.results import Path, on_shared_columns, stack_paths, stack_targets
-from shrinkage.threads import run_job
 
 _ROUGH_TOLERANCE = 1e-2
 
@@ -67,7 +66,7 @@ class GroupSolver:
 
     def solve(self, alphas: Floats) -> Path:
         self.gram.require_unchanged()
-        return run_job(lambda: self.path(alphas), work_of(self.gram.source))
+        return self.path(alphas)
 
     def degrees_of_freedom(self, path: Path) -> Floats:
         return np.array([self._df(path.take(step)) for step in range(len(path))])
