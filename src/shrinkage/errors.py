@@ -9,6 +9,14 @@ class InputError(ShrinkageError, ValueError):
     """The data or an argument cannot be used."""
 
 
+class MissingRowsError(InputError, AttributeError):
+    """The request needs the training rows, which are gone or changed.
+
+    It is also an AttributeError, so that `hasattr` and a notebook's display of a model pass over
+    attributes that are computed from the rows.
+    """
+
+
 class LimitError(InputError):
     """The job is past a stated limit, or would not fit in memory."""
 
