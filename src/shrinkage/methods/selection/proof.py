@@ -90,7 +90,7 @@ def _listing_work(model: Tableau, size: int) -> float:
     if full.loss > 1e-9 * gram.yy:
         return 0.0
     # A node with columns to spare fits exactly, so it has no bound and must be split.
-    splits = min(size - 1, width - len(full.kept), terms.n_free // 2, 30)
+    splits = int(min(size - 1, width - len(full.kept), terms.n_free // 2, 30))
     return comb(terms.n_free, max(splits, 0)) * max(splits, 1) * (width + 30.0) ** 2 / 4
 
 
