@@ -1,6 +1,7 @@
 """The command, as a user or a script sees it."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -48,11 +49,34 @@ def test_from_a_table_to_predictions(run):
 
 def test_json_carries_the_same_result_as_the_function(run):
     code, out, _ = run(
-        "fit houses.csv --target price --method ridge --drop noise garden --missing -999 --rule 1se --json"
+        "fit houses.csv --target price --method ridge --drop noise garden --missing -999",
+        *("--rule", "1se", "--json"),
     )
     same = fit("houses.csv", "price", "ridge", drop=["noise", "garden"], missing="-999", rule="1se")
     assert code == 0
     assert json.loads(out) == json.loads(json.dumps(same.to_dict()))
+
+
+@pytest.mark.parametrize("pairs", ["", "all", "area:age"])
+def test_interactions(run, pairs):
+    out = run(f"fit houses.csv --target price --columns area,age --json --interactions {pairs}")[1]
+    assert "area:age" in json.loads(out)["coefficients"]
+
+
+def test_a_dash_is_standard_output(run):
+    run("fit houses.csv --target price --save m.json")
+    assert len(run("predict m.json houses.csv --output=-")[1].splitlines()) == 151
+
+
+def test_a_reader_that_leaves_early_does_not_cost_the_report(run, tmp_path):
+    script = "import sys, shrinkage.cli as cli; sys.exit(cli.main())"
+    line = "fit houses.csv --target price --method ols --report r.html"
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([sys.executable, "-c", script, *line.split()], stdout=writer, check=False)
+    os.close(writer)
+    assert done.returncode == 0
+    assert "price" in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_zeros_are_named(run):
@@ -69,6 +93,9 @@ def test_zeros_are_named(run):
         ("predict houses.csv houses.csv", 1, "not a model file"),
         ("predict m.json houses.csv --output houses.csv", 1, "never overwritten"),
         ("predict m.json houses.csv --output m.json", 1, "never overwritten"),
+        ("predict m.json houses.csv --output other.json", 1, "ending in .csv"),
+        ("fit houses.csv --target price --groups town --no-groups", 1, "one of them"),
+        ("fit --target price --drop age houses.csv", 2, "file before the options"),
         ("fit houses.csv", 2, "--target"),
     ],
 )

@@ -3,11 +3,12 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 import shrinkage
 from shrinkage.cli.options import Columns, Names, Output, Reading, Validation
@@ -129,7 +130,7 @@ def predict(
     interval
         Also add the lower and upper end of a prediction interval with this coverage, such as 0.9.
     """
-    destination = output or sys.stdout.buffer
+    destination = sys.stdout.buffer if output in (None, Path("-")) else output
     options = vars(reading or Reading())
     with located(file, scheduler) as data:
         notices = shrinkage.load(model).write_predictions(data, destination, interval, **options)
@@ -143,7 +144,8 @@ def demo(*, output: Output | None = None) -> None:
     from shrinkage.cli.demo import INTRODUCTION, diabetes
 
     if not (output and output.json):
-        print(INTRODUCTION, end="\n\n", flush=True)
+        with _until_reader_leaves():
+            print(INTRODUCTION, end="\n\n", flush=True)
     _train("compare", diabetes(), "progression", None, None, None, None, output)
 
 
@@ -170,11 +172,12 @@ def _train(
     if output.save:
         getattr(result, "best", result).save(output.save)
     extras = {"inference": result.inference()} if inference else {}
-    if output.json:
-        parts = {name: extra.to_dict() for name, extra in extras.items()}
-        print(json.dumps(result.to_dict() | parts, indent=1), flush=True)
-    else:
-        print(result.summary(), *extras.values(), sep="\n\n", flush=True)
+    with _until_reader_leaves():  # The report is still wanted then.
+        if output.json:
+            parts = {name: extra.to_dict() for name, extra in extras.items()}
+            print(json.dumps(result.to_dict() | parts, indent=1), flush=True)
+        else:
+            print(result.summary(), *extras.values(), sep="\n\n", flush=True)
     if output.save:
         say("Saved", str(output.save))
     if output.report:
@@ -195,15 +198,26 @@ def _check_destinations(outputs: Sequence[Path | None], inputs: Sequence[Any]) -
             raise InputError(f"Cannot write {path}; name a file in a folder that exists.")
 
 
+@contextmanager
+def _until_reader_leaves() -> Iterator[None]:
+    """Once a reader such as `head` has had enough, further output goes nowhere."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit with 0 on success, 1 for unusable input, 2 for a wrong command line, 130 on Ctrl-C."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # A name in another script must not crash a pipe.
             stream.reconfigure(errors="backslashreplace")
     try:
-        with warnings_as_notices():
+        with warnings_as_notices(), _until_reader_leaves():
             app(arguments, exit_on_error=False)
-    except CycloptsError:
+    except CycloptsError as error:
+        if isinstance(error, MissingArgumentError) and "FILE" in str(error):
+            say("Hint", "Put the file before the options: --drop and its like take several words.")
         return 2
     except ShrinkageError as error:
         say("Error", str(error))
@@ -213,6 +227,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # The reader, such as `head`, has had enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:  # such as a full disk behind standard output
+        say("Error", str(error))
+        return 1
     return 0

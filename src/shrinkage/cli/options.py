@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+from shrinkage.errors import InputError
+
 READING, COLUMNS, VALIDATION, OUTPUT = (
     Group.create_ordered(name) for name in ("Ambiguous files", "Columns", "Validation", "Output")
 )
@@ -42,12 +44,12 @@ class Columns:
     """Fit the target's logarithm. Predictions and scores stay in its own units."""
     degree: int = 1
     """Add powers of each number up to this degree."""
-    interactions: Names = ()
+    interactions: Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True)] = None
     """Add products: pairs such as age:sex, or the word all."""
 
     def keywords(self) -> dict[str, Any]:
         pairs = self.interactions
-        return vars(self) | {"interactions": pairs == ("all",) or pairs or False}
+        return vars(self) | {"interactions": pairs in ((), ("all",)) or pairs or False}
 
 
 @Parameter(name="*", group=VALIDATION)
@@ -72,7 +74,9 @@ class Validation:
 
     def keywords(self) -> dict[str, Any]:
         keywords = vars(self).copy()
-        if keywords.pop("no_groups") and self.groups is None:
+        if keywords.pop("no_groups"):
+            if self.groups is not None:
+                raise InputError("--groups and --no-groups are both given; use one of them.")
             keywords["groups"] = False
         return keywords
 

@@ -15,7 +15,7 @@ from shrinkage.errors import InputError
 from shrinkage.tables import buffers
 from shrinkage.tables.cells import Cells
 from shrinkage.tables.folds import Keys, group_keys, scramble
-from shrinkage.tables.layout import design_layout
+from shrinkage.tables.layout import Piece, design_layout
 from shrinkage.tables.options import Options
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.summary import Cell, ColumnSummary, proven_readings, settle, unreadable
@@ -135,7 +135,7 @@ class Encoder:
         adapted = copy(self)
         adapted._roles, adapted._groups = (self._roles[0], None, None), None
         table = open_table(source, adapted._wanted(), sheet=options.sheet)
-        if self._roles[1] and self._roles[1].name in table.header.names:
+        if self._roles[1] and self._roles[1].name in table.header:
             adapted._roles = (self._roles[0], self._roles[1], None)
         adapted._missing = (*self._missing, *options.missing)
         names = {name: table.header.find(name, "model column") for name in adapted._wanted()}
@@ -231,9 +231,9 @@ class Encoder:
                 columns.append(np.zeros(rows, bool) if gap is None else gap)
                 continue
             factors = [
-                values[source] == level if level is not None else values[source]
-                for source, power, level in column.pieces
-                for _ in range(power)
+                _factor(values[piece.source], piece)
+                for piece in column.pieces
+                for _ in range(piece.power)
             ]
             product = factors[0] if len(factors) == 1 else _multiply(column.name, factors)
             columns.append(product if gap is None else np.where(gap, fill, product))
@@ -246,6 +246,12 @@ def _summarise(names: list[str], missing: Sequence[str], table: Table) -> Survey
         for name, summary in found.columns.items():
             summary.add(Cells(batch.columns[name], missing), batch.rows)
     return found
+
+
+def _factor(values: Any, piece: Piece) -> Any:
+    if piece.level is not None:
+        return values == piece.level
+    return values - piece.origin if piece.origin else values
 
 
 def _multiply(name: str, factors: list[Any]) -> Floats:

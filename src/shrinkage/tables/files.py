@@ -3,7 +3,7 @@
 import csv
 import io
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager, suppress
 from copy import copy
 from pathlib import Path
@@ -236,6 +236,8 @@ class Frame:
             names, self._columns = list(frame.columns), [series for _, series in frame.items()]
         elif isinstance(frame, dict):
             names, self._columns = list(frame), list(frame.values())
+            if all(isinstance(v, str) or not hasattr(v, "__len__") for v in self._columns):
+                self._columns = [[value] for value in self._columns]  # one row
         else:
             frame = (
                 frame.collect()
@@ -249,7 +251,11 @@ class Frame:
                 )
             table = frame.to_arrow() if hasattr(frame, "to_arrow") else pa.table(frame)
             names, self._columns = table.column_names, table.columns
-        if len({len(column) for column in self._columns}) != 1:
+        lengths = {
+            len(column) if isinstance(column, Sized) and not isinstance(column, str) else None
+            for column in self._columns
+        }
+        if len(lengths) != 1:
             raise InputError("The frame needs at least one column, and columns of equal length.")
         self.header = _header(names, self.name)
         self.n_rows: int | None = len(self._columns[0])

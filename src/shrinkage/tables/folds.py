@@ -130,14 +130,27 @@ def random_folds(sample: Sample, count: int, seed: int, test_size: float, unit: 
     order = np.argsort(places)
     places, sizes = places[order], sample.counts[order]
     labels = _cut(sizes, count, test_size, unit)
-    training = np.flatnonzero(labels != HELD_OUT)
-    if len(training) <= _FEW_GROUPS and sizes.max() > 1:
+    if len(sizes) <= _FEW_GROUPS and sizes.max() > 1:
         # Cuts balance a few uneven groups badly. Give each, largest first, to the smallest fold.
-        totals = np.zeros(labels.max() + 1, int)
+        labels[:] = 0
+        labels[_test_groups(sizes, test_size)] = HELD_OUT
+        training = np.flatnonzero(labels != HELD_OUT)
+        totals = np.zeros(min(count, len(training)), int)
         for group in training[np.argsort(-sizes[training], kind="stable")]:
             labels[group] = totals.argmin()
             totals[labels[group]] += sizes[group]
     return _folds(places, labels, seed)
+
+
+def _test_groups(sizes: Ints, test_size: float) -> list[int]:
+    """From the last, each group that brings the share closer; at least one, and leaving two."""
+    chosen: list[int] = []
+    wanted = test_size * sizes.sum()
+    for group in reversed(range(len(sizes))):
+        if sizes[group] <= 2 * wanted and len(chosen) < len(sizes) - 2:
+            chosen.append(group)
+            wanted -= sizes[group]
+    return chosen or [int(sizes.argmin())] * (test_size > 0)
 
 
 def time_blocks(times: Floats, count: int, test_size: float) -> Folds:

@@ -38,21 +38,41 @@ def find_header(rows: Sequence[Sequence[str | None]], wanted: Sequence[str]) -> 
     return best
 
 
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """A name that is taken gets its position.
+
+    >>> distinct_names(["a", "b", "a"])
+    ['a', 'b', 'a (3)']
+    """
+    taken: dict[str, None] = {}
+    for position, name in enumerate(names, 1):
+        while name in taken:
+            name = f"{name} ({position})"
+        taken[name] = None
+    return list(taken)
+
+
 class Header:
     """A table's columns: `written` as in the file, `names` tidied and made unique."""
 
     def __init__(self, written: Sequence[object]) -> None:
         self.written = tuple("" if name is None else str(name) for name in written)
-        positions: dict[str, int] = {}
-        self._repeated = set()
-        for position, text in enumerate(self.written):
-            name = clean(text) or f"Unnamed: {position}"
-            while name in positions:
-                self._repeated.add(name)
-                name = f"{name} ({position + 1})"
-            positions[name] = position
-        self.positions = positions
-        self.names = tuple(positions)
+        tidied = [clean(text) or f"Unnamed: {at}" for at, text in enumerate(self.written)]
+        self.names = tuple(distinct_names(tidied))
+        self.positions = {name: position for position, name in enumerate(self.names)}
+        self._repeated = {old for old, new in zip(tidied, self.names, strict=True) if old != new}
+
+    def __contains__(self, name: str) -> bool:
+        return _loose(clean(name)) in self._by_loose_name()
+
+    def unlisted(self, texts: Sequence[str]) -> list[str]:
+        """Split "a,b" into names, unless the comma may be part of one."""
+
+        def whole(text: str) -> bool:
+            return text in self or any("," in side and side in self for side in text.split(":"))
+
+        pieces = ([text] if whole(text) else map(str.strip, text.split(",")) for text in texts)
+        return [name for names in pieces for name in names if name]
 
     def find(self, name: str, role: str = "column") -> str:
         """The table's own name for `name`; case, spaces and underscores may differ."""
@@ -81,5 +101,5 @@ class Header:
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
-    shown = ", ".join(repr(name[:60]) for name in names[:most])
+    shown = ", ".join(repr(name[:60] + "..." * (len(name) > 60)) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from shrinkage.errors import LimitError
+from shrinkage.tables.header import distinct_names
 from shrinkage.tables.options import MAX_DESIGN_COLUMNS, MAX_EXPANDED
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.spelling import NUMBERS
@@ -21,11 +22,12 @@ Kind = Literal["number", "level", "missing", "power", "product"]
 
 
 class Piece(NamedTuple):
-    """A source column raised to `power`, or the indicator of its level at position `level`."""
+    """(source - origin) to a `power`, or the indicator of its level at position `level`."""
 
     source: str
     power: int = 1
     level: int | None = None
+    origin: float = 0.0
 
 
 class DesignColumn(NamedTuple):
@@ -68,12 +70,21 @@ class Layout:
         return tuple(column.name for column in self.columns)
 
 
-def _own_columns(source: Number | Factor, power: int = 1) -> list[DesignColumn]:
+def _power(source: Number, power: int, origin: float) -> DesignColumn:
+    base = f"({source.name}{-origin:+.15g})" if origin else source.name
+    return DesignColumn(
+        base + f"^{power}" * (power > 1),
+        "power" if power > 1 else "number",
+        0,
+        (Piece(source.name, power, origin=origin),),
+        filler=math.prod([source.filler - origin] * power),
+    )
+
+
+def _own_columns(source: Number | Factor, in_product: bool = False) -> list[DesignColumn]:
     """The columns of one predictor, not yet given a term."""
     if isinstance(source, Number):
-        name, pieces = source.name + f"^{power}" * (power > 1), (Piece(source.name, power),)
-        filler = math.prod([source.filler] * power)
-        return [DesignColumn(name, "power" if power > 1 else "number", 0, pieces, filler=filler)]
+        return [_power(source, 1, source.origin if in_product else 0.0)]
     reference = source.reference
     return [
         DesignColumn(
@@ -152,8 +163,17 @@ def design_layout(schema: Schema) -> Layout:
     for name in sources:
         add_imputed(name, (name,), own[name], name in schema.forced)
     for source, power in itertools.product(curved, range(2, schema.degree + 1)):
-        add_imputed(f"{source.name}^{power}", (source.name,), _own_columns(source, power))
+        add_imputed(
+            f"{source.name}^{power}", (source.name,), [_power(source, power, source.origin)]
+        )
     for left, right in schema.interactions:
-        pairs = itertools.product(own[left], own[right])
+        pairs = itertools.product(*(_own_columns(sources[name], True) for name in (left, right)))
         add_imputed(f"{left}:{right}", (left, right), list(itertools.starmap(_product, pairs)))
-    return Layout(tuple(columns), tuple(terms), tuple(imputations))
+    # The table may have a column of its own called "a:b" or "town=York".
+    names = distinct_names([column.name for column in columns])
+    named = (column._replace(name=name) for column, name in zip(columns, names, strict=True))
+    terms = [
+        term._replace(name=name)
+        for term, name in zip(terms, distinct_names([term.name for term in terms]), strict=True)
+    ]
+    return Layout(tuple(named), tuple(terms), tuple(imputations))

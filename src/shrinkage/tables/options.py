@@ -1,6 +1,6 @@
 """What a user can say about a table, and the stated limits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from shrinkage.errors import InputError
@@ -13,6 +13,10 @@ MAX_DESIGN_COLUMNS = 100_000
 
 DECIMAL_MARKS = {".": "point", ",": "comma", "point": "point", "comma": "comma"}
 DATE_ORDERS = ("day-first", "month-first")
+
+
+def _is_collection(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
 
 
 @dataclass(frozen=True)
@@ -49,11 +53,22 @@ class Options:
     def __post_init__(self) -> None:
         for name in ("columns", "drop", "force", "categorical", "missing", "interactions"):
             given = getattr(self, name)
-            if not (name == "interactions" and isinstance(given, bool)):
-                items = [given] if isinstance(given, str | int | float) else given
-                object.__setattr__(self, name, () if given is None else tuple(map(str, items)))
+            if name == "interactions" and isinstance(given, bool):
+                continue
+            items = given if _is_collection(given) else [] if given is None else [given]
+            if name == "interactions":
+                items = [":".join(map(str, x)) if _is_collection(x) else x for x in items]
+            object.__setattr__(self, name, tuple(map(str, items)))
+        for name in ("target", "weights", "groups", "time"):
+            # A tuple is a name in a frame with several header rows.
+            if _is_collection(given := getattr(self, name)) and not isinstance(given, tuple):
+                raise InputError(
+                    f"{name} is a {type(given).__name__}; give the name of one column of the table."
+                )
+        if self.log_target not in (True, False, None):
+            raise InputError(f"log_target is {self.log_target!r}; use True or False.")
         if self.decimal is not None:
-            if self.decimal not in DECIMAL_MARKS:
+            if str(self.decimal) not in DECIMAL_MARKS:
                 raise InputError(f"--decimal is {self.decimal!r}; use point or comma.")
             object.__setattr__(self, "decimal", DECIMAL_MARKS[self.decimal])
         if self.dates not in (None, *DATE_ORDERS):

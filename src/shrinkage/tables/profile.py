@@ -136,6 +136,26 @@ def conclude(found: Survey, options: Options, header: Header) -> Profile:
     units = (found.columns[groups].sample if groups else None) or found.sample
     times = None if time is None else found.sample.values[:, READINGS.index(time.reading)]
     notices += _predictor_notices(schema)
+    if mixed := [
+        column.name
+        for column in predictors
+        if isinstance(column, Factor)
+        and column.name not in options.categorical
+        and found.columns[column.name].readable
+        and not found.columns[column.name].declared_category
+    ]:
+        notices.append(
+            f"Read as levels, since numbers are outnumbered by words: {listed(mixed)}. If a word "
+            "marks a missing number, name it with --missing."
+        )
+    if groups is not None and time is not None:
+        notices.append(
+            f"Folds follow {time.name!r}, so later rows of a {groups!r} may be predicted from its "
+            "earlier ones; the groups only cluster the standard errors. To score on unseen "
+            "groups, leave out --time."
+        )
+    if target.low == target.high:
+        notices.append(f"The target {target.name!r} is {target.low:g} in every row.")
     return Profile(
         schema, design_layout(schema), tuple(notices), found.rows, used_rows, units, times
     )
@@ -165,12 +185,18 @@ class _Judge:
         settled |= self.proven.intersection(kind) == {reading} or column.alive(kind) == [reading]
         return Number(name, reading, low, high, column.rows - column.present, binary, settled)
 
+    def _require_numbers(self, name: str, option: str) -> None:
+        column, dates = self.found.columns[name], option == "time"
+        if not column.readable or (not dates and not column.is_text and not column.alive(NUMBERS)):
+            two = option == "target" and len(column.levels) == 2
+            raise InputError(
+                f"{column.failures['point'].at(name)}, but a --{option} column must hold numbers"
+                f"{' or dates' * dates}." + " To predict a share, write the two as 0 and 1." * two
+            )
+
     def target(self) -> Number:
         name = str(self.options.target)
-        column = self.found.columns[name]
-        if not column.alive(NUMBERS) and (not column.is_text or not column.readable):
-            cell = column.failures["point"]
-            raise InputError(f"{cell.at(name)}, but a --target must hold numbers.")
+        self._require_numbers(name, "target")
         target = self.number(name, dates=False)
         if self.options.log_target and target.low <= 0:
             raise InputError(
@@ -189,6 +215,7 @@ class _Judge:
                 f"The --{option} column {name!r} is missing in {column.rows - column.present:,} "
                 "rows that have a target. Fill those cells or delete the rows."
             )
+        self._require_numbers(name, option)
         number = self.number(name, dates=option == "time")
         if option == "weights" and (number.low < 0 or number.high == 0):
             raise InputError(
@@ -279,13 +306,18 @@ def _pairs(options: Options, names: list[str], header: Header) -> tuple[tuple[st
         check_expansion(len(names) * (len(names) - 1) // 2)
         return tuple(itertools.combinations(names, 2))
     pairs = []
-    for text in options.interactions:
+    for text in header.unlisted(options.interactions):
         # A column's own name may hold a colon.
         splits = [(text[: at.start()], text[at.end() :]) for at in re.finditer(":", text)]
         exact = [split for split in splits if set(split) <= set(names)]
         pair = next(iter(exact or splits), ())
         sides = {header.find(side.strip(), "--interactions column") for side in pair}
-        if len(sides) != 2 or not sides <= set(names):
+        if unused := sorted(sides - set(names)):
+            raise InputError(
+                f"--interactions has {text!r}, but {unused[0]!r} is not among the predictors, "
+                f"which are {listed(names) or 'none'}."
+            )
+        if len(sides) != 2:
             raise InputError(
                 f"--interactions has {text!r}; write two different predictors as 'first:second'."
             )

@@ -33,6 +33,11 @@ class Number:
         """What stands in a missing cell: the point of the range nearest to zero."""
         return min(max(0.0, self.low), self.high)
 
+    @property
+    def origin(self) -> float:
+        """Where powers and products start: from zero, those of a year would be all but equal."""
+        return self.filler if abs(self.filler) > 2 * (self.high - self.low) else 0.0
+
 
 @dataclass(frozen=True)
 class Factor:

@@ -32,7 +32,8 @@ def resolve(options: Options, header: Header) -> tuple[Options, list[str]]:
         return None if name is None else header.find(str(name), f"{option} column")
 
     def many(option: str) -> list[str]:
-        return [header.find(name, f"--{option} column") for name in getattr(options, option)]
+        names = header.unlisted(getattr(options, option))
+        return [header.find(name, f"--{option} column") for name in names]
 
     if options.target is None:
         raise InputError("Name the column to predict with --target.")

@@ -70,7 +70,7 @@ def write_table(
         _write_text(destination, header, batches, ",")
         return names
     name = Path(destination).name.lower()
-    if name.endswith(WORKBOOK_SUFFIXES):
+    if name.endswith((*WORKBOOK_SUFFIXES, ".json", ".html")):
         raise InputError(f"--output is {name!r}; use a name ending in .csv, .tsv or .parquet.")
     with replacing(destination, table.paths) as temporary:
         if name.endswith(PARQUET_SUFFIXES):

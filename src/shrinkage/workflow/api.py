@@ -93,15 +93,16 @@ def _run(
         raise InputError(f"There is no option {name!r}. {_nearest(name, list(defaults))}")
     own = _DEFAULTS | {name: value for name, value in given.items() if name in _DEFAULTS}
     folds, seed, rule, test_size = _checked(test=test, **own)
-    options = Options(
-        str(target), **{name: given[name] for name in given.keys() - _DEFAULTS.keys()}
-    )
+    options = Options(target, **{name: given[name] for name in given.keys() - _DEFAULTS.keys()})
     design = Design(data, options, folds, seed, test_size)
     n_rows = design.fewest_training_rows(1 + nested)
     skipped = {name: why for name in methods if (why := RECIPES[name].obstacle(design, n_rows))}
     if len(skipped) == len(methods):
         raise InputError(f"{methods[0]} does not apply: {skipped[methods[0]]}")
     chosen = vars(options) | {"folds": folds, "seed": seed, "rule": rule, "test_size": test_size}
+    for role in ("target", "weights", "groups", "time"):  # A frame's names may be any objects.
+        if chosen[role] is not None and chosen[role] is not False:
+            chosen[role] = str(chosen[role])
     recorded = {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in chosen.items()

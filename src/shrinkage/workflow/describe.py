@@ -46,8 +46,8 @@ def verdict(scores: Sequence[Score]) -> str:
         simplest = min(ties, key=lambda score: score.columns)
         if simplest.columns < best.columns:
             sentences.append(
-                f"For a simpler model take {simplest.method}, which keeps {simplest.columns} "
-                f"columns rather than {best.columns}."
+                f"For a simpler model take {simplest.method}, which keeps "
+                f"{_columns(simplest.columns)} rather than {best.columns}."
             )
     elif len(scores) > 2:
         sentences.append("No other method ties with it.")
@@ -129,8 +129,8 @@ def _choice_lines(record: Record, schema: Schema) -> list[str]:
         own = tuning.minimum if tuning.rule == "min" else tuning.one_se
         lines += _wrapped(
             f"The {_other_rule(tuning)} model has {tuning.parameter} = {other.value:.4g} and "
-            f"{len(other.coefficients)} columns; its tuning RMSE{' in logs' * schema.log_target} "
-            f"is {figure(other.rmse)} against {figure(own.rmse)}."
+            f"{_columns(len(other.coefficients))}; its tuning RMSE"
+            f"{' in logs' * schema.log_target} is {figure(other.rmse)} against {figure(own.rmse)}."
         )
     return lines
 
@@ -178,6 +178,10 @@ def _coefficient_lines(model: ModelFile) -> list[str]:
             "--json and in Model.coefficients."
         )
     return lines
+
+
+def _columns(count: int) -> str:
+    return f"{count:,} column{'s' * (count != 1)}"
 
 
 def _other_rule(tuning: Tuning) -> str:

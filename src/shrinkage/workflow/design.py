@@ -146,6 +146,12 @@ class Design:
             _room_for(self.table.n_rows, len(resolve(options, self.table.header)[1]), n_folds)
         self.profile = profile = tables.profile_table(self.table, options)
         self.schema, self.layout = profile.schema, profile.layout
+        if not self.layout.columns:
+            raise InputError(
+                f"No column is left to predict {self.schema.target.name!r} from. "
+                + "".join(f"{notice} " for notice in profile.notices if notice.startswith("Left"))
+                + "Add one, drop fewer, or name one in --columns to use it anyway."
+            )
         units = profile.units.keys if profile.units.complete else None
         self.encoding = Encoding(self.schema, profile.folds(n_folds, seed, test_size), units)
         self.cells = list(range(self.encoding.folds.count))

@@ -3,6 +3,7 @@
 The k-th smallest of n residuals has on average k/(n + 1) of new residuals below it.
 """
 
+from numbers import Real
 from statistics import NormalDist
 
 import numpy as np
@@ -24,9 +25,9 @@ def spread_of(residuals: Floats) -> Spread:
 
 def limits(spread: Spread, level: float) -> tuple[float, float]:
     """What to add to a fitted value for the interval's two ends."""
-    if isinstance(level, bool) or not isinstance(level, int | float) or not 0 < level < 1:
+    if isinstance(level, bool) or not isinstance(level, Real) or not 0 < float(level) < 1:
         raise InputError(f"interval is {level!r}; pass a share between 0 and 1, such as 0.9.")
-    tail, edge = (1 - level) / 2, spread.probabilities[0]
+    tail, edge = (1 - float(level)) / 2, spread.probabilities[0]
     lower, middle, upper = np.interp([tail, 0.5, 1 - tail], spread.probabilities, spread.quantiles)
     # Beyond the most extreme residual, the tails go on as a normal distribution's would.
     stretch = NormalDist().inv_cdf(tail) / NormalDist().inv_cdf(edge) if tail < edge < 0.5 else 1.0

@@ -65,7 +65,7 @@ def _copies(gram: Gram) -> dict[int, int]:
     varying = np.flatnonzero(gram.varies)
     order = varying[np.argsort(np.abs(gram.xy[varying]), kind="stable")]
     breaks = np.flatnonzero(np.diff(np.abs(gram.xy[order])) > 1e-10 * np.sqrt(gram.yy)) + 1
-    copies = {}
+    copies: dict[int, int] = {}
     for run in np.split(order, breaks):
         if 1 < len(run) <= 1000:
             run = np.sort(run)

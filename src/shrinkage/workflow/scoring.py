@@ -47,9 +47,8 @@ class Errors:
     @staticmethod
     def of(y: Floats, predictions: Floats, weights: Floats, centre: float) -> "Errors":
         errors, y = np.abs(y[:, None] - predictions), y - centre
-        return Errors(
-            weights.sum(), weights @ y, weights @ y**2, weights @ errors**2, weights @ errors
-        )
+        sums = float(weights.sum()), float(weights @ y), float(weights @ y**2)
+        return Errors(*sums, weights @ errors**2, weights @ errors)
 
     def __add__(self, other: "Errors") -> "Errors":
         return Errors(*map(operator.add, vars(self).values(), vars(other).values()))
@@ -160,7 +159,7 @@ def scores_from(
     if not tally.held_out.weight:
         raise InputError("No held-out row has a positive weight. Check --weights.")
     weights, losses = tally.by_cluster[0], tally.by_cluster[1:]
-    count, total = np.count_nonzero(weights), weights.sum()
+    count, total = int(np.count_nonzero(weights)), weights.sum()
 
     def standard_error(loss: Floats) -> float:
         deviations = loss - weights * loss.sum() / total

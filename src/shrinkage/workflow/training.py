@@ -70,7 +70,8 @@ def train(design: Design, plan: Plan) -> dict[str, Model]:
     splits = design.folds(design.problem, design.cells, 1 + plan.nested).splits
     if len(design.cells) < 2 + plan.nested:
         raise InputError(
-            "Nested cross-validation needs 3 folds or more. Check --folds and --groups."
+            f"Nested cross-validation needs 3 folds or more, not {len(design.cells)}. Raise "
+            "--folds, or give it more rows, groups or times to fill them."
         )
     test_table = _open_test(design, plan.test)
     final, by_fold = _fit_all(design, plan, splits)
@@ -85,6 +86,12 @@ def train(design: Design, plan: Plan) -> dict[str, Model]:
     test = tally.test
     if test_table is not None:
         test = _test_errors(design, gram, scorer, final, test_table, notices)
+    elif test.weight:
+        count = design.problem.totals([design.test_cell])[0]
+        notices.append(
+            f"The test scores come from {count:,} rows ({count / (count + gram.n_rows):.0%}), "
+            "which no model is fitted to."
+        )
     kept = [int(fit.solution.n_nonzero[0]) for fit in final]
     scores = scores_from(tally, test, plan.methods, kept)
 
@@ -200,6 +207,8 @@ def _test_errors(
     if total is None or not total.weight:
         raise InputError(f"The --test table has no row with a {design.schema.target.name!r}.")
     notices.append(f"The test scores come from the {count:,} test rows that have a target.")
+    if (column := design.schema.weights) and column.name not in test[0].header:
+        notices.append(f"The test table has no {column.name!r}, so its rows count equally.")
     notices += [f"In the test table: {notice}" for notice in surprises.notices()]
     return total
 
@@ -239,7 +248,9 @@ def _record(
             pick.value, float(np.sqrt(pick.error)), float(path.intercepts[0]), coefficients
         )
 
-    solution = fit.solution
+    solution, tuning = fit.solution, None
+    if fit.grid is not None:
+        tuning = Tuning(fit.grid.parameter, plan.rule, choice("min"), choice("1se"))
     return Record(
         rows=gram.n_rows,
         folds=design.describe_folds(),
@@ -248,7 +259,7 @@ def _record(
         baseline=baseline,
         settings=fit.settings,
         equivalents=fit.equivalents,
-        tuning=fit.grid and Tuning(fit.grid.parameter, plan.rule, choice("min"), choice("1se")),
+        tuning=tuning,
         complexity={
             "nonzero": float(solution.n_nonzero[0]),
             "l1_norm": float(solution.l1_norms[0]),
