@@ -80,6 +80,7 @@ def test_a_large_group_does_not_swallow_the_test_share(seed):
     ("columns", "options", "notice"),
     [
         ({"rooms": ["unknown", "unknown", "3"] * 50}, {}, "outnumbered by words: 'rooms'"),
+        ({}, {"groups": "town"}, "'town' has only 4 groups"),
         ({"price": 3}, {}, "is 3 in every row"),
         ({}, {"groups": "town", "time": "area"}, "only cluster the standard errors"),
     ],

@@ -154,6 +154,10 @@ def conclude(found: Survey, options: Options, header: Header) -> Profile:
             "earlier ones; the groups only cluster the standard errors. To score on unseen "
             "groups, leave out --time."
         )
+    if groups is not None and 1 < units.distinct < _FEW_LEVELS:
+        notices.append(
+            f"{groups!r} has only {units.distinct} groups, so standard errors and ties are rough."
+        )
     if target.low == target.high:
         notices.append(f"The target {target.name!r} is {target.low:g} in every row.")
     return Profile(
