@@ -59,7 +59,7 @@ class Path:
     null_rss: Any
     scales: Floats
     weight: float = field(kw_only=True)
-    names: list[str] | None = field(default=None, kw_only=True)
+    names: Sequence[str] | None = field(default=None, kw_only=True)
     known_df: Floats | None = field(default=None, kw_only=True)
     solver: Solver | None = field(default=None, kw_only=True)
 
@@ -111,7 +111,8 @@ class Path:
     def at(self, alphas: ArrayLike) -> "Path":
         """Solve the same problem at other alphas, inside or outside this path's range."""
         solver, values = self._solver("at()"), checked_alphas(alphas)
-        return run_job(lambda: solver.solve(values), 100.0 * self.n_rows * self.n_columns)
+        path = run_job(lambda: solver.solve(values), 100.0 * self.n_rows * self.n_columns)
+        return replace(path, names=self.names)
 
     def take(self, steps: int | slice | Ints | list[int]) -> Self:
         """The path made of the given steps."""
@@ -136,7 +137,7 @@ class Path:
         if X.ndim != 2 or X.shape[1] != self.n_columns:
             raise InputError(f"X has shape {X.shape}; pass a matrix with {self.n_columns} columns.")
         with np.errstate(invalid="ignore"):
-            predictions = self.predict_stored(X[:, self.columns].astype(float))
+            predictions = self.predict_stored(X[:, self.columns].astype(float, copy=False))
         if not np.isfinite(predictions).all():
             row = np.argwhere(~np.isfinite(predictions))[0, 0]
             raise InputError(f"X contains NaN or infinity in row {row}. Fill it in.")

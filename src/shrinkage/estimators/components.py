@@ -32,6 +32,7 @@ _COLUMNS_A_COMPONENT = 80
 class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
     _components: ClassVar[Callable[[Gram, int], Components]]
     _tune: ClassVar[Callable[..., Curve]]
+    __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit all the targets of y at once. Cross-validation splits no group across folds."""
@@ -176,6 +177,10 @@ class PLSRegression(_ComponentModel):
         scores = (source.y - self._y_mean) / self._y_std @ self.y_loadings_
         scores -= self.x_scores_ @ np.triu(overlaps, 1)
         return scores / np.where(overlaps.diagonal() > 0, overlaps.diagonal(), 1.0)
+
+    def predict(self, X: Any, copy: bool = True) -> Floats:
+        """Predict the targets for each row of X, which is never changed."""
+        return super().predict(X)
 
     def transform(self, X: Any, y: Any = None, copy: bool = True) -> Any:
         """The scores of X, (rows, components); with y, the pair of X's and y's."""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class CrossValidatedModel(TunedModel):
     """A penalised model that is tuned on folds, along a falling grid of alphas."""
 
     _several_targets = False
+    __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the penalty, then refit on all the rows. No group is split across folds."""

@@ -1,6 +1,7 @@
 """The group lasso, which keeps or drops whole groups of columns."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -110,7 +111,7 @@ class GroupLasso(_Grouped):
 
         path = self._run(source, solve)
         warn_if_missed(missed_gap(path, self.tol))
-        return path
+        return replace(path, names=source.names)
 
 
 class GroupLassoCV(_Grouped, CrossValidatedModel):

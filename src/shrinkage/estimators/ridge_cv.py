@@ -1,7 +1,7 @@
 """Ridge regression, tuned by leave-one-out or any other cross-validation."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -59,6 +59,8 @@ class RidgeCV(TunedModel):
     >>> RidgeCV([0.1, 1000]).fit(X, X[:, 0] + 12 * rng.normal(size=60)).alpha_
     1000.0
     """
+
+    __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
 
     def __init__(
         self,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -34,6 +34,7 @@ class SelectedModel(LinearModel):
     """
 
     _several_targets = False
+    __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
 
     def summary(self) -> SelectionSummary:
         """The estimates and how they were chosen. The usual p-values would be invalid."""

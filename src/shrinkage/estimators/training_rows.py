@@ -5,13 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from shrinkage.errors import InputError
+from shrinkage.errors import MissingRowsError
 from shrinkage.problem.gram import FullGram, Gram
 from shrinkage.problem.problem import Problem
-
-
-class MissingRowsError(InputError, AttributeError):
-    """Also an AttributeError, so that `hasattr` works on what is computed from the rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +32,7 @@ class TrainingRows:
         if isinstance(gram, FullGram):
             now = now.full()
         if not all(map(_same, _fingerprint(now, gram), _fingerprint(gram, gram))):
-            raise InputError(
+            raise MissingRowsError(
                 f"{request} needs the training rows, but X, y or sample_weight has been changed "
                 "since the fit. Call fit(X, y) again."
             )

@@ -43,8 +43,8 @@ class Curve:
             )
         errors, shares = np.moveaxis(by_fold[:, scored], 1, -1), weights[scored] / weights.sum()
         mean = errors @ shares
-        variance = (errors - mean[..., None]) ** 2 @ shares
-        return Curve(mean, np.sqrt(variance / max(len(shares) - 1, 1)), by_fold, missed_gap)
+        deviation = np.hypot.reduce((errors - mean[..., None]) * np.sqrt(shares), -1, initial=0.0)
+        return Curve(mean, deviation / np.sqrt(max(len(shares) - 1, 1)), by_fold, missed_gap)
 
     @staticmethod
     def joined(curves: Sequence["Curve"]) -> "Curve":

@@ -19,14 +19,16 @@ _INTERPOLATED = 1e-12
 def leave_one_out(spectrum: Spectrum, alphas: Floats, per_target: bool = False) -> Curve:
     """The weighted mean squared error, with its standard error over rows."""
     damping = spectrum.damping(alphas / spectrum.gram.weight)
+    unit = np.max(spectrum.gram.yy) or 1.0  # Fourth powers in y's own units could overflow.
 
     def sums(scores: Scores) -> Floats:
         errors = np.square(_residuals(spectrum, scores, damping))  # each times its row's share
-        errors = errors if per_target else errors.mean(axis=2)
+        errors = (errors if per_target else errors.mean(axis=2)) / unit
         return np.stack([errors.sum(axis=0), np.tensordot(1 / scores.shares, errors**2, 1)])
 
     mean, second = spectrum.reduce(sums, operator.add)
-    return Curve(mean, np.sqrt(np.maximum(second - mean**2, 0.0) / (spectrum.gram.n_rows - 1)))
+    variance = np.maximum(second - mean**2, 0.0) / (spectrum.gram.n_rows - 1)
+    return Curve(unit * mean, unit * np.sqrt(variance))
 
 
 def leave_one_out_residuals(spectrum: Spectrum, alphas: Floats) -> Floats:

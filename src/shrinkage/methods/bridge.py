@@ -26,6 +26,9 @@ from shrinkage.results import Path, stack_paths
 from shrinkage.threads import check_stop
 
 _MAX_STEPS, _MAX_NEWTON = 100, 50
+# The longest step, and the most that it may move b + σ·A'r in multiples of b. A longer one buries b
+# in rounding, so bold steps are kept for columns so collinear that the others make no headway.
+_CAREFUL, _BOLD = (1e11, 1e3), (1e20, 1e6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +91,11 @@ class BridgeSolver:
         if self._is_plain(alpha):
             return replace(ElasticNetSolver(gram, Penalty(0.0)).path(0 * alphas), alphas=alphas)
         (columns, rows, y), penalty = self._design, self._penalty(alpha)
-        coefs, steps = _minimise(rows, y, penalty)
+        coefs, steps = _minimise(rows, y, penalty, np.zeros(len(rows)), _CAREFUL)
+        if steps == _MAX_STEPS:
+            coefs, bold = _minimise(rows, y, penalty, coefs, _BOLD)
+            coefs, last = _minimise(rows, y, penalty, coefs, _CAREFUL)
+            steps += bold + last
         residual = y - coefs @ rows
         noise = GRADIENT_NOISE * (np.sqrt(gram.yy) + np.abs(coefs).sum())
         gap = penalty.gap(coefs, rows @ residual, float(residual @ residual), noise)
@@ -99,15 +106,20 @@ class BridgeSolver:
         )
 
 
-def _minimise(rows: Floats, y: Floats, penalty: PowerPenalty | MaxPenalty) -> tuple[Floats, int]:
-    coefs: Floats = np.zeros(len(rows))
-    residual, length = y, 1 / len(rows)
+def _minimise(
+    rows: Floats,
+    y: Floats,
+    penalty: PowerPenalty | MaxPenalty,
+    coefs: Floats,
+    limits: tuple[float, float],
+) -> tuple[Floats, int]:
+    residual: Floats = y - coefs @ rows
+    length = 1 / len(rows)
     for steps in range(1, _MAX_STEPS + 1):  # noqa: B007
         previous = coefs
         coefs, residual = _proximal_step(rows, y, penalty, coefs, residual, length)
         size = np.linalg.norm(y) + np.abs(coefs).max()
-        # A longer step would bury b in the rounding of b + σ·A'r.
-        longest = min(1e3 * size / (np.abs(rows @ residual).max() + 1e-300), 1e11)
+        longest = min(limits[0], limits[1] * size / (np.abs(rows @ residual).max() + 1e-300))
         if length >= longest / 2 and np.abs(coefs - previous).max() <= 1e-11 * size:
             break
         length = min(5 * length, longest)

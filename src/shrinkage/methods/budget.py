@@ -14,6 +14,7 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.methods.elastic_net import largest_alpha
 from shrinkage.methods.groups.lasso import GroupSolver
+from shrinkage.methods.lars import LarsSolver
 from shrinkage.results import Path
 
 _MAX_DECADES = 40
@@ -82,6 +83,7 @@ class _Norms:
         solver: Any = path._solver("within_budget()")
         penalty = getattr(solver, "penalty", None)
         plain = path.values.ndim == 2 and not isinstance(solver, GroupSolver)
+        plain &= not isinstance(solver, LarsSolver) or solver.lasso
         if penalty is None or penalty.l1_ratio not in (0, 1) or not plain:
             raise InputError(
                 "path is not a lasso or ridge path of one target, so no single norm is its budget. "

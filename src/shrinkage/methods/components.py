@@ -27,6 +27,7 @@ from shrinkage.threads import check_stop
 
 # A covariance below this share of the target's spread is rounding.
 _EXPLAINED = 1e-13
+_UNEVEN = 100.0  # a ratio of columns' spreads
 _WORTH_A_COPY = 2**19
 
 
@@ -82,6 +83,7 @@ def partial_least_squares(gram: Gram, count: int) -> Components:
     rounding = _EXPLAINED * np.sqrt(gram.yy).reshape(-1, 1) * stretch
     multiply, mixture = _multiplier(gram), np.ones(1)
     _, rotations, loadings = found.vectors
+    uneven = stretch.max() > _UNEVEN * stretch.min(initial=np.inf, where=gram.varies)
     k, wanted, retries = 0, min(count, gram.max_rank), count
     while k < wanted and retries:
         check_stop()
@@ -103,6 +105,9 @@ def partial_least_squares(gram: Gram, count: int) -> Components:
             continue
         found.variances[k], loadings[k] = variance, product * stretch / variance
         deflate(found.vectors, k, variance, covariances, found.y_loadings, rounding)
+        if uneven:  # The rounding left in a large column would outweigh all of a small one.
+            unexplained = (np.abs(covariances) > rounding).any(axis=0)
+            covariances[:, stretch > _UNEVEN * stretch.max(initial=0.0, where=unexplained)] = 0.0
         k += 1
     return found
 

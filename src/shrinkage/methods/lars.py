@@ -7,6 +7,9 @@ Every active column has the same correlation with the residual, alpha, on the la
 The coefficients are linear in alpha between knots. With too many columns for all of G, the walk
 covers a working set for a batch of knots, and one matrix product then checks every other column at
 all of them. Gradients are linear between knots too, so that check is exact.
+
+The walk passes over a column that the active ones all but explain. Where the duality gap shows that
+this mattered, the lasso's own solver takes over.
 """
 
 from dataclasses import dataclass, replace
@@ -16,12 +19,15 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import LimitError
 from shrinkage.kernels.homotopy import ENDED, NOISE, STUCK, Rules, first_violation, follow
+from shrinkage.methods.convergence import EXACT_TOLERANCE
+from shrinkage.methods.elastic_net import ElasticNetSolver
+from shrinkage.methods.penalty import Penalty, gaps_of
 from shrinkage.methods.triangle import ALIASED_SHARE
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import Path, on_shared_columns
+from shrinkage.results import Path, on_shared_columns, stack_paths
 from shrinkage.threads import check_stop
 
 _KNOTS_A_CALL = 400
@@ -44,12 +50,15 @@ class LarsSolver:
 
         It ends sooner after `max_steps` steps, or where more than `max_size` columns would be in.
         """
-        gram = self.gram
+        return self._mended(self._walk(floor, max_size, max_steps))
+
+    def _walk(self, floor: float, max_size: int | None, max_steps: int | None) -> Path:
+        gram, terms = self.gram, self.penalty.terms(self.gram)
         size = gram.max_rank if max_size is None else min(max_size, gram.max_rank)
         rules = Rules(self.lasso, self.positive, float(floor), size, gram.max_rank, ALIASED_SHARE)
         search = _Screened(self) if isinstance(gram, LazyGram) else _Whole(self)
         top = max(float(self.pressures(gram.xy).max()), rules.floor)
-        alphas, losses = [top], [gram.yy]
+        alphas, losses, gaps = [top], [gram.yy], [0.0]
         parts: list[tuple[Ints, Floats]] = [(np.empty(0, dtype=int), np.empty((1, 0)))]
         left = np.iinfo(int).max if max_steps is None else max_steps
         ended = top == rules.floor
@@ -67,20 +76,31 @@ class LarsSolver:
                 raise LimitError(
                     f"Rounding leaves the ties at alpha = {found[last]:g} unsettled. Use Lasso."
                 )
+            used = np.flatnonzero(coefs.any(axis=0))
+            gradients = xy - coefs[: last + 1, used] @ matrix[used, : len(columns)]
             valid = search.verify(found[: last + 1], coefs[: last + 1], reason == ENDED)
             if valid:
-                alphas += found[1 : valid + 1].tolist()
-                losses += errors[1 : valid + 1].tolist()
-                used = coefs[1 : valid + 1].any(axis=0)
-                parts.append((columns[used], coefs[1 : valid + 1, used]))
+                found, errors, coefs, gradients = (
+                    part[1 : valid + 1] for part in (found, errors, coefs, gradients)
+                )
+                parts.append((columns[used], coefs[:, used]))
+                alphas += found.tolist()
+                losses += errors.tolist()
+                slack = gaps_of(coefs, gradients, errors, found, terms.take(columns), gram.yy)
+                # Plain least angle regression minimises nothing until it reaches least squares.
+                gaps += np.where(self.lasso | (found == 0), slack, 0.0).tolist()
             left, ended = left - valid, reason == ENDED and valid == last
         return gram.path(
-            *on_shared_columns(parts), np.array(losses), alphas=np.array(alphas), solver=self
+            *on_shared_columns(parts),
+            np.array(losses),
+            alphas=np.array(alphas),
+            gaps=np.array(gaps),
+            solver=self,
         )
 
     def path(self, alphas: Floats) -> Path:
         """The fits at the given alphas, in any order."""
-        knots = self.knots(float(alphas.min()))
+        knots = self._walk(float(alphas.min()), None, None)
         within = np.minimum(alphas, knots.alphas[0])
         below = np.searchsorted(-knots.alphas, -within)
         above = np.maximum(below - 1, 0)
@@ -92,13 +112,28 @@ class LarsSolver:
 
         # Along a segment the RSS is linear in alpha².
         squared_share = share * (within + low) / np.where(high > 0, high + low, 1.0)
-        return replace(
+        path = replace(
             knots.take(below),
             alphas=alphas,
             values=between(knots.values, share[:, None]),
             intercepts=between(knots.intercepts, share),
             rss=between(knots.rss, squared_share),
+            gaps=np.maximum(knots.gaps[below], knots.gaps[above]) * (self.lasso | (alphas == 0)),
         )
+        return self._mended(path)
+
+    @property
+    def penalty(self) -> Penalty:
+        return Penalty(lower=0.0 if self.positive else -np.inf)
+
+    def _mended(self, path: Path) -> Path:
+        missed = np.flatnonzero(~(path.gaps <= EXACT_TOLERANCE))
+        if not len(missed):
+            return path
+        solved = ElasticNetSolver(self.gram, self.penalty).path(path.alphas[missed])
+        steps = np.arange(len(path))
+        steps[missed] = len(path) + np.arange(len(missed))
+        return stack_paths([path, solved]).take(steps)
 
     def solve(self, alphas: Floats) -> Path:
         self.gram.require_unchanged()

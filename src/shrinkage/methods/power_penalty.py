@@ -44,8 +44,12 @@ class PowerPenalty:
     def gap(self, coefs: Floats, gradient: Floats, loss: float, noise: float) -> float:
         """Σ h(b) + h*(g) − g·b, where the conjugate h* has the power q/(q − 1)."""
         u, dual_power = self.scales * coefs, self.q / (self.q - 1)
-        pull = np.copysign(np.maximum(np.abs(gradient) - noise, 0.0), gradient) / self.scales
         with np.errstate(over="ignore"):
+            # Of the gradients that rounding leaves possible, the one nearest to h'(b).
+            slope = self.alpha * np.sign(u) * np.abs(u) ** (self.q - 1)
+            pull = np.clip(
+                slope, (gradient - noise) / self.scales, (gradient + noise) / self.scales
+            )
             terms = (
                 np.abs(u) ** self.q / self.q + np.abs(pull / self.alpha) ** dual_power / dual_power
             )
