@@ -4,13 +4,17 @@ Every tool gets the same alphas and a standardised problem with an intercept. Pe
 default tolerance, and each result's duality gap is recomputed here from its coefficients.
 """
 
+import itertools
+
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import linear_model
+from sklearn.model_selection import KFold
 
 import shrinkage
 from benchmarks.harness import Race, Timed, in_adelie, in_r, register
-from benchmarks.workloads import DENSE, REAL, UNTUNED, workload
+from benchmarks.workloads import DENSE, REAL, UNTUNED, dense, sparse_counts, workload
 
 
 def spread(X):
@@ -109,6 +113,8 @@ def path(name, l1_ratio):
         "adelie": adelie_path,
         "sklearn": sklearn_path,
     }
+    if name not in ("small", "tall", "square", "tiny", "narrow", "duplicates", "diabetes64"):
+        del tools["sklearn"]  # Elsewhere it takes from seconds to minutes.
     return Race(
         lambda: shrinkage.fit_path(X, y, l1_ratio, job[2], standardize=True),
         {peer: lambda tool=tool: tool(*job) for peer, tool in tools.items()},
@@ -142,7 +148,7 @@ def cross_validation(name, l1_ratio):
         return Timed(timed.seconds, timed.result[0] * alphas[0] / lambdas[0])
 
     peers = {"cv.glmnet": cv_glmnet}
-    if X.shape[0] > X.shape[1]:  # On wide data scikit-learn takes minutes.
+    if name in DENSE and X.shape[0] > X.shape[1]:  # Elsewhere scikit-learn takes minutes.
         peers["sklearn"] = lambda: (
             linear_model.ElasticNetCV(**options).fit(standardised(X)[0], y).alpha_
         )
@@ -177,6 +183,47 @@ def ridge(name, estimator, alpha):
         lambda model: f"R² {model.score(X, y):.9f}",
     )
 
+
+def stored(name, storage):
+    """The same cross-validation from other kinds of input, beside our own time on a C array."""
+    X, y = workload(name)
+    matrix, weights = STORAGES[storage](X), None
+    if storage == "weights":
+        weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    cv = KFold(10, shuffle=True, random_state=0) if "shuffled" in storage else 10
+
+    def run(matrix, weights, cv):
+        return shrinkage.LassoCV(cv=cv, eps=1e-2, standardize=True).fit(matrix, y, weights).alpha_
+
+    peers = {"(C order)": lambda: run(X, None, 10)}
+    return Race(lambda: run(matrix, weights, cv), peers, lambda alpha: f"alpha {alpha:.4g}")
+
+
+def larger(name, rows, columns):
+    """Ten times the data, to show how time and memory grow."""
+    if name == "sparse":
+        X, y = sparse_counts(10_000 * rows, 50_000 * columns, 10_000_000)
+    else:
+        n, p, *rest = DENSE[name]
+        X, y = dense(n * rows, p * columns, *rest)
+    return Race(
+        lambda: shrinkage.fit_path(X, y, standardize=True),
+        quality=lambda path: f"gap {path.gaps.max():.0e}, {path.n_nonzero[-1]} active",
+    )
+
+
+STORAGES = {
+    "fortran": np.asfortranarray,
+    "float32": lambda X: X.astype(np.float32),
+    "frame": pd.DataFrame,
+    "weights": np.asarray,
+    "shuffled": np.asarray,
+    "fortran-shuffled": np.asfortranarray,
+}
+for data, kind in itertools.product(["tall", "wide"], STORAGES):
+    register(f"storage/{data}-{kind}", "near C order", stored, data, kind)
+for data, *factors in [("tall", 10, 1), ("square", 10, 1), ("wide", 1, 10), ("sparse", 10, 1)]:
+    register(f"ten-times/{data}", "linear growth", larger, data, *factors)
 
 PATH_TARGETS = {"small": 3, "tall": 3, "square": 2, "wide": 3, "wide-correlated": 4}
 CV_TARGETS = {"small": 10, "tall": 30, "square": 3, "wide": 6, "wide-correlated": 6}

@@ -111,8 +111,7 @@ class Path:
     def at(self, alphas: ArrayLike) -> "Path":
         """Solve the same problem at other alphas, inside or outside this path's range."""
         solver, values = self._solver("at()"), checked_alphas(alphas)
-        path = run_job(lambda: solver.solve(values), 100.0 * self.n_rows * self.n_columns)
-        return replace(path, names=self.names)
+        return run_job(lambda: solver.solve(values), 100.0 * self.n_rows * self.n_columns)
 
     def take(self, steps: int | slice | Ints | list[int]) -> Self:
         """The path made of the given steps."""

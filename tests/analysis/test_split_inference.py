@@ -140,7 +140,7 @@ def test_no_chosen_column_is_a_result():
 @pytest.mark.parametrize(
     ("estimator", "options", "message"),
     [
-        (Ridge(), {}, "too many to test"),
+        (Ridge(), {}, "too few to test"),
         ("lasso", {}, "estimator is 'lasso'"),
         (Lasso(), {"test_size": 1}, "test_size is 1"),
         (Lasso(), {"level": 95}, "level is 95"),

@@ -341,6 +341,8 @@ def test_reordered_columns_are_refused():
     frame = pd.DataFrame(X, columns=list("abcd"))
     with pytest.raises(ValueError, match="feature names"):
         Lasso(0.05).fit(frame, y).predict(frame[list("dcba")])
+    with pytest.raises(InputError, match="same order"):
+        LassoCV().fit(frame, y).path_.predict(frame[list("dcba")])
 
 
 @pytest.mark.parametrize("make", SINGLE + TUNED)
@@ -357,3 +359,9 @@ def test_a_missing_value_is_named(make, bad, weight):
     ):
         with pytest.raises(InputError, match=f"column {name} contains NaN"):
             make().fit(matrix, y, weights)
+
+
+def test_ridge_on_raw_powers():
+    rng = np.random.default_rng(0)
+    t = 10 * rng.random(100)
+    assert_exact(Ridge(), t[:, None] ** np.arange(1, 11), np.sin(t) + 0.01 * rng.normal(size=100))

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shrinkage.arrays import Floats
-from shrinkage.estimators.arguments import count, penalty_from, scaling_from
+from shrinkage.estimators.arguments import count, penalty_from, scaling_from, stopping_from
 from shrinkage.estimators.inputs import (
     column_names,
     described,
@@ -98,7 +98,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
         self.intercept_ = solution.intercepts[0]
         if source.y_has_axis and getattr(self, "fit_intercept", True):
             self.intercept_ = np.atleast_1d(self.intercept_)
-        warn_if_missed(max(missed, missed_gap(solution, getattr(self, "tol", None))))
+        tol, _ = stopping_from(getattr(self, "tol", None), None)
+        warn_if_missed(max(missed, missed_gap(solution, tol)))
         return self
 
 

@@ -1,6 +1,5 @@
 """Best subset: least squares with an L0 penalty."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -108,4 +107,4 @@ def best_subsets(
         largest = min(terms.n_free, gram.n_rows - fit_intercept if max_size is None else max_size)
         return path.take(np.minimum(np.arange(largest + 1), len(path) - 1))
 
-    return replace(run_job(search, work_of(source)), names=source.names)
+    return run_job(search, work_of(source))

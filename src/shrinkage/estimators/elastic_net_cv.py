@@ -8,7 +8,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import choice, grid_from, number, stopping_from
+from shrinkage.estimators.arguments import choice, count, grid_from, number, stopping_from
 from shrinkage.estimators.base import TunedModel
 from shrinkage.estimators.splits import folds_from
 from shrinkage.evaluation.cross_validation import RULES
@@ -29,12 +29,13 @@ class CrossValidatedModel(TunedModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the penalty, then refit on all the rows. No group is split across folds."""
         source = self._source(X, y, sample_weight)
-        alphas = grid_from(getattr(self, "n_alphas", None) if self.alphas is None else self.alphas)
+        alphas = grid_from(self.alphas)
+        if self.alphas is None and getattr(self, "n_alphas", None) is not None:
+            alphas = count("n_alphas", self.n_alphas)
         eps, rule = number("eps", self.eps, 1e-300, 1), choice("rule", self.rule, RULES)
+        extend = isinstance(alphas, int) and eps == DEFAULT_EPS
         folds = folds_from(source, self._scaling(), self.cv, groups)
-        searches, solution = self._run(
-            source, lambda: self._tune(folds, rule, alphas, eps, eps == DEFAULT_EPS)
-        )
+        searches, solution = self._run(source, lambda: self._tune(folds, rule, alphas, eps, extend))
         best = best_search(searches)
         self.l1_ratio_ = best.penalty.l1_ratio
         self.alphas_ = _side_by_side([search.alphas for search in searches])

@@ -1,7 +1,6 @@
 """The group lasso, which keeps or drops whole groups of columns."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -111,7 +110,7 @@ class GroupLasso(_Grouped):
 
         path = self._run(source, solve)
         warn_if_missed(missed_gap(path, self.tol))
-        return replace(path, names=source.names)
+        return path
 
 
 class GroupLassoCV(_Grouped, CrossValidatedModel):

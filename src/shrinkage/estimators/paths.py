@@ -1,6 +1,5 @@
 """The whole regularisation path, as a function."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -74,4 +73,4 @@ def fit_path(
 
     path = run_job(solve, work_of(source))
     warn_if_missed(missed_gap(path, stopping[0]))
-    return replace(path, names=source.names)
+    return path

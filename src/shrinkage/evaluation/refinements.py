@@ -100,7 +100,7 @@ def tune_relaxed_lasso(
     gram, penalty = solver.gram, solver.penalty
     grid = alpha_grid(gram, penalty, alphas, eps) if isinstance(alphas, int) else alphas
     reach = partial(alpha_that_admits_all, gram, penalty)
-    grid, curve = search_grid(score, grid, reach) if _grows(alphas, extend) else (grid, score(grid))
+    grid, curve = search_grid(score, grid, reach) if extend else (grid, score(grid))
     assert curve.by_fold is not None
     parts = zip(curve.mean.T, curve.standard_error.T, np.moveaxis(curve.by_fold, 2, 0), strict=True)
     searches = [Search(penalty, grid, Curve(*part, curve.missed_gap)) for part in parts]
@@ -140,7 +140,7 @@ def tune_adaptive_lasso(
         return alpha_that_admits_all(gram, _divided(solver.penalty, gram, detectable, power), error)
 
     grid = alpha_grid(gram, whole.penalty, alphas, eps) if isinstance(alphas, int) else alphas
-    grid, curve = search_grid(score, grid, reach) if _grows(alphas, extend) else (grid, score(grid))
+    grid, curve = search_grid(score, grid, reach) if extend else (grid, score(grid))
     return Tuned(Search(whole.penalty, grid, curve), whole)
 
 
@@ -158,12 +158,8 @@ def tune_group_lasso(
 
     grid = solver.grid(alphas, eps) if isinstance(alphas, int) else alphas
     reach = partial(alpha_that_admits_all, solver.gram, solver.penalty)
-    grid, curve = search_grid(score, grid, reach) if _grows(alphas, extend) else (grid, score(grid))
+    grid, curve = search_grid(score, grid, reach) if extend else (grid, score(grid))
     return Tuned(Search(solver.penalty, grid, curve), solver)
-
-
-def _grows(alphas: Floats | int, extend: bool) -> bool:
-    return extend and isinstance(alphas, int)
 
 
 def _end_to_end(paths: Sequence[Path]) -> Path:

@@ -132,8 +132,8 @@ def infer_on_fresh_rows(
     """Test the columns on a Gram whose rows had no part in choosing them."""
     if len(columns) + 3 > gram.n_rows:
         raise InputError(
-            f"The method kept {len(columns):,} columns, too many to test on the {gram.n_rows:,} "
-            "rows set aside. Use a method that keeps fewer, such as the lasso with the 1se rule."
+            f"The {gram.n_rows:,} rows set aside are too few to test {len(columns):,} columns. Use "
+            "more rows, or a method that keeps fewer, such as the lasso with the 1se rule."
         )
     fit = infer(gram, columns, log_weights=0.0)
     classical = fit.summary(level)

@@ -40,7 +40,7 @@ def tune_elastic_net(
 
     Args:
         alphas: Falling alphas, or how many to spread from the largest down to `eps` of it.
-        extend: Whether such a grid grows while its optimum may lie below it.
+        extend: Whether the grid, if log-spaced, grows while its optimum may lie below it.
     """
 
     def score(penalty: Penalty, grid: Floats) -> Curve:
@@ -52,7 +52,7 @@ def tune_elastic_net(
     for l1_ratio in l1_ratios:
         penalty = replace(solver.penalty, l1_ratio=float(l1_ratio))
         grid = alpha_grid(solver.gram, penalty, alphas, eps) if isinstance(alphas, int) else alphas
-        if extend and isinstance(alphas, int):
+        if extend:
             reach = partial(alpha_that_admits_all, solver.gram, penalty)
             searches.append(Search(penalty, *search_grid(partial(score, penalty), grid, reach)))
         else:

@@ -25,8 +25,8 @@ def warn_if_missed(gap: float) -> None:
     if gap != 0:
         warnings.warn(
             f"The fit stopped at a duality gap of {gap:.1e} of the null objective, above its "
-            "tolerance. Raise max_iter, alpha or tol. If columns are all but collinear, as high "
-            "powers of one variable are, centre and scale that variable first.",
+            "tolerance. If columns are all but collinear, as high powers of one variable are, drop "
+            "some or centre that variable. On arrays, also try a larger max_iter, alpha or tol.",
             ConvergenceWarning,
             stacklevel=4,
         )

@@ -14,8 +14,9 @@ from scipy.sparse import diags_array
 from scipy.sparse.linalg import LinearOperator, cg
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.kernels.optimality import GRADIENT_NOISE
 from shrinkage.methods.least_squares import least_squares
-from shrinkage.methods.penalty import Penalty, gaps_of
+from shrinkage.methods.penalty import Penalty
 from shrinkage.methods.spectrum import Spectrum, decompose
 from shrinkage.methods.triangle import TRUSTED_CONDITION, condition_of
 from shrinkage.problem.gram import Gram
@@ -69,17 +70,13 @@ def ridge_path(
         losses = spectrum.losses(spectrum.damping(ridges))
 
     solved = gram.full() if side == "columns" else gram
-    terms, gaps = replace(penalty, l1_ratio=0.0).terms(gram), np.zeros(len(alphas))
+    l2, gaps = np.where(weights < np.inf, weights, 0.0), np.zeros(len(alphas))
     from_gradients = np.empty((len(alphas), len(gram.targets)))
     for index in range(len(gram.targets)):
         target, own = gram.for_target(index), np.ascontiguousarray(coefs[:, :, index])
         gradients = target.xy - solved.multiply(own)
         from_gradients[:, index] = target.yy - np.einsum("sj,sj->s", own, target.xy + gradients)
-        loss = np.maximum(from_gradients[:, index], 0.0)
-        # The dual point is projected off the unpenalised columns, which are fitted exactly.
-        unpenalised_part = gradients * (np.outer(ridges, terms.l2) == 0) * (weights < np.inf)
-        gaps += gaps_of(own, gradients - unpenalised_part, loss, ridges, terms, target.yy)
-        gaps += np.einsum("sj,sj->s", unpenalised_part, unpenalised_part) / 2
+        gaps += _gaps(own, gradients * (weights < np.inf), np.outer(ridges, l2), target.yy)
     return gram.path(
         np.arange(gram.n_columns),
         coefs,
@@ -90,6 +87,16 @@ def ridge_path(
         df=df,
         solver=solver,
     )
+
+
+def _gaps(coefs: Floats, gradients: Floats, curvatures: Floats, yy: float) -> Floats:
+    """The duality gap is Σ violation² / (2·curvature), beyond the rounding of the gradient.
+
+    The dual point is projected off the unpenalised columns, whose own curvature is 1.
+    """
+    noise = GRADIENT_NOISE * (np.sqrt(yy) + np.abs(coefs).sum(axis=1, keepdims=True))
+    violations = np.maximum(np.abs(gradients - curvatures * coefs) - noise, 0.0)
+    return (violations**2 / np.where(curvatures > 0, curvatures, 1.0)).sum(axis=1) / 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,7 +46,7 @@ class Fold:
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """The splits of one problem. `later` holds further rounds, as each row's cell and the splits."""
+    """The splits of one problem. `later` holds further rounds: each row's cell, and splits."""
 
     problem: Problem
     splits: Sequence[Split]

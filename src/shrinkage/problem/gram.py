@@ -140,7 +140,7 @@ class Gram(ABC):
         """
         steps = len(coefs)
         coefs = coefs.reshape(steps, len(columns), len(self.targets))
-        used = coefs.any(axis=0).any(axis=1).nonzero()[0]
+        used = np.flatnonzero(np.asarray(coefs.any(axis=0)).any(axis=1))
         used = used[columns[used].argsort()]
         columns, values = columns[used], coefs.take(used, axis=1)
         values /= self.scales[columns, None]
@@ -164,6 +164,7 @@ class Gram(ABC):
             weight=self.weight,
             known_df=df,
             solver=solver,
+            names=self.source.names,
         )
 
     def require_unchanged(self) -> None:

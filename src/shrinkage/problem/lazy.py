@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.errors import InputError
+from shrinkage.errors import MissingRowsError
 from shrinkage.problem.gram import FullGram, Gram, Scaling
 from shrinkage.sources.base import BLOCK_VALUES, Cells, ColumnSource
 from shrinkage.sources.columns import Columns
@@ -110,7 +110,7 @@ class LazyGram(Gram):
     def require_unchanged(self) -> None:
         xy = self.correlate(np.atleast_2d(self.y)).T.reshape(self.xy.shape)
         if not np.all(np.abs(xy - self.xy) <= 1e-9 * np.sqrt(self.yy)):
-            raise InputError("X or y has been changed since this path was fitted. Fit it again.")
+            raise MissingRowsError("X or y has been changed since the fit. Fit it again.")
 
     def _chunks(self, columns: Ints, at_least: int = 1) -> Iterator[Ints]:
         per_column = max(1, self.source.n_stored // self.n_columns)

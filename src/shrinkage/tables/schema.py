@@ -1,12 +1,15 @@
 """What a model remembers about its table: each column's meaning, and no rows."""
 
 import math
+import sys
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from shrinkage.errors import InputError
 from shrinkage.tables.options import MAX_DEGREE, MAX_LEVELS
 from shrinkage.tables.spelling import DATES, NUMBERS, READINGS
+
+_LARGEST = sys.float_info.max
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,11 @@ class Number:
     @property
     def origin(self) -> float:
         """Where powers and products start: from zero, those of a year would be all but equal."""
-        return self.filler if abs(self.filler) > 2 * (self.high - self.low) else 0.0
+        width = self.high - self.low
+        if not 0 < 2 * width < abs(self.filler):
+            return 0.0
+        # A round number reads well, and hardly ever depends on any one row.
+        return float(round(self.filler, -math.floor(math.log10(width))))
 
 
 @dataclass(frozen=True)
@@ -125,7 +132,9 @@ def _number(stored: Any) -> Number:
     column = Number(**_record(stored, Number))
     _require(isinstance(column.name, str), "name")
     ends = _sequence([column.low, column.high], (int, float), column.name)
-    _require(-math.inf < ends[0] <= ends[1] < math.inf and column.reading in READINGS, column.name)
+    _require(
+        -_LARGEST <= ends[0] <= ends[1] <= _LARGEST and column.reading in READINGS, column.name
+    )
     _require(type(column.missing) is int and column.missing >= 0, column.name)
     _require(isinstance(column.binary, bool) and isinstance(column.settled, bool), column.name)
     return column

@@ -184,7 +184,7 @@ def _elastic_net(l1_ratios: Sequence[float], count: int, setting: Setting) -> Fi
     y_scale = solver.penalty.y_scale
     grid: Floats | int = count
     if not any(l1_ratios):
-        # From total shrinkage to the least that the cross-products can resolve.
+        # From total shrinkage to the least that needs no second pass. It grows if it must.
         grid = y_scale * np.geomspace(100 * gram.n_columns, 1e-8 * max(gram.n_columns, 100), count)
     search = best_search(tune_elastic_net(setting.folds, solver, l1_ratios, grid, setting.eps))
     fitted, share = _tuned(setting, _along(search, solver)), search.penalty.l1_ratio

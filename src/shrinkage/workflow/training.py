@@ -126,6 +126,7 @@ def _fit_all(
 ) -> tuple[list[Fitted], list[list[Path]]]:
     """Each method's fit to all the training rows, and its solution in each scoring fold."""
     problem, finished = design.problem, []
+    gaps: list[float] = []
     problem.prepare()
     remember = (
         problem.route == "lazy"
@@ -145,8 +146,8 @@ def _fit_all(
         for method in plan.methods:
             fits.append(RECIPES[method].fit(setting))
             tick()
-        gaps = [missed_gap(fit.solution, None) for fit in fits]
-        warn_if_missed(max(gaps + [fit.grid.curve.missed_gap for fit in fits if fit.grid]))
+        gaps.extend(missed_gap(fit.solution, None) for fit in fits)
+        gaps.extend(fit.grid.curve.missed_gap for fit in fits if fit.grid)
         return fits
 
     final = tune(design.cells, True)
@@ -161,7 +162,9 @@ def _fit_all(
                 tick()
         return [solution.detached() for solution in solutions]
 
-    return final, parallel_map(in_fold, splits, work * (10 if plan.nested else 1))
+    by_fold = parallel_map(in_fold, splits, work * (10 if plan.nested else 1))
+    warn_if_missed(max(gaps))
+    return final, by_fold
 
 
 def _lines(design: Design, solutions: Sequence[Path], cells: Sequence[int]) -> Lines:

@@ -27,7 +27,7 @@ def solve_in_dual(task: Task, columns: Floats, y: Floats) -> tuple[Floats, Ints]
     rounds = np.zeros(len(task.alphas), dtype=np.int64)
     products, counted = np.zeros((len(y), len(y))), np.zeros(len(columns), dtype=bool)
     residual = y - task.start @ columns
-    solutions = []
+    solutions: list[Floats] = []
     for step, alpha in enumerate(task.alphas):
         if step >= 2 and task.alphas[step - 1] != task.alphas[step - 2]:
             older, old = task.alphas[step - 2 : step]
