@@ -1,7 +1,7 @@
 """A nested comparison as one would write it in scikit-learn: `python FILE CSV TARGET`.
 
-It does less than `shrinkage compare`: it has no stepwise or best subset, and it prepares the columns
-once for each outer fold rather than for each inner one.
+It does less than `shrinkage compare`: it has no stepwise or best subset, and it prepares the
+columns once for each outer fold rather than for each inner one.
 """
 
 import sys

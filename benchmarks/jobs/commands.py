@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -70,8 +71,10 @@ def ames_accuracy():
         return in_r(["glmnet"], "cv.glmnet(X, y, foldid = folds)", smeared, **arrays)
 
     def quality(result):
-        is_ours = isinstance(result, shrinkage.Model)
-        predictions = result.predict(shared_data("ames.csv"))[held] if is_ours else result
+        predictions = result
+        if isinstance(result, shrinkage.Model):
+            with warnings.catch_warnings(action="ignore"):
+                predictions = result.predict(shared_data("ames.csv"))[held]
         squares = (rows.y[held] - predictions) ** 2
         rmse = np.sqrt(squares.mean())
         return f"test RMSE {rmse:,.0f} ± {squares.std() / np.sqrt(held.sum()) / (2 * rmse):,.0f}"

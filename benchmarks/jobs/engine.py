@@ -222,7 +222,7 @@ STORAGES = {
 }
 for data, kind in itertools.product(["tall", "wide"], STORAGES):
     register(f"storage/{data}-{kind}", "near C order", stored, data, kind)
-for data, *factors in [("tall", 10, 1), ("square", 10, 1), ("wide", 1, 10), ("sparse", 10, 1)]:
+for data, *factors in [("tall", 10, 1), ("square", 10, 1), ("wide", 1, 10), ("sparse", 10, 10)]:
     register(f"ten-times/{data}", "linear growth", larger, data, *factors)
 
 PATH_TARGETS = {"small": 3, "tall": 3, "square": 2, "wide": 3, "wide-correlated": 4}

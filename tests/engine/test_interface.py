@@ -169,3 +169,12 @@ def test_an_interrupt_reaches_the_caller_and_stops_the_workers():
     with pytest.raises(KeyboardInterrupt):
         threads.run_job(lambda: threads.parallel_map(work, range(100)), work=np.inf)
     assert stopped.acquire(timeout=30)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 0.02, 0.9])
+def test_df_is_the_trace_of_the_hat_matrix(l1_ratio, route):
+    wide = np.random.default_rng(1).normal(size=(20, 300))
+    model = ElasticNet(0.3, l1_ratio=l1_ratio).fit(wide, Y[:20])
+    z = (wide - wide.mean(axis=0))[:, model.coef_ != 0]
+    hat = z @ np.linalg.solve(z.T @ z + 20 * 0.3 * (1 - l1_ratio) * np.eye(z.shape[1]), z.T)
+    assert model.solution_.df[0] == pytest.approx(np.trace(hat))

@@ -6,7 +6,9 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.optimality import Terms, duality_gaps
+from shrinkage.methods.spectrum import decompose
 from shrinkage.problem.gram import Gram
+from shrinkage.problem.memory import require_memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,5 +69,10 @@ def effective_df(gram: Gram, terms: Terms, alpha: float, columns: Ints, values: 
     ridge = alpha * terms.l2[free]
     if not ridge.any():
         return float(min(len(free), gram.max_rank))
+    if len(free) > gram.n_rows:
+        weights = np.full(gram.n_columns, np.inf)
+        weights[free] = terms.l2[free]
+        return float((1 - decompose(gram, weights, alpha).damping(np.array([alpha]))).sum())
+    require_memory(3.0 * len(free) ** 2, f"The df of {len(free):,} columns", "Use n_nonzero.")
     block = gram.block(free)
     return float(np.trace(np.linalg.solve(block + np.diag(ridge + 1e-14), block)))

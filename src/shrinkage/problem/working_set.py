@@ -42,7 +42,7 @@ class WorkingSet:
         """A C-contiguous array whose leading corner is G[columns][:, columns]."""
         known, size = self._known, len(self)
         if size > len(self._matrix):
-            previous, self._matrix = self._matrix, np.empty((size + size // 2,) * 2)
+            previous, self._matrix = self._matrix, np.empty((size + size // 4,) * 2)
             self._matrix[:known, :known] = previous[:known, :known]
         if size > known:
             new = self.gathered.take(np.arange(known, size)).cross(self.gathered)

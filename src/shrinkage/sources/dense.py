@@ -31,7 +31,9 @@ class DenseSource(ColumnSource):
         self._weighted = weights is not None
         self._by_column = abs(X.strides[0]) < abs(X.strides[1]) and not X.flags.c_contiguous
         # Anything else would make NumPy copy all of X before a product.
-        self._blas_ready = X.dtype == np.float64 and X.flags.forc and X.flags.aligned
+        is_plain = X.flags.forc and X.flags.aligned
+        self._blas_ready = is_plain and X.dtype == np.float64
+        self._kernel_ready = is_plain and X.dtype in (np.float64, np.float32)
         self.precision = (
             max(float(np.finfo(X.dtype).eps), EPSILON) if X.dtype.kind == "f" else EPSILON
         )
@@ -125,7 +127,7 @@ class DenseSource(ColumnSource):
         sums = np.zeros((len(probes) + 1, self.n_columns))
 
         def add(share: slice) -> None:
-            if self._blas_ready:
+            if self._kernel_ready:
                 sums[:, share] = sums_about(
                     *self._stored(self.X), share.start, origin[share], probes
                 )
@@ -139,7 +141,7 @@ class DenseSource(ColumnSource):
 
     def correlate(self, residuals: Floats) -> Floats:
         count = len(residuals)
-        thin = self._blas_ready and not self._by_column and 1 < count <= _FEW_PRODUCTS
+        thin = self._kernel_ready and not self._by_column and count <= _FEW_PRODUCTS
         if thin:
             residuals = np.vstack([residuals, residuals[: count % 2]])
         products = np.zeros((len(residuals), self.n_columns))
@@ -169,7 +171,7 @@ class DenseSource(ColumnSource):
         self, columns: Ints, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
     ) -> DenseColumns:
         values = np.empty((len(columns), len(rows)))
-        if not (self._blas_ready or values.size == 0):
+        if not (self._kernel_ready or values.size == 0):
             x, columns, rows = (
                 self.read(rows, columns),
                 np.arange(len(columns)),

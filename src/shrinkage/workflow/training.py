@@ -95,7 +95,7 @@ def train(design: Design, plan: Plan) -> dict[str, Model]:
     kept = [int(fit.solution.n_nonzero[0]) for fit in final]
     scores = scores_from(tally, test, plan.methods, kept)
 
-    models = {}
+    models, schema = {}, design.schema.to_json()
     actual = tally.sample[:, 1]
     fitted_target = np.log(actual) if design.schema.log_target else actual
     predicted = scorer.predictions(tally.sample[:, 2:], -1)
@@ -107,7 +107,7 @@ def train(design: Design, plan: Plan) -> dict[str, Model]:
             FORMAT,
             VERSION,
             method,
-            design.schema.to_json(),
+            schema,
             float(fit.solution.intercepts[0]),
             np.flatnonzero(coefs).tolist(),
             _effects(design, gram, fit, coefs, kept_share),
