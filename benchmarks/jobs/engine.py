@@ -85,7 +85,7 @@ def glmnet_path(X, y, alphas, l1_ratio, threshold=1e-7):
 
 
 def adelie_path(X, y, alphas, l1_ratio, tol=1e-7):
-    matrix = "adelie.matrix.standardize(adelie.matrix.sparse(X))"
+    matrix = "adelie.matrix.sparse((X @ scipy.sparse.diags(1 / scale)).tocsc().sorted_indices())"
     if not sparse.issparse(X):
         matrix = "np.asfortranarray((X - X.mean(axis=0)) / scale)"
     call = (
@@ -126,9 +126,9 @@ def sparse_path_at_equal_gap():
     X, y = workload("sparse")
     job = X, y, grid(X, y, 1.0), 1.0
     peers = {
-        "glmstar": lambda: glmstar_path(*job, thresh=1e-14, maxit=10**8),
-        "glmnet": lambda: glmnet_path(*job, threshold=1e-14),
-        "adelie": lambda: adelie_path(*job, tol=1e-14),
+        "glmstar": lambda: glmstar_path(*job, thresh=3e-16, maxit=10**8),
+        "glmnet": lambda: glmnet_path(*job, threshold=3e-16),
+        "adelie": lambda: adelie_path(*job, tol=3e-16),
     }
     return Race(
         lambda: shrinkage.fit_path(X, y, 1.0, job[2], True, tol=1e-6), peers, worst_gap(*job)

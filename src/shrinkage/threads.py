@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 # Below about this many operations, starting a thread costs more than it saves.
 _WORTH_A_THREAD = 2e6
 _WORTH_A_JOB = 3e7
-_WORTH_THREADED_BLAS = 1e9
+_WORTH_THREADED_BLAS = 1e10
 
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
 _is_ours: ContextVar[bool] = ContextVar("is_ours", default=False)

@@ -71,7 +71,7 @@ def solve_path(
                 break
             rounds[step] += 1
             start = before = size
-            if wasted > 1 + size / 24:
+            if wasted > 1 + size / 32:
                 start, done, wasted = zero, zero, 0
             size = admit(members, gram, start, size + count, alpha, l2)
             # At saturation every entrant depends on the members. With a tiny pivot the next step

@@ -194,6 +194,8 @@ class FullGram(Gram):
             self.matrix += np.outer(means[:p] * self.factors, means[:p] * self.factors)
 
     def block(self, columns: Ints) -> Floats:
+        if len(columns) == self.n_columns and (columns[1:] > columns[:-1]).all():
+            return self.matrix.copy()
         return self.matrix.take(columns, axis=0).take(columns, axis=1)
 
     def multiply(self, coefs: Floats, columns: Ints | None = None) -> Floats:
