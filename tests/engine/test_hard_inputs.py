@@ -365,3 +365,11 @@ def test_ridge_on_raw_powers():
     rng = np.random.default_rng(0)
     t = 10 * rng.random(100)
     assert_exact(Ridge(), t[:, None] ** np.arange(1, 11), np.sin(t) + 0.01 * rng.normal(size=100))
+
+
+@pytest.mark.parametrize("unit", [1e3, 1e4, 1e5, 1e6])
+def test_ridge_on_large_columns_and_their_total(unit):
+    X, y = problem(200, 4)
+    X = np.round(unit * X)
+    X = np.column_stack([X, X[:, :3].sum(axis=1)])
+    assert_exact(Ridge(), X, y, tolerance=1e-8)

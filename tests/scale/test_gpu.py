@@ -73,7 +73,7 @@ def test_an_absent_gpu_is_explained(fake_cupy, monkeypatch):
     with pytest.raises(InputError, match=r"No CUDA GPU .*cudaErrorNoDevice"):
         shrinkage.fit_path(X, y, device="cuda")
     monkeypatch.setitem(sys.modules, "cupy", None)
-    with pytest.raises(InputError, match=r"shrinkage\[gpu\]"):
+    with pytest.raises(InputError, match=r"pip install cupy"):
         shrinkage.fit_path(X, y, device="cuda")
 
 

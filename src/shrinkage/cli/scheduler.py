@@ -26,7 +26,7 @@ def located(file: Path, address: str | None) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('--scheduler needs Dask: pip install "shrinkage[dask]".') from None
+        raise InputError('--scheduler needs Dask: pip install "dask[distributed]".') from None
     try:
         client = Client(address)
     except (OSError, ValueError) as error:

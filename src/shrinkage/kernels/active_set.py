@@ -19,7 +19,7 @@ from shrinkage.kernels import members as members_module
 from shrinkage.kernels.cholesky import solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.members import Members, admit, correct, expel, force
-from shrinkage.kernels.optimality import GRADIENT_NOISE, Terms
+from shrinkage.kernels.optimality import Terms, gradient_noise
 
 
 @kernel(cholesky, members_module, optimality)
@@ -62,10 +62,7 @@ def solve_path(
         solved, done = False, zero  # `half` is L⁻¹ `right` up to row `done`
         rounds[step] = 0
         while rounds[step] < max_rounds and not stop[0]:
-            noise = y_norm
-            for j in range(width):
-                noise += abs(coefs[j])
-            noise *= GRADIENT_NOISE
+            noise = gradient_noise(coefs, y_norm)
             count = _choose_entrants(gradient, coefs, alpha, terms, noise, members, size, target)
             if count == 0 and solved:
                 break

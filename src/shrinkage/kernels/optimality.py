@@ -34,7 +34,20 @@ class Terms(NamedTuple):
 def duality_gaps(
     coefs: Floats, gradients: Floats, losses: Floats, alphas: Floats, terms: Terms, y_norm: float
 ) -> Floats:
-    """The duality gap of each row of `coefs`, whose squared residual is the matching loss.
+    """The duality gap of each row of `coefs`."""
+    gaps = np.empty(len(alphas))
+    for step in range(len(alphas)):
+        gaps[step] = duality_gap(
+            coefs[step], gradients[step], losses[step], alphas[step], terms, y_norm
+        )
+    return gaps
+
+
+@kernel(inner=True)
+def duality_gap(
+    coefs: Floats, gradient: Floats, loss: float, alpha: float, terms: Terms, y_norm: float
+) -> float:
+    """The duality gap of coefficients whose squared residual is `loss`.
 
     With h the penalty of one coefficient and the dual point s·residual, the gap is
     ½(1 − s)²·loss + Σ [h(b) + h*(s·g) − s·g·b]. No term is negative, so nothing cancels. Two values
@@ -42,36 +55,36 @@ def duality_gaps(
     Solvers fit the unpenalised columns exactly, which projects the dual point off them.
     """
     l1, l2, lower, upper = terms
-    gaps = np.empty(len(alphas))
-    for step in range(len(alphas)):
-        alpha, noise = alphas[step], y_norm
+    noise = gradient_noise(coefs, y_norm)
+    finite_scale = lasso_scale = 1.0
+    for j in range(len(l1)):
+        reach = upper[j] if gradient[j] > 0 else -lower[j]
+        size = abs(gradient[j]) - noise * (1 if alpha * (l1[j] + l2[j]) > 0 else _PROJECTED)
+        scale = alpha * l1[j] / size if (size > alpha * l1[j]) & (reach == np.inf) else 1.0
+        lasso_scale = min(lasso_scale, scale)
+        finite_scale = min(finite_scale, scale if alpha * l2[j] == 0 else 1.0)
+    least = np.inf
+    for scale in (finite_scale, lasso_scale):
+        gap = 0.5 * (1 - scale) ** 2 * loss
         for j in range(len(l1)):
-            noise += abs(coefs[step, j])
-        noise *= GRADIENT_NOISE
-        finite_scale = lasso_scale = 1.0
-        for j in range(len(l1)):
-            gradient = gradients[step, j]
-            reach = upper[j] if gradient > 0 else -lower[j]
-            size = abs(gradient) - noise * (1 if alpha * (l1[j] + l2[j]) > 0 else _PROJECTED)
-            if size > alpha * l1[j] and reach == np.inf:
-                scale = alpha * l1[j] / size
-                lasso_scale = min(lasso_scale, scale)
-                if alpha * l2[j] == 0:
-                    finite_scale = min(finite_scale, scale)
-        gaps[step] = np.inf
-        for scale in (finite_scale, lasso_scale):
-            gap = 0.5 * (1 - scale) ** 2 * losses[step]
-            for j in range(len(l1)):
-                pull, coef = scale * gradients[step, j], coefs[step, j]
-                slope, curvature = alpha * l1[j], alpha * l2[j]
-                best = 0.0  # where pull·x − h(x) is largest
-                size = abs(pull) - noise * (1 if slope + curvature > 0 else _PROJECTED)
-                if size > slope * (1 + 1e-15):
-                    best = np.copysign((abs(pull) - slope) / curvature, pull)
-                best = min(max(best, lower[j]), upper[j])
-                change = slope * (abs(coef) - abs(best)) - pull * (coef - best)
-                gap += max(change + 0.5 * curvature * (coef - best) * (coef + best), 0.0)
-            gaps[step] = min(gaps[step], gap)
-            if finite_scale == lasso_scale:
-                break
-    return gaps
+            pull, coef = scale * gradient[j], coefs[j]
+            slope, curvature = alpha * l1[j], alpha * l2[j]
+            best = 0.0  # where pull·x − h(x) is largest
+            size = abs(pull) - noise * (1 if slope + curvature > 0 else _PROJECTED)
+            if size > slope * (1 + 1e-15):
+                best = np.copysign((abs(pull) - slope) / curvature, pull)
+            best = min(max(best, lower[j]), upper[j])
+            change = slope * (abs(coef) - abs(best)) - pull * (coef - best)
+            gap += max(change + 0.5 * curvature * (coef - best) * (coef + best), 0.0)
+        least = min(least, gap)
+        if finite_scale == lasso_scale:
+            break
+    return least
+
+
+@kernel(inner=True)
+def gradient_noise(coefs: Floats, y_norm: float) -> float:
+    size = y_norm
+    for j in range(len(coefs)):
+        size += abs(coefs[j])
+    return GRADIENT_NOISE * size

@@ -5,17 +5,15 @@ they are refined against the original rows, with the residual and X'r in double-
 Among equal fits of aliased columns, the one with the smallest norm is reported.
 """
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels.compensated import add_gradient
+from shrinkage.methods.exact_gradient import exact_gradient
 from shrinkage.methods.triangle import Triangle, triangulate
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
-from shrinkage.sources.base import Block
 
 # Refinement is a slow pass, so large data must lose four digits to get it, and small data two.
 _SMALL_DATA = 1e6
@@ -89,24 +87,11 @@ def _refined(
     kept = triangle.kept
     means, scales = gram.means[kept], gram.scales[kept]
 
-    def gradient(block: Block) -> tuple[Floats, float]:
-        sums = np.zeros((2, len(kept) + 1))
-        x, y = np.array(block.dense(), order="C"), block.y[:, target].copy()
-        return sums, add_gradient(x, y, block.weights.copy(), intercept, slopes, means, *sums)
-
-    def merge(first: tuple[Floats, float], second: tuple[Floats, float]) -> tuple[Floats, float]:
-        terms = np.vstack([first[0], second[0]]).T.tolist()
-        high = [math.fsum(column) for column in terms]
-        low = [math.fsum([*column, -total]) for column, total in zip(terms, high, strict=True)]
-        return np.array([high, low]), first[1] + second[1]
-
     for _ in range(_MAX_REFINEMENTS):
-        totals = gram.source.reduce(gradient, merge, gram.cells, kept)
-        assert totals is not None
-        sums, rss = totals[0].sum(axis=0) / gram.weight, totals[1]
-        half = triangle.solve(sums[:-1] / scales, transposed=True)
+        gradient, mean_residual, rss = exact_gradient(gram, kept, target, intercept, slopes)
+        half = triangle.solve(gradient, transposed=True)
         step = triangle.solve(half)
-        shift = sums[-1] if gram.scaling.center else 0.0
+        shift = mean_residual if gram.scaling.center else 0.0
         slopes = slopes + step / scales
         intercept += float(shift - means @ (step / scales))
         rss = max(rss - gram.weight * float(half @ half + shift**2), 0.0)

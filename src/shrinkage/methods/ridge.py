@@ -6,6 +6,7 @@ A few alphas take a Cholesky factor each; many share one `spectrum`. Sparse data
 either take conjugate gradients. Bounds make it an elastic net, and are handled there.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.optimality import GRADIENT_NOISE
+from shrinkage.methods.exact_gradient import exact_gradient
 from shrinkage.methods.least_squares import least_squares
 from shrinkage.methods.penalty import Penalty
 from shrinkage.methods.spectrum import Spectrum, decompose
@@ -26,6 +28,8 @@ from shrinkage.results import Path, stack_paths
 from shrinkage.threads import check_stop, threaded_blas
 
 _FEW_ALPHAS = 4
+# One step of refinement doubles the correct digits, and this condition leaves at least four.
+_REFINABLE_CONDITION = 1e12
 _ITERATIVE_TOLERANCE = 1e-11
 
 
@@ -114,33 +118,48 @@ class _RidgeSolver:
         return (1 - spectrum.damping(ridges)).sum(axis=1)
 
 
-def _solve_if_trusted(matrix: Floats, right: Floats) -> Floats | None:
-    """Solve a symmetric system in place, unless it is ill-conditioned at a unit diagonal."""
-    scales = 1 / np.sqrt(matrix.diagonal())[:, None]
+def _factored(matrix: Floats) -> tuple[Callable[[Floats], Floats], float]:
+    """Overwrite a symmetric matrix; return its solver, and its condition at a unit diagonal."""
+    scales = 1 / np.sqrt(np.maximum(matrix.diagonal(), 1e-300))[:, None]
     matrix *= scales
     matrix *= scales.T
     try:
         with threaded_blas(len(matrix) ** 3 / 3):
             upper = np.linalg.cholesky(matrix).T
+        condition = condition_of(upper)
     except np.linalg.LinAlgError:
-        return None
-    if condition_of(upper) > TRUSTED_CONDITION:
-        return None
-    return cho_solve((upper, False), right * scales, check_finite=False) * scales
+        upper, condition = matrix, np.inf
+    return (
+        lambda right: cho_solve((upper, False), right * scales, check_finite=False) * scales,
+        condition,
+    )
 
 
 def _by_columns(gram: Gram, weights: Floats, ridges: Floats) -> Floats | None:
+    """None if the spectrum is needed. A few lost digits are recovered from the rows instead."""
     gram, columns = gram.full(), np.flatnonzero(weights < np.inf)
     xy = gram.xy.reshape(gram.n_columns, -1)
     coefs = np.zeros((len(ridges), *xy.shape))
+    refinable = gram.may_reread and len(gram.targets) <= _FEW_ALPHAS
     for step, ridge in enumerate(ridges if len(columns) else ()):
-        matrix = gram.block(columns)
-        matrix.flat[:: len(columns) + 1] += ridge * weights[columns]
-        solution = _solve_if_trusted(matrix, xy[columns])
-        if solution is None:
+        matrix, diagonal = gram.block(columns), ridge * weights[columns]
+        matrix.flat[:: len(columns) + 1] += diagonal
+        solve, condition = _factored(matrix)
+        if condition > (_REFINABLE_CONDITION if refinable else TRUSTED_CONDITION):
             return None
+        solution = solve(xy[columns])
+        if condition > TRUSTED_CONDITION:
+            solution += solve(_gradients(gram, columns, solution) - diagonal[:, None] * solution)
         coefs[step, columns] = solution
     return coefs
+
+
+def _gradients(gram: Gram, columns: Ints, coefs: Floats) -> Floats:
+    slopes = coefs.T / gram.scales[columns]
+    models = zip(
+        gram.targets.tolist(), gram.y_mean - slopes @ gram.means[columns], slopes, strict=True
+    )
+    return np.transpose([exact_gradient(gram, columns, k, b0, b.copy())[0] for k, b0, b in models])
 
 
 def _by_rows(gram: Gram, weights: Floats, ridges: Floats) -> Floats | None:
@@ -154,11 +173,10 @@ def _by_rows(gram: Gram, weights: Floats, ridges: Floats) -> Floats | None:
     for step, ridge in enumerate(ridges):
         matrix = products.copy()
         matrix.flat[:: gram.n_rows + 1] += ridge
-        dual = (
-            _solve_if_trusted(matrix, np.atleast_2d(gram.y).T) if matrix.diagonal().all() else None
-        )
-        if dual is None:
+        solve, condition = _factored(matrix)
+        if condition > TRUSTED_CONDITION:
             return None
+        dual = solve(np.atleast_2d(gram.y).T)
         coefs[step] = (gram.correlate(dual.T) / weights).T
     return coefs
 

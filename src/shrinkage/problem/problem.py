@@ -19,8 +19,8 @@ Route = Literal["full", "lazy"]
 
 # Up to this many columns all cross-products cost next to nothing, whatever the shape.
 _FEW_COLUMNS = 256
-# From this many, a method that uses only a few columns gains by not forming the rest.
-_MANY_COLUMNS = 400
+# From this many, and this much work, a method that uses few of them gains by not forming the rest.
+_MANY_COLUMNS, _COSTLY_PRODUCTS = 400, 1.5e9
 # An error computed from moments is trusted while it exceeds this share of its terms' size.
 _CANCELLED = 1e-8
 
@@ -30,7 +30,8 @@ def choose_route(source: Source, sparse_model: bool = False) -> Route:
     p = source.n_columns
     if p <= _FEW_COLUMNS or not isinstance(source, ColumnSource):
         return "full"
-    if sparse_model and p >= _MANY_COLUMNS and source.is_local:
+    is_costly = p >= _MANY_COLUMNS and source.n_rows * p * p >= _COSTLY_PRODUCTS
+    if sparse_model and is_costly and source.is_local:
         return "lazy"
     affordable = 8 * _values_of_moments(source) <= memory_limit() / 2
     return "full" if affordable and source.n_rows >= p and p * p <= 8 * source.n_stored else "lazy"

@@ -36,7 +36,7 @@ def _cupy() -> Any:
         import cupy
     except ImportError as error:
         raise InputError(
-            'A GPU needs CuPy: pip install "shrinkage[gpu]". Or pass a NumPy array, without '
+            "A GPU needs CuPy: pip install cupy-cuda12x. Or pass a NumPy array, without "
             'device="cuda".'
         ) from error
     try:

@@ -1,8 +1,6 @@
 """Readers of one file or frame. Each gives its header and its rows in batches, uninterpreted."""
 
 import csv
-import io
-import itertools
 from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager, suppress
 from copy import copy
@@ -21,7 +19,6 @@ from shrinkage.tables.options import MAX_COLUMNS
 BATCH_CELLS = 2_000_000
 # Parquet's row groups are read side by side, in pieces of at least this many cells.
 PIECE_CELLS = 1 << 23
-_PREFIX_BYTES = 4 << 20
 
 
 class Part(Protocol):
@@ -35,7 +32,7 @@ class Part(Protocol):
         """The columns at these positions, a batch at a time."""
 
 
-def _header(written: Sequence[object], name: str) -> Header:
+def checked_header(written: Sequence[object], name: str) -> Header:
     if len(written) > MAX_COLUMNS:
         raise LimitError(
             f"{name} has {len(written):,} columns and the limit is {MAX_COLUMNS:,}; "
@@ -44,12 +41,12 @@ def _header(written: Sequence[object], name: str) -> Header:
     return Header(written)
 
 
-def _batch_rows(columns: int) -> int:
+def batch_rows(columns: int) -> int:
     return max(256, min(1 << 17, BATCH_CELLS // max(columns, 1)))
 
 
 @contextmanager
-def _reading(name: str, remedy: str, *errors: type[Exception]) -> Iterator[None]:
+def explaining_errors(name: str, remedy: str, *errors: type[Exception]) -> Iterator[None]:
     try:
         yield
     except (OSError, pa.ArrowException, UnicodeError, csv.Error, *errors) as error:
@@ -57,7 +54,7 @@ def _reading(name: str, remedy: str, *errors: type[Exception]) -> Iterator[None]
         raise InputError(f"Cannot read {name}: {cause}. {remedy}") from error
 
 
-def _without_empty_rows(columns: list[pa.Array], positions: list[int]) -> list[pa.Array]:
+def without_empty_rows(columns: list[pa.Array], positions: list[int]) -> list[pa.Array]:
     empty = np.ones(len(columns[0]), bool)
     for column in columns:
         blank = buffers.to_codes(pc.binary_length(pc.utf8_trim_whitespace(column))) <= 0
@@ -68,123 +65,6 @@ def _without_empty_rows(columns: list[pa.Array], positions: list[int]) -> list[p
     return [columns[position].filter(filled) for position in positions]
 
 
-class TextFile:
-    """Comma, semicolon, tab or bar separated text, perhaps compressed."""
-
-    _REMEDY = "Save it as a UTF-8 CSV file with one header row."
-    n_rows: int | None = None
-
-    def __init__(self, path: Path, wanted: Sequence[str]) -> None:
-        from charset_normalizer import from_bytes
-
-        self.name = str(path)
-        self._compression = "gzip" if path.suffix.lower() == ".gz" else None
-        with _reading(self.name, self._REMEDY):
-            with pa.input_stream(self.name, self._compression) as stream:
-                prefix = stream.read(_PREFIX_BYTES)
-            if len(prefix) == _PREFIX_BYTES:
-                # Cut between characters: after a line, and at an even length for UTF-16.
-                end = prefix.rfind(b"\n") + 1
-                prefix = prefix[: end + (end % 2 if b"\0" in prefix else 0)] or prefix
-            match = from_bytes(
-                prefix, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9
-            ).best()
-            if match is None:
-                raise InputError(f"{path} is not text in a known encoding. {self._REMEDY}")
-            self._encoding = "utf8" if match.encoding == "utf_8" else match.encoding
-            lines = list(itertools.islice(io.StringIO(str(match), None), HEADER_ROWS))
-            # A separator that no line holds can only mean a file of one column.
-            separators = [mark for mark in ",;\t|" if any(mark in line for line in lines)]
-            layouts = [
-                self._layout(lines, mark, wanted) for mark in dict.fromkeys([*separators, ";"])
-            ]
-        _, self._separator, self._skip, names = max(layouts, key=lambda layout: layout[0])
-        if not names:
-            raise InputError(f"{path} is empty; it needs a header row and rows of data.")
-        self.header = _header(names, self.name)
-        self.continental = self._separator == ";" and len(names) > 1
-
-    @staticmethod
-    def _layout(
-        lines: list[str], separator: str, wanted: Sequence[str]
-    ) -> tuple[tuple[int, bool, int], str, int, list[str]]:
-        """How well a separator fits; then itself, the lines before the data, and the header."""
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        try:
-            parsed = [(row, reader.line_num) for row in reader]
-        except csv.Error:  # With the wrong separator a long line is one oversized cell.
-            parsed = []
-        position, found = find_header([row for row, _ in parsed], wanted)
-        if found < 0:
-            return (found, False, 0), separator, 0, []
-        names, skip = parsed[position]
-        body = [row for row, _ in parsed[position + 1 :] if "".join(row).strip()] or [names]
-        # Either the header or the rows may end in a spare separator.
-        if (
-            all(len(row) == len(names) + 1 and not row[-1].strip() for row in body)
-            and len(names) > 1
-        ):
-            names = [*names, ""]
-        elif len(body[0]) == len(names) - 1 and not names[-1].strip():
-            names = names[:-1]
-        return (found, len(body[0]) == len(names), len(names)), separator, skip, names
-
-    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
-        from pyarrow import csv as arrow_csv
-
-        ragged = []
-
-        def skip_if_empty(row: Any) -> str:
-            if not row.text.replace(self._separator, "").strip():
-                return "skip"
-            ragged.append(row)
-            return "error"
-
-        names = list(self.header.names)
-        read = arrow_csv.ReadOptions(
-            column_names=names,
-            skip_rows=self._skip,
-            encoding=self._encoding,
-            block_size=min(max(4 << 20, 4096 * len(names)), 16 << 20),
-            use_threads=False,
-        )
-        parse = arrow_csv.ParseOptions(
-            delimiter=self._separator, newlines_in_values=True, invalid_row_handler=skip_if_empty
-        )
-        convert = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-        try:
-            with (
-                _reading(self.name, self._REMEDY),
-                pa.input_stream(self.name, self._compression) as stream,
-                arrow_csv.open_csv(stream, read, parse, convert) as reader,
-            ):
-                for batch in reader:
-                    if batch.num_rows:
-                        self._refuse_open_quote(batch.columns[-1][-1].as_py())
-                        yield _without_empty_rows(batch.columns, positions)
-        except InputError as error:
-            if ragged:
-                row = ragged[0]
-                raise InputError(
-                    f"Row {row.number} of {self.name} has {row.actual_columns} cells, but the "
-                    f"header has {row.expected_columns}: {row.text[:80]!r}. Mend or delete the "
-                    f"row; a cell that holds {self._separator!r} needs double quotes."
-                ) from error
-            # These two mean a header with no rows.
-            if "Empty CSV file" not in str(error) and "Could not skip" not in str(error):
-                raise
-
-    def _refuse_open_quote(self, last_cell: str) -> None:
-        """Arrow lets a quote that is never closed swallow the rest of the file."""
-        first, *others = last_cell.strip().splitlines() or [""]
-        separators = len(self.header.names) - 1
-        if others and all(line.count(self._separator) >= separators for line in others if line):
-            raise InputError(
-                f"In {self.name}, the double quote before {first[:60]!r} is never closed, so the "
-                "rows after it would be lost. Close or delete it."
-            )
-
-
 class ParquetFile:
     _REMEDY = "Check that it is a whole Parquet file."
     continental = False
@@ -193,8 +73,8 @@ class ParquetFile:
         from pyarrow import parquet
 
         self.name = str(path)
-        with _reading(self.name, self._REMEDY), parquet.ParquetFile(self.name) as file:
-            self.header = _header(file.schema_arrow.names, self.name)
+        with explaining_errors(self.name, self._REMEDY), parquet.ParquetFile(self.name) as file:
+            self.header = checked_header(file.schema_arrow.names, self.name)
             self._groups = {
                 i: file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)
             }
@@ -218,10 +98,10 @@ class ParquetFile:
         names = [self.header.written[position] for position in positions]
         # Without these two settings a whole row group is held in memory.
         with (
-            _reading(self.name, self._REMEDY),
+            explaining_errors(self.name, self._REMEDY),
             parquet.ParquetFile(self.name, pre_buffer=False, buffer_size=1 << 16) as file,
         ):
-            for batch in file.iter_batches(_batch_rows(len(names)), list(self._groups), names):
+            for batch in file.iter_batches(batch_rows(len(names)), list(self._groups), names):
                 yield [batch.column(name) for name in names]
 
 
@@ -257,13 +137,13 @@ class Frame:
         }
         if len(lengths) != 1:
             raise InputError("The frame needs at least one column, and columns of equal length.")
-        self.header = _header(names, self.name)
+        self.header = checked_header(names, self.name)
         self.n_rows: int | None = len(self._columns[0])
 
     def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
         for position in positions:
             self._columns[position] = _to_arrow(self._columns[position])
-        step = _batch_rows(len(positions))
+        step = batch_rows(len(positions))
         for start in range(0, len(self._columns[0]), step):
             pieces = [self._columns[position].slice(start, step) for position in positions]
             yield [p.combine_chunks() if isinstance(p, pa.ChunkedArray) else p for p in pieces]
@@ -290,7 +170,7 @@ class Workbook:
         import fastexcel
 
         self.name = str(path)
-        with _reading(self.name, "Save it again as .xlsx.", fastexcel.FastExcelError):
+        with explaining_errors(self.name, "Save it again as .xlsx.", fastexcel.FastExcelError):
             book = fastexcel.read_excel(self.name)
             best: tuple[int, int, list[pa.Array]] = (-1, 0, [])
             for name in self._sheets(book.sheet_names, sheet):
@@ -305,7 +185,7 @@ class Workbook:
         found, position, columns = best
         if found < 0:
             raise InputError(f"{path} is empty; it needs a header row and rows of data.")
-        self.header = _header([cells[position].as_py() for cells in columns], self.name)
+        self.header = checked_header([cells[position].as_py() for cells in columns], self.name)
         self._columns = [cells[position + 1 :] for cells in columns]
 
     def _sheets(self, names: list[str], sheet: str | int | None) -> list[str]:
@@ -335,4 +215,4 @@ class Workbook:
 
     def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
         if len(self._columns[0]):
-            yield _without_empty_rows(self._columns, positions)
+            yield without_empty_rows(self._columns, positions)

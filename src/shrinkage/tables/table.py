@@ -14,8 +14,9 @@ import pyarrow as pa
 from shrinkage.arrays import Ints, Mask
 from shrinkage.errors import InputError
 from shrinkage.tables import buffers
-from shrinkage.tables.files import Frame, ParquetFile, Part, TextFile, Workbook
+from shrinkage.tables.files import Frame, ParquetFile, Part, Workbook
 from shrinkage.tables.header import listed
+from shrinkage.tables.text_file import TextFile
 
 Result = TypeVar("Result")
 

@@ -18,7 +18,8 @@ from shrinkage.problem.problem import work_of
 from shrinkage.sources.base import ColumnSource
 from shrinkage.threads import parallel_map, run_job
 from shrinkage.workflow.design import Design
-from shrinkage.workflow.recipes import RECIPES, Setting
+from shrinkage.workflow.fitted import Setting
+from shrinkage.workflow.recipes import RECIPES
 from shrinkage.workflow.record import Record
 from shrinkage.workflow.training import Training
 

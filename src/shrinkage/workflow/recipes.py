@@ -1,7 +1,7 @@
 """What each method name means for a table: how it is tuned, and what it reports."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -34,6 +34,7 @@ from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.text import series
 from shrinkage.workflow.design import Design
+from shrinkage.workflow.fitted import Fitted, Grid, Pick, Setting
 
 DEFAULT_METHODS = (
     *("ols", "ridge", "lasso", "elastic-net"),
@@ -41,81 +42,6 @@ DEFAULT_METHODS = (
 )
 L1_RATIOS = (0.1, 0.5, 0.9)
 _SUBSET_BUDGET = 2e8
-
-
-@dataclass(frozen=True, eq=False)
-class Setting:
-    """One training set, with the folds inside it. Only a final fit may read the rows again."""
-
-    design: Design
-    folds: Folds
-    gram: Gram
-    rule: str
-    is_final: bool
-
-    @property
-    def from_rows(self) -> bool | None:
-        return None if self.is_final else False
-
-    @property
-    def eps(self) -> float:
-        return 1e-3 if self.gram.n_rows > self.gram.n_columns else 1e-2
-
-    def solver(self) -> ElasticNetSolver:
-        y_scale = float(np.sqrt(self.gram.yy)) or 1.0
-        return ElasticNetSolver(self.gram, replace(self.design.penalty, y_scale=y_scale))
-
-
-@dataclass(frozen=True, eq=False)
-class Pick:
-    """What a rule chooses: the parameter's value, its mean squared error, and how to fit it."""
-
-    value: float
-    error: float
-    fit: Callable[[Gram], Path]
-
-
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """The values of a parameter that were tried. `path(gram, values)` fits some of them."""
-
-    parameter: str
-    values: Floats
-    curve: Curve
-    path: Callable[[Gram, Floats], Path]
-    picks: dict[str, Pick]
-
-    @staticmethod
-    def of(
-        parameter: str, values: Floats, curve: Curve, path: Callable[[Gram, Floats], Path]
-    ) -> "Grid":
-        def pick(step: int) -> Pick:
-            return Pick(
-                float(values[step]), curve.mean[step], lambda gram: path(gram, values[[step]])
-            )
-
-        return Grid(
-            parameter, values, curve, path, {rule: pick(curve.choose(rule)) for rule in RULES}
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """One method's model, as a path of one step.
-
-    Attributes:
-        refit: Fits another training set with the same tuning. Selection starts afresh.
-        inference: Each column's standard error and p-value, where those are valid.
-    """
-
-    solution: Path
-    refit: Callable[[Gram], Path]
-    grid: Grid | None = None
-    selection: Selection | None = None
-    settings: dict[str, float] = field(default_factory=dict)
-    equivalents: dict[str, tuple[float, float]] = field(default_factory=dict)
-    remarks: Sequence[str] = ()
-    inference: dict[int, tuple[float, float]] = field(default_factory=dict)
 
 
 def _no_obstacle(design: Design, n_rows: int) -> str | None:

@@ -16,8 +16,9 @@ from shrinkage.errors import InputError
 from shrinkage.problem.folds import Split
 from shrinkage.sources.base import BLOCK_VALUES, as_slice
 from shrinkage.tables.folds import scramble
-from shrinkage.workflow.design import Design, Rows
+from shrinkage.workflow.design import Design
 from shrinkage.workflow.record import Score
+from shrinkage.workflow.rows import Rows
 
 SAMPLE_ROWS = 50_000
 

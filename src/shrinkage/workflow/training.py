@@ -18,11 +18,12 @@ from shrinkage.problem.problem import work_of
 from shrinkage.results import Path
 from shrinkage.threads import parallel_map
 from shrinkage.workflow.design import Design
+from shrinkage.workflow.fitted import Fitted, Setting
 from shrinkage.workflow.intervals import spread_of
 from shrinkage.workflow.model import Model
 from shrinkage.workflow.model_file import FORMAT, VERSION, ModelFile
 from shrinkage.workflow.notices import column_notices, dominant_rows
-from shrinkage.workflow.recipes import RECIPES, Fitted, Setting
+from shrinkage.workflow.recipes import RECIPES
 from shrinkage.workflow.record import Choice, Effect, Record, Score, Tuning
 from shrinkage.workflow.scoring import Errors, Lines, Scorer, scorer_for, scores_from
 
