@@ -2,6 +2,7 @@
 
 import _thread
 import pickle
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -156,7 +157,10 @@ def test_joblib_workers():
     assert_allclose(*(cross_val_score(LassoCV(), X, Y, n_jobs=n_jobs) for n_jobs in (1, 2)))
 
 
-def test_an_interrupt_reaches_the_caller_and_stops_the_workers():
+def test_an_interrupt_reaches_the_caller_and_stops_the_workers(request):
+    # A process started in the background ignores Ctrl-C.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     stopped = threading.Semaphore(0)
 
     def work(index):

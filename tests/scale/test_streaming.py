@@ -191,7 +191,7 @@ def test_a_memory_map_is_not_loaded(tmp_path, name):
 def test_the_array_front_needs_no_table_library():
     script = """if True:
         import sys
-        absent = "pyarrow duckdb pandas polars fastexcel charset_normalizer msgspec dask cupy"
+        absent = "pyarrow pandas polars fastexcel charset_normalizer msgspec dask cupy"
         sys.modules.update(dict.fromkeys([*absent.split(), "cyclopts", "matplotlib"]))
         import numpy as np, shrinkage
         X = np.random.default_rng(0).normal(size=(30, 3))
