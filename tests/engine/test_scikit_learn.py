@@ -106,7 +106,9 @@ def test_same_cross_validation(name, options, cv, route):
 
 
 def test_an_alpha_for_each_target():
-    ours, theirs = (m.Ridge([0.1, 5.0]).fit(X, TARGETS["two"]) for m in (shrinkage, linear_model))
+    ours, theirs = (
+        m.Ridge(np.array([0.1, 5.0])).fit(X, TARGETS["two"]) for m in (shrinkage, linear_model)
+    )
     assert_same_fit(ours, theirs, ["coef_", "intercept_"])
 
 

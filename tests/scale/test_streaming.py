@@ -192,7 +192,11 @@ def test_the_array_front_needs_no_table_library():
     script = """if True:
         import sys
         absent = "pyarrow pandas polars fastexcel charset_normalizer msgspec dask cupy"
-        sys.modules.update(dict.fromkeys([*absent.split(), "cyclopts", "matplotlib"]))
+        class Refuser:
+            def find_spec(name, *_):
+                if name in [*absent.split(), "cyclopts", "matplotlib"]:
+                    raise ModuleNotFoundError(name)
+        sys.meta_path.insert(0, Refuser)
         import numpy as np, shrinkage
         X = np.random.default_rng(0).normal(size=(30, 3))
         assert shrinkage.LassoCV().fit(X, X[:, 0]).predict(X).shape == (30,)

@@ -114,7 +114,9 @@ def checked_matrix(X: Any) -> Any:
     if np.ma.is_masked(X):
         raise InputError("X has masked values. Fill them in, or remove their rows.")
     try:
-        return check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
+        matrix = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
+        # Some versions let pandas's text columns through as objects.
+        return matrix.astype(float) if matrix.dtype == object else matrix
     except (TypeError, ValueError):
         for name in getattr(X, "columns", ()):
             if (np.asarray(X[name]).dtype.kind not in "biuf") and np.ndim(X[name]) == 1:
