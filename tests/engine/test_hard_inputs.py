@@ -128,7 +128,7 @@ def collinear_designs():
     yield dummies, dummies @ np.arange(7.0) + rng.normal(size=300)
 
 
-@pytest.mark.parametrize(("X", "y"), collinear_designs(), ids=["copies", "dummies"])
+@pytest.mark.parametrize(("X", "y"), list(collinear_designs()), ids=["copies", "dummies"])
 def test_collinear_columns(X, y):
     least_norm = np.linalg.pinv(X - X.mean(axis=0), rcond=1e-10) @ y
     for model in LinearRegression(), Ridge(0), Lasso(0), Ridge(1e-13):
