@@ -4,11 +4,11 @@ A source holds X, the targets, the weights, and each row's cell. Cells are the s
 rows that cross-validation ever moves, so the moments of each cell serve every fold.
 """
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -118,7 +118,7 @@ class ColumnSource(Source):
             rows = np.flatnonzero(wanted[self.cells])
         return rows if len(self._weighed) == self.n_rows else rows[self.weights[rows] > 0]
 
-    @cached_property
+    @functools.cached_property
     def _weighed(self) -> Ints:
         return np.flatnonzero(self.weights > 0)
 
@@ -135,22 +135,18 @@ class ColumnSource(Source):
         width = max(1, self.n_columns if columns is None else len(columns))
         height = self._block_height(width)
 
-        def reduce_share(share: slice) -> Result | None:
-            total = None
-            for start in range(share.start, share.stop, height):
-                check_stop()
-                index = rows[start : min(start + height, share.stop)]
-                x = self.read(index, columns)
-                part = function(
-                    Block(x, self.y[index], self.weights[index], self.cells[index], index)
-                )
-                total = part if total is None else merge(total, part)
-            return total
+        def on_block(index: Ints) -> Result:
+            check_stop()
+            x = self.read(index, columns)
+            return function(Block(x, self.y[index], self.weights[index], self.cells[index], index))
 
-        total = None
-        for part in parallel_map(reduce_share, shares(len(rows), len(rows) * width * 8.0)):
-            total = part if total is None or part is None else merge(total, part)
-        return total
+        def on_share(share: slice) -> Result | None:
+            own = rows[share]
+            blocks = (own[start : start + height] for start in range(0, len(own), height))
+            return functools.reduce(skipping_none(merge), map(on_block, blocks), None)
+
+        parts = parallel_map(on_share, shares(len(rows), len(rows) * width * 8.0))
+        return functools.reduce(skipping_none(merge), parts)
 
     def _block_height(self, width: int) -> int:
         # Merging width × width results must stay cheaper than computing them.
@@ -197,3 +193,8 @@ def as_slice(index: Ints) -> slice | Ints:
     if len(index) and index[-1] - index[0] == len(index) - 1 and (index[1:] > index[:-1]).all():
         return slice(int(index[0]), int(index[-1]) + 1)
     return index
+
+
+def skipping_none(merge: Callable[[Result, Result], Result]) -> Callable[[Any, Any], Any]:
+    """A merge that passes over the parts that had no row to offer."""
+    return lambda a, b: b if a is None else a if b is None else merge(a, b)

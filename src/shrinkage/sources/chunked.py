@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from shrinkage.arrays import Ints
-from shrinkage.sources.base import Block, Cells, ColumnSource, Result, Source
+from shrinkage.sources.base import Block, Cells, ColumnSource, Result, Source, skipping_none
 from shrinkage.sources.moments import Moments
 
 
@@ -58,8 +58,3 @@ class ChunkedSource(Source):
             )
 
         return self.scan(on_chunk, skipping_none(merge))
-
-
-def skipping_none(merge: Callable[[Result, Result], Result]) -> Callable[[Any, Any], Any]:
-    """A merge that passes over the chunks that had no row to offer."""
-    return lambda a, b: b if a is None else a if b is None else merge(a, b)

@@ -15,8 +15,8 @@ from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.imputation import ImputingProblem, Unknowns
 from shrinkage.problem.memory import memory_limit, require_memory, values_of_moments
 from shrinkage.problem.problem import Problem
-from shrinkage.sources.base import Cells, Source
-from shrinkage.sources.chunked import ChunkedSource, skipping_none
+from shrinkage.sources.base import Cells, Source, skipping_none
+from shrinkage.sources.chunked import ChunkedSource
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.tables.survey import resolve
 from shrinkage.tables.table import MAX_THREADS
