@@ -9,6 +9,7 @@ from shrinkage.arrays import Floats
 from shrinkage.estimators.arguments import flag, number, stopping_from
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.paths import fit_path
+from shrinkage.methods.convergence import objective_gap
 from shrinkage.methods.elastic_net import ElasticNetSolver
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path, stack_targets
@@ -85,7 +86,7 @@ class ElasticNet(LinearModel):
 
         fits = self._run(source, solve)
         rounds = [max(int(fit.iterations[0]), 1) for fit in fits]
-        gaps = np.array([fit.gaps[0] * fit.null_rss / 2 / fit.weight for fit in fits])
+        gaps = np.array([objective_gap(fit) for fit in fits])
         self.n_iter_, self.dual_gap_ = (rounds, gaps) if len(fits) > 1 else (rounds[0], gaps[0])
         return self._adopt(stack_targets(fits), source)
 

@@ -13,6 +13,7 @@ from shrinkage.estimators.base import TunedModel
 from shrinkage.estimators.splits import folds_from
 from shrinkage.evaluation.cross_validation import RULES
 from shrinkage.evaluation.tuning import Search, best_search, tune_elastic_net
+from shrinkage.methods.convergence import objective_gap
 from shrinkage.methods.elastic_net import ElasticNetSolver
 from shrinkage.problem.folds import Folds
 from shrinkage.results import Path
@@ -43,7 +44,7 @@ class CrossValidatedModel(TunedModel):
         if not isinstance(alphas, Integral):
             self.alphas_ = best.alphas
         self.n_iter_ = max(int(solution.iterations[0]), 1)
-        self.dual_gap_ = solution.gaps[0] * np.sum(solution.null_rss) / 2 / solution.weight
+        self.dual_gap_ = objective_gap(solution)
         missed = max(search.curve.missed_gap for search in searches)
         return self._adopt_search(best, solution, source, missed)
 

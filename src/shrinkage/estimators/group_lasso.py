@@ -14,7 +14,7 @@ from shrinkage.estimators.elastic_net_cv import DEFAULT_EPS, CrossValidatedModel
 from shrinkage.estimators.inputs import source_from
 from shrinkage.evaluation.refinements import tune_group_lasso
 from shrinkage.evaluation.tuning import Search
-from shrinkage.methods.convergence import missed_gap, warn_if_missed
+from shrinkage.methods.convergence import missed_gap, objective_gap, warn_if_missed
 from shrinkage.methods.groups.lasso import GroupSolver
 from shrinkage.problem.folds import Folds
 from shrinkage.problem.gram import Gram
@@ -83,7 +83,7 @@ class GroupLasso(_Grouped):
         problem = Problem(source, self._scaling(), sparse_model=bool(alphas[0] * self.l1_ratio))
         solution = self._run(source, lambda: solver(problem.gram()).path(alphas))
         self.n_iter_ = max(int(solution.iterations[0]), 1)
-        self.dual_gap_ = solution.gaps[0] * np.sum(solution.null_rss) / 2 / source.weights.sum()
+        self.dual_gap_ = objective_gap(solution)
         return self._adopt(solution, source)
 
     def fit_path(

@@ -13,16 +13,20 @@ _MAX_DECADES = 32
 
 
 def search_grid(
-    score: Callable[[Floats], Curve], alphas: Floats, reach: Callable[[float], float] | None = None
+    score: Callable[[Floats], Curve],
+    alphas: Floats,
+    reach: Callable[[float], float] | None = None,
+    extend: bool = True,
 ) -> tuple[Floats, Curve]:
     """Return the extended grid, which keeps its falling log spacing, and its curve.
 
     Args:
         reach: Given the least error so far, an alpha that the grid must get down to even if the
             curve looks flat, because some column has not yet had a chance to enter.
+        extend: False only scores the grid as it is.
     """
     curve = score(alphas)
-    if len(alphas) < 2 or alphas[0] == alphas[1]:
+    if not extend or len(alphas) < 2 or alphas[0] == alphas[1]:
         return alphas, curve
     spacing, added, decades = np.log10(alphas[0] / alphas[1]), 0.0, 1.0
     while added < _MAX_DECADES:

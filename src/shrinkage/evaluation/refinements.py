@@ -18,6 +18,7 @@ from shrinkage.evaluation.tuning import (
     Search,
     alpha_that_admits_all,
     best_search,
+    detectable_effect,
     tune_elastic_net,
     tune_ridge,
 )
@@ -100,7 +101,7 @@ def tune_relaxed_lasso(
     gram, penalty = solver.gram, solver.penalty
     grid = alpha_grid(gram, penalty, alphas, eps) if isinstance(alphas, int) else alphas
     reach = partial(alpha_that_admits_all, gram, penalty)
-    grid, curve = search_grid(score, grid, reach) if extend else (grid, score(grid))
+    grid, curve = search_grid(score, grid, reach, extend)
     assert curve.by_fold is not None
     parts = zip(curve.mean.T, curve.standard_error.T, np.moveaxis(curve.by_fold, 2, 0), strict=True)
     searches = [Search(penalty, grid, Curve(*part, curve.missed_gap)) for part in parts]
@@ -136,11 +137,11 @@ def tune_adaptive_lasso(
     gram, whole = solver.gram, adapted(solver.gram)
 
     def reach(error: float) -> float:
-        detectable = np.full(gram.n_columns, np.sqrt(error) * max(gram.weight**-0.5, 0.03))
+        detectable = np.full(gram.n_columns, detectable_effect(gram, error))
         return alpha_that_admits_all(gram, _divided(solver.penalty, gram, detectable, power), error)
 
     grid = alpha_grid(gram, whole.penalty, alphas, eps) if isinstance(alphas, int) else alphas
-    grid, curve = search_grid(score, grid, reach) if extend else (grid, score(grid))
+    grid, curve = search_grid(score, grid, reach, extend)
     return Tuned(Search(whole.penalty, grid, curve), whole)
 
 
@@ -158,7 +159,7 @@ def tune_group_lasso(
 
     grid = solver.grid(alphas, eps) if isinstance(alphas, int) else alphas
     reach = partial(alpha_that_admits_all, solver.gram, solver.penalty)
-    grid, curve = search_grid(score, grid, reach) if extend else (grid, score(grid))
+    grid, curve = search_grid(score, grid, reach, extend)
     return Tuned(Search(solver.penalty, grid, curve), solver)
 
 

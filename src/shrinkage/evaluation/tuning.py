@@ -52,11 +52,8 @@ def tune_elastic_net(
     for l1_ratio in l1_ratios:
         penalty = replace(solver.penalty, l1_ratio=float(l1_ratio))
         grid = alpha_grid(solver.gram, penalty, alphas, eps) if isinstance(alphas, int) else alphas
-        if extend:
-            reach = partial(alpha_that_admits_all, solver.gram, penalty)
-            searches.append(Search(penalty, *search_grid(partial(score, penalty), grid, reach)))
-        else:
-            searches.append(Search(penalty, grid, score(penalty, grid)))
+        reach = partial(alpha_that_admits_all, solver.gram, penalty)
+        searches.append(Search(penalty, *search_grid(partial(score, penalty), grid, reach, extend)))
     longest = max(len(search.alphas) for search in searches)
     return [
         Search(s.penalty, *lengthened(partial(score, s.penalty), s.alphas, s.curve, longest))
@@ -83,7 +80,11 @@ def alpha_that_admits_all(gram: Gram, penalty: Penalty, error: float) -> float:
     A grid scaled to the strongest column can end long before a small-scale column may enter, and
     the curve gives no sign of it.
     """
-    terms = penalty.terms(gram)
-    detectable = np.sqrt(error) * max(gram.weight**-0.5, 0.03)
+    terms, detectable = penalty.terms(gram), detectable_effect(gram, error)
     with np.errstate(divide="ignore"):
         return float(min(detectable / terms.l1.max(), 1 / terms.l2.max(), 1e300))
+
+
+def detectable_effect(gram: Gram, error: float) -> float:
+    """The least coefficient of Z that stands out from this error, and gains a thousandth of it."""
+    return np.sqrt(error) * max(gram.weight**-0.5, 0.03)

@@ -30,3 +30,8 @@ def warn_if_missed(gap: float) -> None:
             ConvergenceWarning,
             stacklevel=4,
         )
+
+
+def objective_gap(solution: Path) -> float:
+    """The gap of a one-step path in the objective's own units: scikit-learn's `dual_gap_`."""
+    return solution.gaps[0] * np.sum(solution.null_rss) / 2 / solution.weight

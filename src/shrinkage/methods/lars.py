@@ -22,6 +22,7 @@ from shrinkage.kernels.homotopy import ENDED, NOISE, STUCK, Rules, first_violati
 from shrinkage.methods.convergence import EXACT_TOLERANCE
 from shrinkage.methods.elastic_net import ElasticNetSolver
 from shrinkage.methods.penalty import Penalty, gaps_of
+from shrinkage.methods.screening import largest
 from shrinkage.methods.triangle import ALIASED_SHARE
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
@@ -179,7 +180,7 @@ class _Screened(_Whole):
         super().__init__(solver)
         assert isinstance(solver.gram, LazyGram)
         self.working = WorkingSet(solver.gram)
-        self.working.add(_largest(solver.pressures(solver.gram.xy), _CANDIDATES))
+        self.working.add(largest(solver.pressures(solver.gram.xy), _CANDIDATES, -np.inf))
 
     def block(self) -> tuple[Ints, Floats]:
         return self.working.columns, self.working.matrix()
@@ -204,14 +205,10 @@ class _Screened(_Whole):
         pressures = self.solver.pressures(gradients[min(valid, last - 1)])
         active = working.columns[coefs[max(valid - 1, 0)] != 0]
         wanted = np.zeros(gram.n_columns, dtype=bool)
-        wanted[active] = wanted[_largest(pressures, len(active) + _CANDIDATES)] = True
+        wanted[active] = wanted[largest(pressures, len(active) + _CANDIDATES, -np.inf)] = True
         wanted[violator] |= valid < last  # so that every failure makes progress
         columns = np.flatnonzero(wanted)
         if valid and len(working) > len(columns) + _CANDIDATES:
             working.keep(np.flatnonzero(wanted[working.columns]))
         working.add(columns)
         return valid
-
-
-def _largest(values: Floats, count: int) -> Ints:
-    return np.argpartition(values, max(len(values) - count, 0))[-count:]

@@ -102,7 +102,7 @@ def screen(
         promise[working.columns[active]] = -np.inf
         count = min(2 * int(np.count_nonzero(promise > 0)) + _SPARE_ENTRANTS, 2 * room)
         likely = np.zeros(gram.n_columns, dtype=bool)
-        likely[missed] = likely[_largest(promise, count, -np.inf)] = True
+        likely[missed] = likely[largest(promise, count, -np.inf)] = True
         likely[working.columns[active]] = True
         likely = thresholds.whole(likely)
         needed = likely[working.columns]
@@ -120,7 +120,7 @@ def screen(
         noise = GRADIENT_NOISE * (np.sqrt(np.sum(gram.yy)) + sizes)
         failed = violations.max(axis=1, initial=0.0) > noise
         accepted = int(failed.argmax()) if failed.any() else end - done
-        worst = [_largest(row, room) for row in violations[accepted:]]
+        worst = [largest(row, room) for row in violations[accepted:]]
         missed = suspects[np.concatenate(worst[:1] + worst[-1:])] if worst else missed[:0]
 
         latest, advanced = max(accepted - 1, 0), accepted > 0
@@ -164,7 +164,7 @@ def _used(coefs: Floats) -> Mask:
     return coefs != 0 if coefs.ndim == 1 else np.asarray(coefs.any(tuple(range(coefs.ndim - 1))))
 
 
-def _largest(scores: Floats, count: int, floor: float = 0.0) -> Ints:
+def largest(scores: Floats, count: int, floor: float = 0.0) -> Ints:
     """Where the largest scores above `floor` are, at most `count` of them."""
     above = np.flatnonzero(scores > floor)
     if len(above) <= count:

@@ -47,9 +47,11 @@ def column_notices(design: Design, gram: Gram) -> list[str]:
 
 def dominant_rows(rows: Floats, errors: Floats, design: Design) -> list[str]:
     """Say so when a handful of rows make most of the held-out error, and so pick the winner."""
+    if design.schema.weights or design.profile.used_rows > SAMPLE_ROWS:
+        return []
     worst = np.argsort(-np.abs(errors))[: min(5, len(errors) // 100)]
     shares = np.cumsum(errors[worst] ** 2) / (errors @ errors or np.inf)
-    if design.schema.weights or design.profile.used_rows > SAMPLE_ROWS or not (shares > 0.5).any():
+    if not (shares > 0.5).any():
         return []
     count = int(np.argmax(shares > 0.5)) + 1
     named = series([f"{int(row) + 1:,}" for row in np.sort(rows[worst[:count]])])

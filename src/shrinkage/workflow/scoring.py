@@ -141,8 +141,11 @@ class Scorer:
         )
 
 
-def scorer_for(design: Design, splits: Sequence[Split], models: Sequence[Lines]) -> Scorer:
-    smearing, centre = None, float(design.problem.gram(design.cells).y_mean)
+def scorer_for(
+    design: Design, splits: Sequence[Split], models: Sequence[Lines], centre: float
+) -> Scorer:
+    """`centre` is the training mean of the target that was fitted."""
+    smearing = None
     if design.schema.log_target:
         trained_on = [*(train for train, _ in splits), design.cells]
         sums = design.scan(_smearing_sums(models, trained_on, design.test_cell + 1), operator.add)

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -74,15 +75,15 @@ def train(design: Design, plan: Plan) -> dict[str, Model]:
             f"Nested cross-validation needs 3 folds or more, not {len(design.cells)}. Raise "
             "--folds, or give it more rows, groups or times to fill them."
         )
-    test_table = _open_test(design, plan.test)
+    gram = design.problem.gram(design.cells)
+    test_table = _open_test(design, gram, plan.test)
     final, by_fold = _fit_all(design, plan, splits)
     solutions = [*by_fold, [fit.solution for fit in final]]
     trained_on = [*(cells for cells, _ in splits), design.cells]
     lines = [_lines(design, *pair) for pair in zip(solutions, trained_on, strict=True)]
-    scorer = scorer_for(design, splits, lines)
+    scorer = scorer_for(design, splits, lines, float(gram.y_mean))
     tally = design.scan(scorer, operator.add)
 
-    gram = design.problem.gram(design.cells)
     notices = [*design.profile.notices, *column_notices(design, gram)]
     test = tally.test
     if test_table is not None:
@@ -181,12 +182,11 @@ def _with_average_levels(design: Design, gram: Gram, solution: Path) -> Floats:
     return design.problem.unknowns.with_average_levels(solution.coefs, gram.means)[0]
 
 
-def _open_test(design: Design, test: Any) -> tuple[tables.Table, tables.Encoder] | None:
+def _open_test(design: Design, gram: Gram, test: Any) -> tuple[tables.Table, tables.Encoder] | None:
     """Opened before any fitting, so that a mistake in it costs no time."""
     if test is None:
         return None
-    means = design.problem.gram(design.cells).means
-    return tables.Encoder(design.schema, None, means).open(test, design.options)
+    return tables.Encoder(design.schema, None, gram.means).open(test, design.options)
 
 
 def _test_errors(
@@ -273,5 +273,10 @@ def _record(
         remarks=list(fit.remarks),
         notices=notices,
         options=plan.options,
-        versions={name: version(name) for name in ("shrinkage", "numpy", "scipy", "numba")},
+        versions=dict(_versions()),
     )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in ("shrinkage", "numpy", "scipy", "numba")}
