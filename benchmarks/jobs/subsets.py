@@ -4,7 +4,8 @@ import numpy as np
 
 import shrinkage
 from benchmarks.harness import Race, in_r, register
-from benchmarks.workloads import dense, workload
+from benchmarks.jobs.inference import stored
+from benchmarks.workloads import REAL, UNTUNED, dense, workload
 
 
 def final_rss(result):
@@ -60,24 +61,52 @@ def best_bic(n_columns):
     )
 
 
-def approximate(name):
+def forward_to_size(name):
     X, y = workload(name)
-    ours = shrinkage.best_subsets(X, y, 40).rss
+    size = min(X.shape[1], 30)
+    return Race(
+        lambda: shrinkage.StepwiseRegression("forward", size=size).fit(X, y),
+        {"leaps": lambda: leaps(X, y, size, "forward")},
+        final_rss,
+    )
 
-    def abess():
-        from abess import LinearRegression
 
-        # abess returns one model, so the sizes are timed together and scored one at a time.
-        return LinearRegression(support_size=range(41)).fit(X, y)
+def abess(X, y, weights, sizes=None):
+    from abess import LinearRegression
+
+    return LinearRegression(support_size=sizes, ic_type="ebic").fit(X, y, sample_weight=weights)
+
+
+def rss_of(model, X, y, weights):
+    return np.sum((model.predict(X) - y) ** 2 * (1 if weights is None else weights))
+
+
+def approximate(name):
+    X, y, weights = stored(name)
+    most = min(40, X.shape[1])
+
+    def ours():
+        return shrinkage.best_subsets(X, y, most, sample_weight=weights)
 
     def quality(result):
         if isinstance(result, shrinkage.Path):
             return ""
-        fits = (type(result)(support_size=[size]).fit(X, y) for size in range(1, 41))
-        ratios = [np.sum((fit.predict(X) - y) ** 2) for fit in fits] / ours[1:]
+        # abess returns one model, so the sizes are timed together and scored one at a time.
+        fits = (abess(X, y, weights, [size]) for size in range(1, most + 1))
+        ratios = [rss_of(fit, X, y, weights) for fit in fits] / ours().rss[1:]
         return f"RSS {ratios.min():.4f} to {ratios.max():.4f} times ours"
 
-    return Race(lambda: shrinkage.best_subsets(X, y, 40), {"abess": abess}, quality)
+    return Race(ours, {"abess": lambda: abess(X, y, weights, range(most + 1))}, quality)
+
+
+def chosen_subset(name):
+    """One model by the extended BIC. abess never tries to prove its choice."""
+    X, y, weights = stored(name)
+    return Race(
+        lambda: shrinkage.BestSubsetRegression(criterion="ebic").fit(X, y, weights),
+        {"abess": lambda: abess(X, y, weights)},
+        lambda fit: f"{np.count_nonzero(fit.coef_)} columns, RSS {rss_of(fit, X, y, weights):.7g}",
+    )
 
 
 register("stepwise/both", "300x", stepwise)
@@ -91,5 +120,9 @@ for n_columns in (40, 50, 56):
     )
 for n_columns in (40, 50, 64):
     register(f"subsets-bic/diabetes{n_columns}", "none", best_bic, n_columns)
-for name in ("wide", "wide-correlated", "riboflavin"):
+for name in "tiny", "small", "factors", "n-near-p", "narrow", "diabetes64":
+    register(f"stepwise-forward/{name}", "2x", forward_to_size, name)
+STORED = ["blocks:weights", "blocks:float32", "blocks:fortran", "we8there:csr"]
+for name in ["small", "wide", "wide-correlated", *UNTUNED, *REAL, *STORED]:
     register(f"subsets-approximate/{name}", "2x", approximate, name)
+    register(f"subsets-chosen/{name}", "2x", chosen_subset, name)
