@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_info
 import shrinkage
 from shrinkage.errors import InputError, LimitError
 from shrinkage.problem import memory
-from shrinkage.tables import Table, files
+from shrinkage.tables import Table
+from shrinkage.tables.formats import parquet, part
 from shrinkage.threads import parallel_map, run_job
 from shrinkage.workflow import design
 from shrinkage.workflow.recipes import RECIPES
@@ -29,8 +30,8 @@ def stream(monkeypatch):
 
     def start():
         monkeypatch.setattr(design, "IN_MEMORY_VALUES", 0)
-        monkeypatch.setattr(files, "BATCH_CELLS", 1)
-        monkeypatch.setattr(files, "PIECE_CELLS", 1000)
+        monkeypatch.setattr(part, "BATCH_CELLS", 1)
+        monkeypatch.setattr(parquet, "PIECE_CELLS", 1000)
 
     return start
 
@@ -110,7 +111,7 @@ UNPENALISED = ("ols", "forward", "backward", "stepwise", "best-subset")
 @pytest.mark.parametrize("method", METHODS)
 def test_the_number_of_passes(stream, rows_read, monkeypatch, method, log_target):
     stream()
-    monkeypatch.setattr(files, "BATCH_CELLS", 5000)
+    monkeypatch.setattr(part, "BATCH_CELLS", 5000)
     table = numbers("plain")
     shrinkage.fit(table, "y", method, folds=3, log_target=log_target)
     # For a log target, the first batch is also searched for a copy of the target.
@@ -121,7 +122,7 @@ def test_the_number_of_passes(stream, rows_read, monkeypatch, method, log_target
 @pytest.mark.parametrize("method", METHODS)
 def test_no_fold_goes_back_to_the_rows_of_hard_data(stream, rows_read, monkeypatch, method, kind):
     stream()
-    monkeypatch.setattr(files, "BATCH_CELLS", 10**6)
+    monkeypatch.setattr(part, "BATCH_CELLS", 10**6)
     table = numbers(kind)
     shrinkage.fit(table, "y", method, folds=8)
     assert sum(rows_read) / len(table) <= (6 if method in UNPENALISED else 3)

@@ -7,15 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shrinkage.errors import InputError, LimitError
-from shrinkage.tables import (
-    Factor,
-    Options,
-    Schema,
-    conclude,
-    open_table,
-    profile_table,
-    survey_table,
-)
+from shrinkage.tables import Factor, Options, Schema, open_table, profile_table
+from shrinkage.tables.profile import conclude
+from shrinkage.tables.survey import survey_table
 from tests.shared import shared_file
 from tests.tables.samples import Chunked, encode, houses
 

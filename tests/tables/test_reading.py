@@ -63,6 +63,7 @@ VARIANTS = {
     "padding": CLEAN.replace(",", " , "),
     "spare separator": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
     "missing words": CLEAN.replace(",,", ",N/A,", 1).replace(",,", ",#N/A,"),
+    "nul padding": CLEAN.replace("York", "York\0", 1),
     "level spellings": CLEAN.replace("York", "york ", 3).replace("ü", "u\u0308", 1),
 }
 
@@ -85,6 +86,18 @@ def test_gzip_parquet_and_a_folder_in_natural_order(tmp_path):
     saved(tmp_path, gzip.compress(rest.encode()), "part.10.csv.gz")
     saved(tmp_path, "junk", "_metadata.csv")
     assert_reads_as_houses(tmp_path)
+
+
+def test_subfolders_hold_the_columns_that_a_table_was_split_by(tmp_path):
+    frame = pd.DataFrame(HOUSES).assign(town=lambda t: t.town.replace("None", "a/b=c"))
+    frame.loc[0, "town"] = None
+    parquet.write_to_dataset(pa.table(frame), tmp_path / "k=5", ["town", "garden"])
+    profile, X, y = encode(tmp_path / "k=5", "price")
+    expected, same_X, same_y = encode(frame, "price")
+    names = [name.lower() for name in profile.layout.names]
+    columns = [names.index(name.lower()) for name in expected.layout.names]
+    assert len(names) == len(columns)
+    np.testing.assert_array_equal(X[y.argsort()][:, columns], same_X[same_y.argsort()])
 
 
 def test_workbook_with_a_later_sheet_and_a_title(tmp_path):

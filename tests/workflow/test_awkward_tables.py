@@ -82,7 +82,6 @@ def test_a_large_group_does_not_swallow_the_test_share(seed):
         ({"rooms": ["unknown", "unknown", "3"] * 50}, {}, "outnumbered by words: 'rooms'"),
         ({}, {"groups": "town"}, "'town' has only 4 groups"),
         ({"price": 3}, {}, "is 3 in every row"),
-        ({}, {"groups": "town", "time": "area"}, "only cluster the standard errors"),
     ],
 )
 def test_what_might_surprise_is_announced(columns, options, notice):
@@ -98,6 +97,7 @@ def test_what_might_surprise_is_announced(columns, options, notice):
         ({"price": [True, False, True], "x": [1, 5, 2]}, {}, "as 0 and 1"),
         (houses(), {"time": "town"}, "--time column must hold numbers or dates"),
         (houses(), {"weights": np.ones(150)}, "name of one column"),
+        (houses(), {"time": "area", "groups": "town", "test_size": 0.2}, "--test FILE"),
         (houses(), {"log_target": "no"}, "True or False"),
         (houses(), {"drop": "age", "interactions": "age:area"}, "'age' is not among"),
     ],

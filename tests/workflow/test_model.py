@@ -3,6 +3,7 @@
 import contextlib
 import json
 import pickle
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -136,3 +137,19 @@ def test_any_edit_gives_a_working_model_or_a_clear_error(tmp_path, place, junk, 
         model = load(tmp_path / "m.json")
         assert model.summary()
         assert model.predict(houses(9), interval=0.9).shape == (9, 3)
+
+
+@pytest.mark.parametrize("escaped", [False, True])
+def test_a_file_whose_accents_were_decomposed(tmp_path, escaped):
+    table = houses().replace({"Hull": "Zürich"}).rename(columns={"area": "größe"})
+    model = fit(table, "price", "ols")
+    model.save(path := tmp_path / "m.json")
+    stored = json.loads(unicodedata.normalize("NFD", path.read_text("utf-8")))
+    path.write_text(json.dumps(stored, ensure_ascii=escaped), "utf-8")
+    assert np.array_equal(load(path).predict(table), model.predict(table))
+
+
+def test_serial_numbers_are_not_taken_for_dates():
+    table = houses().assign(sold=np.datetime64("2020-01-01") + np.arange(150) * 7 % 150)
+    with pytest.raises(InputError, match="holds numbers, where the model was fitted to dates"):
+        fit(table, "price", "ols").predict(table.assign(sold=45070))

@@ -43,7 +43,7 @@ def render(result: Model | Comparison, command: str | None = None, whole: bool =
         stability=stability,
         pictures=figures.model_pictures(model, stability),
         objective=reproduce.OBJECTIVES.get(model.method, model.method),
-        conventions=reproduce.CONVENTIONS,
+        conventions=describe.CONVENTIONS,
         command=command or reproduce.command_for(result),
         limits=_LIMITS,
         few_rows=RARE_LEVEL_ROWS,

@@ -28,12 +28,6 @@ OBJECTIVES = {
     "pls": "Least squares on the directions that covary most with the target",
     "pcr": "Least squares on the directions in which the columns vary most",
 }
-CONVENTIONS = {
-    "sklearn": "scikit-learn's alpha: RSS/(2n) + alpha·penalty",
-    "ssr": "λ in RSS + λ·penalty",
-    "mse": "λ in MSE + λ·penalty",
-    "glmnet": "glmnet's lambda",
-}
 
 
 def command_for(result: Model | Comparison) -> str:

@@ -8,24 +8,24 @@ for encoded in Encoder(profile.schema).batches(table):
 """
 
 from shrinkage.tables.encoder import Encoded, Encoder, Surprises
-from shrinkage.tables.folds import HELD_OUT, Folds
-from shrinkage.tables.layout import DesignColumn, Imputation, Layout, Term, design_layout
+from shrinkage.tables.folds import HELD_OUT, CrossedFolds, Folds
+from shrinkage.tables.layout import DesignColumn, Layout, design_layout
 from shrinkage.tables.options import Options
-from shrinkage.tables.profile import Profile, conclude, late_text, profile_table
+from shrinkage.tables.origins import with_origins
+from shrinkage.tables.profile import Profile, profile_table
 from shrinkage.tables.schema import Factor, Number, Schema
-from shrinkage.tables.survey import Survey, survey_table
 from shrinkage.tables.table import Batch, OnCluster, Table, open_table
 from shrinkage.tables.writer import refuse_input, replacing, write_table
 
 __all__ = [
     "HELD_OUT",
     "Batch",
+    "CrossedFolds",
     "DesignColumn",
     "Encoded",
     "Encoder",
     "Factor",
     "Folds",
-    "Imputation",
     "Layout",
     "Number",
     "OnCluster",
@@ -33,16 +33,12 @@ __all__ = [
     "Profile",
     "Schema",
     "Surprises",
-    "Survey",
     "Table",
-    "Term",
-    "conclude",
     "design_layout",
-    "late_text",
     "open_table",
     "profile_table",
     "refuse_input",
     "replacing",
-    "survey_table",
+    "with_origins",
     "write_table",
 ]

@@ -12,7 +12,8 @@ import dask
 
 from shrinkage.errors import InputError
 from shrinkage.sources.cluster import Cluster
-from shrinkage.tables.files import Frame, Part
+from shrinkage.tables.formats.frame import Frame
+from shrinkage.tables.formats.part import Part
 from shrinkage.tables.table import Batch, Result, Table
 
 _CHECKED_CELLS = 2_000

@@ -8,17 +8,20 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.errors import InputError
 from shrinkage.tables import buffers
 from shrinkage.tables.cells import Cells
-from shrinkage.tables.folds import Keys, group_keys, scramble
+from shrinkage.tables.convention import proven_readings, settle, unreadable
 from shrinkage.tables.layout import Piece, design_layout
 from shrinkage.tables.options import Options
+from shrinkage.tables.sample import Keys, group_keys, scramble
 from shrinkage.tables.schema import Factor, Number, Schema
-from shrinkage.tables.summary import Cell, ColumnSummary, proven_readings, settle, unreadable
+from shrinkage.tables.spelling import tidy
+from shrinkage.tables.summary import Cell, ColumnSummary
 from shrinkage.tables.survey import Survey
 from shrinkage.tables.table import Batch, Table, open_table
 
@@ -112,6 +115,7 @@ class Encoder:
         self._fill = [column.filler for column in self.columns] if means is None else means
         needed = {piece.source for column in self.columns for piece in column.pieces}
         self._sources = [source for source in schema.predictors if source.name in needed]
+        self._levels = {s.name: _spellings(s) for s in self._sources if isinstance(s, Factor)}
         roles = (schema.target, schema.weights, schema.time)
         self._roles: tuple[Number | None, ...] = roles if target else (None, None, None)
         self._groups = schema.groups if target else None
@@ -213,14 +217,11 @@ class Encoder:
 
     def _codes(self, batch: Batch, factor: Factor) -> Ints:
         """Each row's position among the levels, or -1."""
-        labels = self._cells(batch, factor.name).labels
-        positions = {key: position for position, key in enumerate(factor.keys)}
-        if set(positions) <= {""}.union(*_SYNONYMS):
-            for words in _SYNONYMS:
-                if len(known := words.intersection(factor.keys)) == 1:
-                    positions |= dict.fromkeys(words, positions[known.pop()])
-        found = buffers.to_codes(pc.index_in(labels.keys, buffers.from_texts(list(positions))))
-        return np.array([*positions.values(), -1])[found][labels.codes]
+        labels, (keys, positions) = (
+            self._cells(batch, factor.name).labels,
+            self._levels[factor.name],
+        )
+        return positions[buffers.to_codes(pc.index_in(labels.keys, keys))][labels.codes]
 
     def _design(self, rows: int, values: dict[str, Any], unknown: dict[str, Mask]) -> list[Any]:
         columns = []
@@ -238,6 +239,18 @@ class Encoder:
             product = factors[0] if len(factors) == 1 else _multiply(column.name, factors)
             columns.append(product if gap is None else np.where(gap, fill, product))
         return columns
+
+
+def _spellings(factor: Factor) -> tuple[pa.Array, Ints]:
+    """The keys that a level answers to, and its position for each; then -1, for any other."""
+    own = {key: position for position, key in enumerate(factor.keys)}
+    # An editor may have stored a model file's accents in another Unicode form.
+    positions = {tidy(key): position for key, position in own.items()} | own
+    if set(positions) <= {""}.union(*_SYNONYMS):
+        for words in _SYNONYMS:
+            if len(known := words.intersection(own)) == 1:
+                positions |= dict.fromkeys(words, own[known.pop()])
+    return buffers.from_texts(list(positions)), np.array([*positions.values(), -1])
 
 
 def _summarise(names: list[str], missing: Sequence[str], table: Table) -> Survey:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from shrinkage.errors import InputError
 
@@ -63,7 +64,7 @@ class Header:
         self._repeated = {old for old, new in zip(tidied, self.names, strict=True) if old != new}
 
     def __contains__(self, name: str) -> bool:
-        return _loose(clean(name)) in self._by_loose_name()
+        return _loose(clean(name)) in self._by_loose_name
 
     def unlisted(self, texts: Sequence[str]) -> list[str]:
         """Split "a,b" into names, unless the comma may be part of one."""
@@ -77,7 +78,7 @@ class Header:
     def find(self, name: str, role: str = "column") -> str:
         """The table's own name for `name`; case, spaces and underscores may differ."""
         if name not in self.positions:
-            similar = self._by_loose_name().get(_loose(clean(name)), [])
+            similar = self._by_loose_name.get(_loose(clean(name)), [])
             if len(similar) != 1:
                 raise InputError(f"The table has no {role} {name!r}. {self._suggest(name)}")
             name = similar[0]
@@ -85,15 +86,15 @@ class Header:
             raise InputError(f"The table has two columns named {name!r}; rename one of them.")
         return name
 
+    @cached_property
     def _by_loose_name(self) -> dict[str, list[str]]:
-        if not hasattr(self, "_loose_names"):
-            self._loose_names: dict[str, list[str]] = defaultdict(list)
-            for name in self.names:
-                self._loose_names[_loose(name)].append(name)
-        return self._loose_names
+        names = defaultdict(list)
+        for name in self.names:
+            names[_loose(name)].append(name)
+        return names
 
     def _suggest(self, name: str) -> str:
-        known = self._by_loose_name()
+        known = self._by_loose_name
         nearest = difflib.get_close_matches(_loose(clean(name)), known)
         if nearest:
             return f"The nearest names are {listed([n for key in nearest for n in known[key]])}."

@@ -5,16 +5,11 @@ from collections import Counter
 
 from shrinkage.arrays import EPSILON
 from shrinkage.errors import InputError
+from shrinkage.tables.convention import proven_readings, settle, unreadable
 from shrinkage.tables.options import MAX_LEVELS, Options
 from shrinkage.tables.schema import Factor, Number
 from shrinkage.tables.spelling import DATES, NUMBERS, read_cell
-from shrinkage.tables.summary import (
-    ColumnSummary,
-    check_levels,
-    proven_readings,
-    settle,
-    unreadable,
-)
+from shrinkage.tables.summary import ColumnSummary, check_levels
 from shrinkage.tables.survey import Survey, named_as_identifier
 
 FEW_LEVELS = 10
@@ -27,12 +22,20 @@ def mostly_readable(column: ColumnSummary) -> bool:
     return 2 * column.readable > column.present
 
 
+def may_identify(column: ColumnSummary) -> bool:
+    """Whether the cells bear out a name such as `store_id`."""
+    if column.is_text or column.declared_category:
+        return len(column.levels) > FEW_LEVELS
+    extent = column.ranges.get("point")
+    return extent is not None and extent.whole and extent.high - extent.low > 1
+
+
 class Judge:
     """Decides one column at a time, with what the whole table shows of its conventions."""
 
-    def __init__(self, found: Survey, options: Options) -> None:
+    def __init__(self, found: Survey, options: Options, spare: list[str]) -> None:
         self.found, self.options = found, options
-        skipped = {*options.categorical, options.groups}
+        skipped = {*options.categorical, options.groups, *spare}
         self.proven = proven_readings({n: c for n, c in found.columns.items() if n not in skipped})
         self.asked = {*options.columns, *options.force, *options.categorical}
 
@@ -96,17 +99,12 @@ class Judge:
         if not column.present:
             return "as empty"
         categorical = name in self.options.categorical or column.declared_category
-        if not asked and named_as_identifier(name):
-            extent = column.ranges.get("point")
-            if column.is_text or categorical:
-                if len(column.levels) > FEW_LEVELS:
-                    return IDENTIFIER
-            elif extent is not None and extent.whole and extent.high - extent.low > 1:
-                return IDENTIFIER
+        if not asked and named_as_identifier(name) and may_identify(column):
+            return IDENTIFIER
         if not categorical and (not column.is_text or mostly_readable(column)):
             number = self.number(name)
             counts_rows = column.ranges[number.reading].offset in (0, 1) and column.rows >= 5
-            if counts_rows and not (number.missing or asked or only):
+            if counts_rows and not (number.missing or asked or only or name == self.options.time):
                 return IDENTIFIER
             # Values that differ only by rounding, such as 0.3 and 0.1 + 0.2, are one value.
             flat = number.high - number.low <= 4 * EPSILON * abs(number.high)

@@ -8,7 +8,7 @@ from typing import Any
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.tables.folds import Folds, Sample, random_folds, time_blocks
+from shrinkage.tables.folds import GROUP_PARTS, CrossedFolds, Folds, random_folds, time_blocks
 from shrinkage.tables.header import Header, listed
 from shrinkage.tables.layout import Layout, check_expansion, design_layout
 from shrinkage.tables.meaning import (
@@ -16,12 +16,20 @@ from shrinkage.tables.meaning import (
     IDENTIFIER,
     TOO_MANY,
     Judge,
+    may_identify,
     mostly_readable,
 )
 from shrinkage.tables.options import Options
+from shrinkage.tables.sample import Sample
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.spelling import READINGS, tidy
-from shrinkage.tables.survey import Survey, named_as_identifier, resolve, survey_table
+from shrinkage.tables.survey import (
+    Survey,
+    named_as_identifier,
+    resolve,
+    spare_identifiers,
+    survey_table,
+)
 from shrinkage.tables.table import open_table
 
 RARE_LEVEL_ROWS = 10
@@ -42,12 +50,21 @@ class Profile:
     units: Sample
     times: Floats | None
 
-    def folds(self, count: int = 10, seed: int = 0, test_size: float = 0.0) -> Folds:
+    def folds(self, count: int = 10, seed: int = 0, test_size: float = 0.0) -> Folds | CrossedFolds:
         """Balanced folds, fewer than `count` if the table has fewer rows, groups or times."""
-        if self.times is not None:
-            return time_blocks(self.times, count, test_size)
-        unit = f"groups in {self.schema.groups!r}" if self.schema.groups else "rows with a target"
-        return random_folds(self.units, count, seed, test_size, unit)
+        groups = self.schema.groups
+        unit = f"groups in {groups!r}" if groups else "rows with a target"
+        if self.times is None:
+            return random_folds(self.units, count, seed, test_size, unit)
+        blocks = time_blocks(self.times, count, test_size)
+        if groups is None:
+            return blocks
+        if test_size:
+            raise InputError(
+                "--test-size cannot set aside rows that are both the latest and whole groups. "
+                "Pass them as --test FILE, or use only one of --time and --groups."
+            )
+        return CrossedFolds(blocks, random_folds(self.units, GROUP_PARTS, seed, 0.0, unit))
 
 
 def profile_table(source: Any, options: Options) -> Profile:
@@ -85,7 +102,8 @@ def conclude(found: Survey, options: Options, header: Header) -> Profile:
         name, cell = found.total
         if found.columns[name].levels.get(tidy(cell.text), ("", 1))[1] == 1:
             raise InputError(f"{cell.at(name)}, the last. Delete this row of totals.")
-    judge = Judge(found, options)
+    spare = spare_identifiers(options, header, candidates)
+    judge = Judge(found, options, spare)
     target, weights, time = judge.target(), judge.role("weights"), judge.role("time")
     predictors = []
     left_out: dict[str, list[str]] = defaultdict(list)
@@ -107,7 +125,8 @@ def conclude(found: Survey, options: Options, header: Header) -> Profile:
         )
     groups = options.groups if isinstance(options.groups, str) else None
     if options.groups is None and time is None:
-        groups = _repeating_identifier(found, left_out[IDENTIFIER] + left_out[TOO_MANY])
+        spare = [name for name in spare if may_identify(found.columns[name])]
+        groups = _repeating_identifier(found, left_out[IDENTIFIER] + left_out[TOO_MANY] + spare)
         if groups is not None:
             notices.append(
                 f"The identifier {groups!r} repeats, so rows that share it stay in the same fold. "
@@ -127,31 +146,7 @@ def conclude(found: Survey, options: Options, header: Header) -> Profile:
     )
     units = (found.columns[groups].sample if groups else None) or found.sample
     times = None if time is None else found.sample.values[:, READINGS.index(time.reading)]
-    notices += _predictor_notices(schema)
-    if mixed := [
-        column.name
-        for column in predictors
-        if isinstance(column, Factor)
-        and column.name not in options.categorical
-        and found.columns[column.name].readable
-        and not found.columns[column.name].declared_category
-    ]:
-        notices.append(
-            f"Read as levels, since numbers are outnumbered by words: {listed(mixed)}. If a word "
-            "marks a missing number, name it with --missing."
-        )
-    if groups is not None and time is not None:
-        notices.append(
-            f"Folds follow {time.name!r}, so later rows of a {groups!r} may be predicted from its "
-            "earlier ones; the groups only cluster the standard errors. To score on unseen "
-            "groups, leave out --time."
-        )
-    if groups is not None and 1 < units.distinct < FEW_LEVELS:
-        notices.append(
-            f"{groups!r} has only {units.distinct} groups, so standard errors and ties are rough."
-        )
-    if target.low == target.high:
-        notices.append(f"The target {target.name!r} is {target.low:g} in every row.")
+    notices += _cautions(schema, found, options, units)
     return Profile(
         schema, design_layout(schema), tuple(notices), found.rows, used_rows, units, times
     )
@@ -197,7 +192,7 @@ def _pairs(options: Options, names: list[str], header: Header) -> tuple[tuple[st
     return tuple(dict.fromkeys(pairs))
 
 
-def _predictor_notices(schema: Schema) -> list[str]:
+def _cautions(schema: Schema, found: Survey, options: Options, units: Sample) -> list[str]:
     gaps = {c.name: c.missing for c in schema.predictors if isinstance(c, Number) and c.missing}
     rare = [
         f"{column.name}={level}"
@@ -206,7 +201,15 @@ def _predictor_notices(schema: Schema) -> list[str]:
         for level, count in zip(column.levels, column.counts, strict=True)
         if count < RARE_LEVEL_ROWS
     ]
-    notices = []
+    mixed = [
+        column.name
+        for column in schema.predictors
+        if isinstance(column, Factor)
+        and column.name not in options.categorical
+        and found.columns[column.name].readable
+        and not found.columns[column.name].declared_category
+    ]
+    notices, groups, target = [], schema.groups, schema.target
     if gaps:
         notices.append(
             f"Missing numbers ({sum(gaps.values()):,}) get the training mean and an indicator: "
@@ -217,4 +220,15 @@ def _predictor_notices(schema: Schema) -> list[str]:
             f"Levels with fewer than {RARE_LEVEL_ROWS} rows have uncertain effects: "
             f"{listed(rare, 5)}."
         )
+    if mixed:
+        notices.append(
+            f"Read as levels, since numbers are outnumbered by words: {listed(mixed)}. If a word "
+            "marks a missing number, name it with --missing."
+        )
+    if groups is not None and 1 < units.distinct < FEW_LEVELS:
+        notices.append(
+            f"{groups!r} has only {units.distinct} groups, so standard errors and ties are rough."
+        )
+    if target.low == target.high:
+        notices.append(f"The target {target.name!r} is {target.low:g} in every row.")
     return notices

@@ -17,6 +17,7 @@ class Number:
     """A column of numbers, or of dates as days since 1970, as its `reading` says.
 
     `settled` is false if the table fitted either reading, as whole numbers and ISO dates do.
+    `own_origin` is set, and stored, only where it is not that of the whole range.
     """
 
     name: str
@@ -26,6 +27,7 @@ class Number:
     missing: int = 0
     binary: bool = False
     settled: bool = False
+    own_origin: float | None = None
 
     @property
     def kind(self) -> tuple[str, ...]:
@@ -39,11 +41,15 @@ class Number:
     @property
     def origin(self) -> float:
         """Where powers and products start: from zero, those of a year would be all but equal."""
-        width = self.high - self.low
-        if not 0 < 2 * width < abs(self.filler):
-            return 0.0
-        # A round number reads well, and hardly ever depends on any one row.
-        return float(round(self.filler, -math.floor(math.log10(width))))
+        return origin_of(self.low, self.high) if self.own_origin is None else self.own_origin
+
+
+def origin_of(low: float, high: float) -> float:
+    """Zero, or a round number at the near end of a range that lies far from zero."""
+    nearest, width = min(max(0.0, low), high), high - low
+    if not 0 < 2 * width < abs(nearest):
+        return 0.0
+    return float(round(nearest, -math.floor(math.log10(width))))
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,9 @@ class Schema:
 
     def to_json(self) -> dict[str, Any]:
         """Values that `json.dumps` accepts."""
-        return asdict(self)
+        return asdict(
+            self, dict_factory=lambda items: dict(i for i in items if i != ("own_origin", None))
+        )
 
     @classmethod
     def from_json(cls, stored: Any) -> "Schema":
@@ -119,7 +127,8 @@ def _require(holds: bool, what: str) -> None:
 
 def _record(stored: Any, kind: Any) -> dict[str, Any]:
     expected = {field.name for field in fields(kind)}
-    _require(isinstance(stored, dict) and set(stored) == expected, kind.__name__.lower())
+    whole = isinstance(stored, dict) and expected - {"own_origin"} <= set(stored) <= expected
+    _require(whole, kind.__name__.lower())
     return stored
 
 
@@ -131,10 +140,10 @@ def _sequence(stored: Any, kind: type | tuple[type, ...], what: str) -> tuple[An
 def _number(stored: Any) -> Number:
     column = Number(**_record(stored, Number))
     _require(isinstance(column.name, str), "name")
-    ends = _sequence([column.low, column.high], (int, float), column.name)
-    _require(
-        -_LARGEST <= ends[0] <= ends[1] <= _LARGEST and column.reading in READINGS, column.name
-    )
+    origin = 0.0 if column.own_origin is None else column.own_origin
+    figures = _sequence([column.low, column.high, origin], (int, float), column.name)
+    _require(all(abs(figure) <= _LARGEST for figure in figures), column.name)
+    _require(column.low <= column.high and column.reading in READINGS, column.name)
     _require(type(column.missing) is int and column.missing >= 0, column.name)
     _require(isinstance(column.binary, bool) and isinstance(column.settled, bool), column.name)
     return column

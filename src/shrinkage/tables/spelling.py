@@ -54,7 +54,8 @@ MAY_HAVE_READING = (
 
 
 def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    """Fixed-width exports pad with NUL."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().replace("\0", " ").split())
 
 
 def read_cell(text: str) -> tuple[float, float, float, float]:

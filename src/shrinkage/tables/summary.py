@@ -4,7 +4,6 @@ Nothing is decided here. Each reading of the column is followed until a cell rul
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -13,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.errors import InputError, LimitError
+from shrinkage.errors import LimitError
 from shrinkage.tables.cells import Cells
-from shrinkage.tables.folds import Sample, group_sample
-from shrinkage.tables.options import MAX_LEVELS, Options
+from shrinkage.tables.options import MAX_LEVELS
+from shrinkage.tables.sample import Sample, group_sample
 from shrinkage.tables.spelling import DATES, NUMBERS, READINGS
 
 
@@ -152,56 +151,3 @@ def check_levels(name: str, column: ColumnSummary) -> None:
             f"Column {name!r} has more than {MAX_LEVELS:,} levels, which is the limit. "
             "Merge its rare levels, or leave it out."
         )
-
-
-def proven_readings(columns: Mapping[str, ColumnSummary]) -> set[str]:
-    """The conventions that some column of the table shows beyond doubt."""
-    alive = (column.alive(kind) for column in columns.values() for kind in (NUMBERS, DATES))
-    return {readings[0] for readings in alive if len(readings) == 1}
-
-
-def settle(
-    name: str,
-    column: ColumnSummary,
-    kind: tuple[str, ...],
-    options: Options,
-    proven: set[str],
-    continental: bool,
-    stored: str | None = None,
-) -> str:
-    """Choose a column's reading: by the option, its own cells, the other columns, or the model."""
-    numbers = kind == NUMBERS
-    option, chosen = ("--decimal", options.decimal) if numbers else ("--dates", options.dates)
-    alive = [reading for reading in column.alive(kind) if chosen in (None, reading)]
-    if not alive:
-        failures = [column.failures[reading] for reading in ([chosen] if chosen else kind)]
-        raise unreadable(name, max(failures), kind, chosen)
-    if kind not in column.disputed:
-        shown = [reading for reading in alive if reading in proven]
-        return (shown or alive)[0]
-    if len(alive) > 1 and len(proven.intersection(kind)) == 1:
-        alive = list(proven.intersection(kind))
-    if len(alive) == 1:
-        return alive[0]
-    cell = column.disputed[kind]
-    # 1.234 is a plain decimal unless the file, or the model's file, points the other way.
-    if numbers and "," not in cell.text and not continental and stored != "comma":
-        return "point"
-    if stored in DATES or (stored == "point" and not continental):
-        return str(stored)
-    if stored == "comma" and (continental or "." not in cell.text):
-        return stored
-    raise InputError(
-        f"{cell.at(name)}, which can be read in two ways, and nothing in the table settles it. "
-        f"Pass {option} {kind[0]} or {option} {kind[1]}."
-    )
-
-
-def unreadable(name: str, cell: Cell, kind: tuple[str, ...], reading: str | None) -> InputError:
-    noun, option = ("number", "--decimal") if kind == NUMBERS else ("date", "--dates")
-    manner = f"under {option} {reading}" if reading else "like the others"
-    return InputError(
-        f"{cell.at(name)}, which is not a {noun} {manner}. Mend the cell, or pass "
-        f"--missing {cell.text[:60]!r} if it marks a missing value. When fitting, a predictor can "
-        f"also be read as levels (--categorical {name!r}) or left out (--drop {name!r})."
-    )

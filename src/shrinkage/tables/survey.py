@@ -7,9 +7,9 @@ import numpy as np
 
 from shrinkage.errors import InputError
 from shrinkage.tables.cells import Cells
-from shrinkage.tables.folds import Sample, scramble
 from shrinkage.tables.header import Header
 from shrinkage.tables.options import Options
+from shrinkage.tables.sample import Sample, scramble
 from shrinkage.tables.spelling import READINGS
 from shrinkage.tables.summary import Cell, ColumnSummary, check_levels
 from shrinkage.tables.table import Batch, Table
@@ -65,6 +65,14 @@ def resolve(options: Options, header: Header) -> tuple[Options, list[str]]:
     return options, candidates
 
 
+def spare_identifiers(options: Options, header: Header, candidates: list[str]) -> list[str]:
+    """Columns that are read only because they may group the folds, dropped or not."""
+    if options.groups is not None or options.time is not None:
+        return []
+    used = {options.target, options.weights, *candidates}
+    return [name for name in header.names if name not in used and named_as_identifier(name)]
+
+
 @dataclass
 class Survey:
     """Summaries of the rows that have a target. Those of consecutive partitions merge in order.
@@ -96,8 +104,9 @@ def survey_table(table: Table, options: Options, as_labels: frozenset[str] = fro
     options, candidates = resolve(options, table.header)
     target = str(options.target)
     roles = [name for name in (options.weights, options.time, options.groups) if name]
-    names = list(dict.fromkeys([target, *map(str, roles), *candidates]))
-    labelled = {*as_labels, *options.categorical, options.groups}
+    spare = spare_identifiers(options, table.header, candidates)
+    names = list(dict.fromkeys([target, *map(str, roles), *candidates, *spare]))
+    labelled = {*as_labels, *options.categorical, options.groups, *spare}
     labelled.update(name for name in candidates if named_as_identifier(name))
     found = Survey(0, table.continental, {name: ColumnSummary() for name in names})
     limited = set(options.categorical).intersection(candidates)

@@ -1,7 +1,6 @@
 """A table is a header and rows that can be read again and again, in batches of bounded size."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -14,17 +13,15 @@ import pyarrow as pa
 from shrinkage.arrays import Ints, Mask
 from shrinkage.errors import InputError
 from shrinkage.tables import buffers
-from shrinkage.tables.files import Frame, ParquetFile, Part, Workbook
+from shrinkage.tables.formats import open_file, open_folder
+from shrinkage.tables.formats.frame import Frame
+from shrinkage.tables.formats.part import Part
 from shrinkage.tables.header import listed
-from shrinkage.tables.text_file import TextFile
 
 Result = TypeVar("Result")
 
 # Each thread holds a batch, so this bounds the memory on a machine with many cores.
 MAX_THREADS = 3
-PARQUET_SUFFIXES = (".parquet", ".pq")
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-_SUFFIXES = (*PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, ".csv", ".tsv", ".csv.gz", ".tsv.gz")
 
 
 @dataclass(frozen=True)
@@ -146,34 +143,8 @@ def open_table(
     if not isinstance(source, str | os.PathLike):
         return Table([Frame(source)], first_row=first_row)
     path = Path(source).expanduser()
-    if not path.is_file() and not path.is_dir():
+    if path.is_dir():
+        return Table(*open_folder(path, wanted, sheet), first_row)
+    if not path.is_file():
         raise InputError(f"There is no file or folder {str(source)!r}; check the path.")
-    paths = _files_under(path) if path.is_dir() else [path]
-    parts = [part for file in paths for part in _open_file(file, wanted, sheet)]
-    return Table(parts, paths, first_row)
-
-
-def _files_under(folder: Path) -> list[Path]:
-    def natural(path: Path) -> list[tuple[str, int]]:
-        """part.2 comes before part.10."""
-        pieces = re.findall(r"(\D*)(\d*)", str(path))
-        return [(text, int(digits or -1)) for text, digits in pieces]
-
-    files = [
-        path
-        for path in folder.rglob("*")
-        if path.name.lower().endswith(_SUFFIXES)
-        and path.is_file()
-        and not any(step.startswith((".", "_", "~$")) for step in path.relative_to(folder).parts)
-    ]
-    if not files:
-        raise InputError(f"The folder {folder} holds no CSV, TSV, Parquet or xlsx file.")
-    return sorted(files, key=natural)
-
-
-def _open_file(path: Path, wanted: Sequence[str], sheet: str | int | None) -> list[Part]:
-    if path.suffix.lower() in PARQUET_SUFFIXES:
-        return list(ParquetFile(path).pieces())
-    if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return [Workbook(path, wanted, sheet)]
-    return [TextFile(path, wanted)]
+    return Table(open_file(path, wanted, sheet), [path], first_row)

@@ -14,7 +14,8 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.tables import buffers
 from shrinkage.tables.cells import as_text
-from shrinkage.tables.table import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, Batch, Table
+from shrinkage.tables.formats import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
+from shrinkage.tables.table import Batch, Table
 
 _FORMULA = r"^(?:[\t\r]|\s*[=+\-@＝＋－＠])"
 _HARMLESS = r"^ *(?:[+-][$€£]?[.,]?\d[\d.,' \x{a0}\x{202f}]*(?:[eE][+-]?\d+)?[%€]?|-+) *$"

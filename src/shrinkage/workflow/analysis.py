@@ -32,12 +32,14 @@ def stability(training: Training | None, method: str, record: Record, subsamples
         raise InputError(f"subsamples is {subsamples!r}; pass a whole number of at least 2.")
 
     def used(cells: list[int]) -> Ints:
-        if RECIPES[method].needs_nesting and len(cells) > 1:
+        if RECIPES[method].needs_nesting and any(design.splits(cells)):
             return _choose(design, method, record, cells)
         return used_columns(fitted.refit(design.problem.gram(cells)))
 
     def job() -> Stability:
-        masks = halves(len(design.cells), int(subsamples), design.seed % 2**64)
+        width = design.encoding.folds.cells_per_fold
+        masks = halves(len(design.cells) // width, int(subsamples), design.seed % 2**64)
+        masks = np.repeat(masks, width, axis=1)
         choices = parallel_map(used, [np.flatnonzero(mask).tolist() for mask in masks], work / 100)
         term_of = np.array([column.term for column in design.layout.columns])
         names = [term.name for term in design.layout.terms]
@@ -66,7 +68,7 @@ def inference(
         raise InputError(f"level is {level!r}; pass a share between 0 and 1, such as 0.95.")
     middle = len(design.cells) // 2
     choosing, testing = design.cells[:middle], design.cells[middle:]
-    n_choosing = design.problem.totals(choosing)[0]
+    n_choosing = design.rows_in(choosing)
     if why := RECIPES[method].obstacle(design, n_choosing):
         raise InputError(f"{method} does not apply to half of the rows: {why}")
 
@@ -88,8 +90,7 @@ def _in_memory(training: Training | None, request: str) -> Training:
 
 def _choose(design: Design, method: str, record: Record, cells: list[int]) -> Ints:
     """The columns that the method keeps, when all its tuning sees only these cells."""
-    problem, rule = design.problem, str(record.options.get("rule", "min"))
-    setting = Setting(design, design.folds(problem, cells), problem.gram(cells), rule, False)
+    setting = Setting.of(design, design.problem, cells, str(record.options.get("rule", "min")))
     return used_columns(RECIPES[method].fit(setting).solution)
 
 

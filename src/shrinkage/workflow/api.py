@@ -13,9 +13,10 @@ from shrinkage.tables import Options
 from shrinkage.threads import run_job
 from shrinkage.workflow.comparison import Comparison
 from shrinkage.workflow.design import Design
+from shrinkage.workflow.fitting import Plan, Progress
 from shrinkage.workflow.model import Model
 from shrinkage.workflow.recipes import DEFAULT_METHODS, RECIPES
-from shrinkage.workflow.training import Plan, Progress, train
+from shrinkage.workflow.training import train
 
 _DEFAULTS = {"folds": 10, "seed": 0, "rule": "min", "test_size": 0.0}
 
@@ -95,10 +96,6 @@ def _run(
     folds, seed, rule, test_size = _checked(test=test, **own)
     options = Options(target, **{name: given[name] for name in given.keys() - _DEFAULTS.keys()})
     design = Design(data, options, folds, seed, test_size)
-    n_rows = design.fewest_training_rows(1 + nested)
-    skipped = {name: why for name in methods if (why := RECIPES[name].obstacle(design, n_rows))}
-    if len(skipped) == len(methods):
-        raise InputError(f"{methods[0]} does not apply: {skipped[methods[0]]}")
     chosen = vars(options) | {"folds": folds, "seed": seed, "rule": rule, "test_size": test_size}
     for role in ("target", "weights", "groups", "time"):  # A frame's names may be any objects.
         if chosen[role] is not None and chosen[role] is not False:
@@ -108,9 +105,8 @@ def _run(
         for name, value in chosen.items()
         if value != defaults[name] or name == "seed"
     }
-    runnable = ["mean", *(name for name in methods if name not in skipped and name != "mean")]
-    plan = Plan(runnable, rule, nested, test, recorded, progress)
-    return run_job(lambda: train(design, plan), 10 * work_of(design.problem.source)), skipped
+    plan = Plan(methods, rule, nested, test, recorded, progress)
+    return run_job(lambda: train(design, plan), 10 * work_of(design.problem.source))
 
 
 def _checked(

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from shrinkage.tables import Layout, Schema
 from shrinkage.text import Text, aligned, figure, printable, series
 from shrinkage.workflow.model_file import ModelFile
-from shrinkage.workflow.record import Record, Score, Tuning
+from shrinkage.workflow.record import Choice, Record, Score, Tuning
 
 # Two methods tie while their difference is within this many of its standard errors.
 TIE = 2.0
 _SHOWN_EFFECTS, _SHOWN_ZEROS = 60, 40
-_CONVENTIONS = {
-    "sklearn": "RSS/2n + alpha*penalty",
-    "ssr": "RSS + lambda*penalty",
-    "mse": "MSE + lambda*penalty",
+CONVENTIONS = {
+    "sklearn": "scikit-learn's alpha in RSS/2n + alpha*penalty",
+    "ssr": "lambda in RSS + lambda*penalty",
+    "mse": "lambda in MSE + lambda*penalty",
     "glmnet": "glmnet's lambda",
 }
 
@@ -120,15 +120,14 @@ def _choice_lines(record: Record, schema: Schema) -> list[str]:
     if record.equivalents:
         forms = (
             f"{strength:.4g}{f' (L1 share {share:.3g})' if 0 < share < 1 else ''} "
-            f"as {_CONVENTIONS.get(name, name)}"
+            f"as {CONVENTIONS.get(name, name)}"
             for name, (strength, share) in record.equivalents.items()
         )
         lines += _wrapped(f"On standardised columns that is {'; '.join(forms)}.")
     if (tuning := record.tuning) is not None:
-        other = tuning.one_se if tuning.rule == "min" else tuning.minimum
-        own = tuning.minimum if tuning.rule == "min" else tuning.one_se
+        own, other, label = _choices(tuning)
         lines += _wrapped(
-            f"The {_other_rule(tuning)} model has {tuning.parameter} = {other.value:.4g} and "
+            f"The {label} model has {tuning.parameter} = {other.value:.4g} and "
             f"{_columns(len(other.coefficients))}; its tuning RMSE"
             f"{' in logs' * schema.log_target} is {figure(other.rmse)} against {figure(own.rmse)}."
         )
@@ -168,9 +167,9 @@ def _coefficient_lines(model: ModelFile) -> list[str]:
         columns["std error"] = ["", *(figure(effect.std_error) for effect in effects)]
         columns["p"] = ["", *(figure(effect.p_value, 2) for effect in effects)]
     if tuning is not None:
-        other = tuning.one_se if tuning.rule == "min" else tuning.minimum
+        _, other, label = _choices(tuning)
         values = [other.intercept, *(other.coefficients.get(e.name, 0.0) for e in effects)]
-        columns[f"{_other_rule(tuning)} model"] = [figure(value, 5) for value in values]
+        columns[f"{label} model"] = [figure(value, 5) for value in values]
     lines = aligned([list(columns), *zip(*columns.values(), strict=True)])
     if len(effects) < len(model.effects):
         lines.append(
@@ -184,8 +183,11 @@ def _columns(count: int) -> str:
     return f"{count:,} column{'s' * (count != 1)}"
 
 
-def _other_rule(tuning: Tuning) -> str:
-    return "one-SE" if tuning.rule == "min" else "least-error"
+def _choices(tuning: Tuning) -> tuple[Choice, Choice, str]:
+    """The model's own, the other rule's, and that rule's name."""
+    if tuning.rule == "min":
+        return tuning.minimum, tuning.one_se, "one-SE"
+    return tuning.one_se, tuning.minimum, "least-error"
 
 
 def _target(schema: Schema) -> str:

@@ -1,6 +1,6 @@
 """A table as a regression problem: its encoded rows, their folds, and what each column may do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +10,10 @@ from shrinkage import tables
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.methods.penalty import Penalty
-from shrinkage.problem.folds import Folds
+from shrinkage.problem.folds import Split
 from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.imputation import ImputingProblem, Unknowns
 from shrinkage.problem.memory import memory_limit, require_memory, values_of_moments
-from shrinkage.problem.problem import Problem
 from shrinkage.sources.base import Cells, Source, skipping_none
 from shrinkage.sources.chunked import ChunkedSource
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
@@ -63,15 +62,18 @@ class Design:
         if self.table.n_rows is not None:
             _room_for(self.table.n_rows, len(resolve(options, self.table.header)[1]), n_folds)
         self.profile = profile = tables.profile_table(self.table, options)
-        self.schema, self.layout = profile.schema, profile.layout
-        if not self.layout.columns:
+        if not profile.layout.columns:
             raise InputError(
-                f"No column is left to predict {self.schema.target.name!r} from. "
+                f"No column is left to predict {profile.schema.target.name!r} from. "
                 + "".join(f"{notice} " for notice in profile.notices if notice.startswith("Left"))
                 + "Add one, drop fewer, or name one in --columns to use it anyway."
             )
+        folds = profile.folds(n_folds, seed, test_size)
+        self.schema = tables.with_origins(profile.schema, self.table, folds)
+        moved = self.schema != profile.schema
+        self.layout = tables.design_layout(self.schema) if moved else profile.layout
         units = profile.units.keys if profile.units.complete else None
-        self.encoding = Encoding(self.schema, profile.folds(n_folds, seed, test_size), units)
+        self.encoding = Encoding(self.schema, folds, units)
         self.cells = list(range(self.encoding.folds.count))
         self.test_cell = len(self.cells)
 
@@ -115,32 +117,34 @@ class Design:
         rows = self._whole or next(self.encoding.batches(self.table))
         return rows.source.read(np.arange(len(rows.y[:1000])), None), rows.y[:1000]
 
-    def folds(self, problem: Problem, cells: Sequence[int], lead: int = 1) -> Folds:
-        """Splits of the given cells. In time order, each trains on at least `lead` earlier ones."""
-        if self.schema.time is None:
-            return Folds.by_cell(problem, cells)
-        return Folds(problem, [(cells[:k], [cells[k]]) for k in range(lead, len(cells))])
+    def splits(self, cells: Sequence[int], nested: bool = False) -> Iterator[Split]:
+        """Each of the cells that the others may predict, after those that may train for it.
 
-    def fewest_training_rows(self, lead: int) -> int:
-        """About how many rows the smallest of the scoring folds trains on."""
-        if self._whole is None:
-            return self.profile.used_rows * lead // (len(self.cells) + 1)
-        return min(
-            (
-                self.problem.totals(train)[0]
-                for train, _ in self.folds(self.problem, self.cells, lead).splits
-            ),
-            default=0,
-        )
+        If `nested`, only where those can be split again for tuning.
+        """
+        may_train = self.encoding.folds.may_train
+        filled = [cell for cell in cells if self._rows_by_cell[cell]]
+        for held in filled:
+            train = [cell for cell in filled if may_train(cell, held)]
+            if train and (not nested or any(self.splits(train))):
+                yield train, [held]
+
+    def rows_in(self, cells: Sequence[int]) -> int:
+        """Of positive weight."""
+        return sum(self._rows_by_cell[cell] for cell in cells)
+
+    @cached_property
+    def _rows_by_cell(self) -> list[int]:
+        return [self.problem.totals([cell])[0] for cell in range(self.test_cell + 1)]
 
     def describe_folds(self) -> str:
-        count, schema = len(self.cells), self.schema
-        if schema.time is not None:
-            return (
-                f"{count} blocks in order of {schema.time.name!r}, each predicted from earlier ones"
-            )
-        together = f", keeping each {schema.groups!r} together" if schema.groups else ""
-        return f"{count} shuffled folds (seed {self.seed}){together}"
+        folds, time, groups = self.encoding.folds, self.schema.time, self.schema.groups
+        if time is None:
+            together = f", keeping each {groups!r} together" if groups else ""
+            return f"{folds.count} shuffled folds (seed {self.seed}){together}"
+        count = folds.count // folds.cells_per_fold
+        earlier = f"earlier rows with another {groups!r}" if groups else "earlier ones"
+        return f"{count} blocks in order of {time.name!r}, each predicted from {earlier}"
 
     @cached_property
     def penalty(self) -> Penalty:

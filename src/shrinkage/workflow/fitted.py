@@ -11,6 +11,7 @@ from shrinkage.evaluation.selection import Selection
 from shrinkage.methods.elastic_net import ElasticNetSolver
 from shrinkage.problem.folds import Folds
 from shrinkage.problem.gram import Gram
+from shrinkage.problem.problem import Problem
 from shrinkage.results import Path
 from shrinkage.workflow.design import Design
 
@@ -24,6 +25,14 @@ class Setting:
     gram: Gram
     rule: str
     is_final: bool
+
+    @staticmethod
+    def of(
+        design: Design, problem: Problem, cells: Sequence[int], rule: str, is_final: bool = False
+    ) -> "Setting":
+        """`problem` is the design's own, or a view of it."""
+        folds = Folds(problem, list(design.splits(cells)))
+        return Setting(design, folds, problem.gram(cells), rule, is_final)
 
     @property
     def from_rows(self) -> bool | None:

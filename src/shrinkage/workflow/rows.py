@@ -29,7 +29,7 @@ class Encoding:
     """Turns batches of the table into `Rows`. The cell after the folds holds the test rows."""
 
     schema: tables.Schema
-    folds: tables.Folds
+    folds: tables.Folds | tables.CrossedFolds
     units: Any  # the sorted keys of all rows or groups; None if there are too many
 
     @property
@@ -51,7 +51,7 @@ class Encoding:
     def _by_cell(self, parts: Sequence[tables.Encoded]) -> Rows:
         """Sorted by cell as they are copied, so that every later step reads slices."""
         labels = _joined([self._labels(part) for part in parts])
-        order = np.argsort(labels[0].astype(np.int8), kind="stable")
+        order = np.argsort(labels[0].astype(np.int16), kind="stable")
         columns = _joined([part.columns for part in parts])
         X = np.empty((len(columns), len(order)))
         for column, into in zip(columns, X, strict=True):

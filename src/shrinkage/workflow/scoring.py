@@ -15,7 +15,7 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.problem.folds import Split
 from shrinkage.sources.base import BLOCK_VALUES, as_slice
-from shrinkage.tables.folds import scramble
+from shrinkage.tables.sample import scramble
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.record import Score
 from shrinkage.workflow.rows import Rows

@@ -10,7 +10,12 @@ from typing import Any
 import pyarrow as pa
 
 from shrinkage.errors import InputError
-from shrinkage.tables.files import checked_header, explaining_errors, without_empty_rows
+from shrinkage.tables.formats.part import (
+    checked_header,
+    empty_file,
+    explaining_errors,
+    without_empty_rows,
+)
 from shrinkage.tables.header import HEADER_ROWS, find_header
 
 _PREFIX_BYTES = 4 << 20
@@ -48,7 +53,7 @@ class TextFile:
             ]
         _, self._separator, self._skip, names = max(layouts, key=lambda layout: layout[0])
         if not names:
-            raise InputError(f"{path} is empty; it needs a header row and rows of data.")
+            raise empty_file(self.name)
         self.header = checked_header(names, self.name)
         self.continental = self._separator == ";" and len(names) > 1
 

@@ -1,0 +1,52 @@
+"""The reader of Parquet files."""
+
+from collections.abc import Iterator
+from copy import copy
+from pathlib import Path
+
+import pyarrow as pa
+
+from shrinkage.tables.formats.part import batch_rows, checked_header, explaining_errors
+
+# Row groups are read side by side, in pieces of at least this many cells.
+PIECE_CELLS = 1 << 23
+
+
+class ParquetFile:
+    _REMEDY = "Check that it is a whole Parquet file."
+    continental = False
+
+    def __init__(self, path: Path) -> None:
+        from pyarrow import parquet
+
+        self.name = str(path)
+        with explaining_errors(self.name, self._REMEDY), parquet.ParquetFile(self.name) as file:
+            self.header = checked_header(file.schema_arrow.names, self.name)
+            self._groups = {
+                i: file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)
+            }
+        self.n_rows: int | None = sum(self._groups.values())
+
+    def pieces(self) -> Iterator["ParquetFile"]:
+        """Runs of row groups, each of which can be read by itself."""
+        run, rows = {}, 0
+        for group, count in self._groups.items():
+            run[group], rows = count, rows + count
+            if rows * len(self.header.names) >= PIECE_CELLS or group + 1 not in self._groups:
+                piece = copy(self)
+                piece._groups, piece.n_rows, run, rows = run, rows, {}, 0
+                yield piece
+        if not self._groups:
+            yield self
+
+    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+        from pyarrow import parquet
+
+        names = [self.header.written[position] for position in positions]
+        # Without these two settings a whole row group is held in memory.
+        with (
+            explaining_errors(self.name, self._REMEDY),
+            parquet.ParquetFile(self.name, pre_buffer=False, buffer_size=1 << 16) as file,
+        ):
+            for batch in file.iter_batches(batch_rows(len(names)), list(self._groups), names):
+                yield [batch.column(name) for name in names]

@@ -1,0 +1,65 @@
+"""What every reader provides: a header, and rows in batches, uninterpreted."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shrinkage.errors import InputError, LimitError
+from shrinkage.tables import buffers
+from shrinkage.tables.header import Header
+from shrinkage.tables.options import MAX_COLUMNS
+
+BATCH_CELLS = 2_000_000
+
+
+class Part(Protocol):
+    name: str
+    header: Header
+    # Whether the file's layout suggests a decimal comma, so that 1.234 may be a thousand and more.
+    continental: bool
+    n_rows: int | None  # if it is known without reading them
+
+    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+        """The columns at these positions, a batch at a time."""
+
+
+def checked_header(written: Sequence[object], name: str) -> Header:
+    if len(written) > MAX_COLUMNS:
+        raise LimitError(
+            f"{name} has {len(written):,} columns and the limit is {MAX_COLUMNS:,}; "
+            "pass so wide a matrix to the array estimators."
+        )
+    return Header(written)
+
+
+def batch_rows(columns: int) -> int:
+    return max(256, min(1 << 17, BATCH_CELLS // max(columns, 1)))
+
+
+@contextmanager
+def explaining_errors(name: str, remedy: str, *errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, pa.ArrowException, UnicodeError, csv.Error, *errors) as error:
+        cause = str(error).partition("\n")[0][:300]
+        raise InputError(f"Cannot read {name}: {cause}. {remedy}") from error
+
+
+def without_empty_rows(columns: list[pa.Array], positions: list[int]) -> list[pa.Array]:
+    empty = np.ones(len(columns[0]), bool)
+    for column in columns:
+        blank = buffers.to_codes(pc.binary_length(pc.utf8_trim_whitespace(column))) <= 0
+        empty &= blank
+        if not empty.any():
+            return [columns[position] for position in positions]
+    filled = buffers.from_mask(~empty)
+    return [columns[position].filter(filled) for position in positions]
+
+
+def empty_file(name: str) -> InputError:
+    return InputError(f"{name} is empty; it needs a header row and rows of data.")
