@@ -1,4 +1,4 @@
-"""A nested comparison as one would write it in scikit-learn: `python FILE CSV TARGET`.
+"""A nested comparison as one would write it in scikit-learn: give it a CSV file and the target.
 
 It does less than `shrinkage compare`: it has no stepwise or best subset, and it prepares the
 columns once for each outer fold rather than for each inner one.
@@ -10,12 +10,11 @@ import warnings
 import numpy as np
 import pandas as pd
 from sklearn import linear_model
-from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.cross_decomposition import PLSRegression
-from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from benchmarks.sklearn_fit import preparation
 
 
 def main(file, target):
@@ -23,10 +22,6 @@ def main(file, target):
     table = pd.read_csv(file).dropna(subset=target)
     unusable = ["Order", "PID", "track_id", "track_album_release_date"]
     X, y = table.drop(columns=[target, *unusable], errors="ignore"), table[target]
-    columns = make_column_transformer(
-        (SimpleImputer(add_indicator=True), make_column_selector(dtype_include="number")),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
     models = {
         "ols": linear_model.LinearRegression(),
         "ridge": linear_model.RidgeCV(np.geomspace(1e-2, 1e6, 81)),
@@ -35,7 +30,7 @@ def main(file, target):
         "pls": GridSearchCV(PLSRegression(scale=False), {"n_components": range(1, 20)}, cv=9),
     }
     for name, model in models.items():
-        pipeline = make_pipeline(columns, StandardScaler(), model)
+        pipeline = make_pipeline(preparation(), model)
         folds, scoring = KFold(10, shuffle=True, random_state=0), "neg_mean_squared_error"
         errors = -cross_val_score(pipeline, X, y / y.std(), cv=folds, scoring=scoring)
         print(name, np.sqrt(errors.mean()) * y.std())

@@ -1,5 +1,6 @@
 """The command, as whole processes with warm caches, and its accuracy beside cv.glmnet."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -24,12 +25,14 @@ def process(*arguments):
 
 
 def command(*arguments):
+    """With its bytecode, which an installation has and a checkout may lack."""
+    compileall.compile_dir(Path(shrinkage.__file__).parent, quiet=1)
     return process("-m", "shrinkage", *arguments)
 
 
 def compare(file, target):
     path = shared_data(file)
-    peer = process(sklearn_nested.__file__, path, target)
+    peer = process("-m", sklearn_nested.__name__, path, target)
     return Race(command("compare", path, "--target", target), {"sklearn": peer})
 
 

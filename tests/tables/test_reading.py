@@ -191,11 +191,22 @@ CELLS = st.sampled_from(
         *("7", "2019", "1.5", "1,5", "1.234", "1,234", "1e3", "+4", " 8 ", "NA", "5%", "1.", ".5"),
         *("2020-02-03", "2020-02-03 04:05:06", "3 feb 2020", "1st May 2020 4:05 pm", "1/2/2020"),
         *("inf", "1e999", "0x1A", "word", "2020-02-03T04:05:06Z", "1,5e3", "nan(1)"),
+        *(
+            "$1,234.50",
+            "-1.234,5 €",
+            "1 234",
+            "1'234.5",
+            "-$5",
+            "$2019",
+            "12,34,567",
+            "$",
+            "9" * 400,
+        ),
     ]
 )
 
 
-@settings(max_examples=200, deadline=None, derandomize=True)
+@settings(max_examples=500, deadline=None, derandomize=True)
 @given(CELLS, st.sampled_from([1, 40]), st.lists(CELLS, max_size=2))
 def test_the_shortcuts_agree_with_the_rules(first, repeats, rest):
     texts = [first] * repeats + rest

@@ -1,5 +1,7 @@
 """The `shrinkage` command. Heavy libraries load inside each command, so that help is instant."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -209,6 +211,10 @@ def _until_reader_leaves() -> Iterator[None]:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit with 0 on success, 1 for unusable input, 2 for a wrong command line, 130 on Ctrl-C."""
+    if arguments is None:  # The process is ours.
+        # Searching the libraries for cycles, as they load and at exit, slows a short run.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # A name in another script must not crash a pipe.
             stream.reconfigure(errors="backslashreplace")

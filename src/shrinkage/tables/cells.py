@@ -16,11 +16,15 @@ import pyarrow.compute as pc
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.tables import buffers
 from shrinkage.tables.spelling import (
+    CURRENCIES,
     DATES,
+    MARKS,
     MAY_HAVE_READING,
     MISSING,
     NUMBERS,
     READINGS,
+    SPACERS,
+    digits,
     read_cell,
     tidy,
 )
@@ -72,6 +76,37 @@ def _days(array: pa.Array) -> Floats:
     return buffers.to_floats(array.cast(pa.int64())) / per_second / 86_400
 
 
+def _converted(text: pa.Array, readings: tuple[str, ...]) -> Floats | None:
+    """By Arrow's own rules; None unless each cell is null or finite under them."""
+    try:
+        typed = text.cast(pa.timestamp("us") if readings == DATES else pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    values = _days(typed) if readings == DATES else buffers.to_floats(typed)
+    return values if np.count_nonzero(np.isfinite(values)) + text.null_count == len(text) else None
+
+
+def _read_all(texts: pa.Array) -> Floats:
+    """`read_cell` of each text, as (readings, texts). Arrow takes the amounts, which are many."""
+    table = np.full((len(READINGS), len(texts)), np.nan)
+    bare = pc.utf8_trim(texts, CURRENCIES + " ")
+    for values, (decimal, thousands) in zip(table, MARKS, strict=False):
+        fits = buffers.to_mask(
+            pc.match_substring_regex(bare, f"^-?(?:{digits(decimal, thousands)})$")
+        )
+        plain = bare.filter(buffers.from_mask(fits))
+        for mark in thousands + SPACERS:
+            plain = pc.replace_substring(plain, mark, "")
+        values[fits] = buffers.to_floats(pc.replace_substring(plain, ",", "."))
+    # Four digits may be a year as well.
+    rest = ~np.isfinite(table).any(axis=0) | np.isinf(table).any(axis=0)
+    rest |= buffers.to_mask(pc.match_substring_regex(texts, r"^\d{4}$"))
+    if rest.any():
+        others = texts.filter(buffers.from_mask(rest)).to_pylist()
+        table[:, rest] = np.array([read_cell(text) for text in others]).T
+    return table
+
+
 class Cells:
     """A column's cells. `missing` lists the user's own spellings of a missing value."""
 
@@ -108,9 +143,10 @@ class Cells:
         for pattern, replacement in (
             (r"^0*(\d+)(?:[.,]00?)?$", r"\1"),
             (r"^(-?\d+),(\d+)$", r"\1.\2"),
-            (r"(\pL)\.$", r"\1"),
         ):
             keys = pc.replace_substring_regex(keys, pattern, replacement)
+        if pc.ends_with(keys, ".").true_count:  # This pattern takes milliseconds to compile.
+            keys = pc.replace_substring_regex(keys, r"(\pL)\.$", r"\1")
         blank = buffers.from_texts([""])[0]
         return Labels(codes, pc.if_else(buffers.from_mask(missing), blank, keys), spellings)
 
@@ -150,29 +186,24 @@ class Cells:
     def _plain(self) -> Readings | None:
         if self.array.type != pa.string():
             return None
-        failures = self._peek()
+        text, data = self.array, buffers.to_bytes(self.array)[0]
+        has_point = bool((data == ord(".")).any())
+        has_mark = has_point or bool((data == ord(",")).any())
+        # Without a mark, the two readings of a number are the same.
+        failures = self._peek(len(READINGS) - (1 if has_mark else 2))
         alive = tuple(reading for reading in READINGS if reading not in failures)
-        if alive not in (("point",), ("comma",), NUMBERS, DATES):
-            return None
-        text = self.array
-        if alive in (("comma",), NUMBERS) and (buffers.to_bytes(text)[0] == ord(".")).any():
-            return None
-        if alive == ("comma",):
+        if alive == ("comma",) and not has_point:
             text = pc.replace_substring(text, ",", ".")
-        kind = pa.timestamp("us") if alive == DATES else pa.float64()
-        try:
-            typed = text.cast(kind)
-        except pa.ArrowInvalid:
+        elif alive not in (("point",), DATES) and (alive != NUMBERS or has_mark):
+            return None
+        values = _converted(text, alive)
+        if values is None:
             text = pc.utf8_trim_whitespace(text)
             missing = pc.is_in(pc.ascii_lower(text), self._missing_array)
-            try:
-                typed = pc.if_else(missing, pa.nulls(1, pa.string())[0], text).cast(kind)
-            except pa.ArrowInvalid:
-                return None
-        values = _days(typed) if alive == DATES else buffers.to_floats(typed)
-        return None if np.isinf(values).any() else Readings(dict.fromkeys(alive, values), failures)
+            values = _converted(pc.if_else(missing, pa.nulls(1, pa.string())[0], text), alive)
+        return None if values is None else Readings(dict.fromkeys(alive, values), failures)
 
-    def _peek(self) -> dict[str, int]:
+    def _peek(self, enough: int) -> dict[str, int]:
         """The readings that the first cells rule out."""
         failures: dict[str, int] = {}
         for position in range(min(_PEEK, len(self.array))):
@@ -181,7 +212,7 @@ class Cells:
                 for reading, value in zip(READINGS, read_cell(text), strict=True):
                     if math.isnan(value):
                         failures.setdefault(reading, position)
-                if len(failures) >= len(READINGS) - 1:
+                if len(failures) >= enough:
                     break
         return failures
 
@@ -190,8 +221,7 @@ class Cells:
         table = np.full((len(READINGS), len(texts)), np.nan)
         hopeful = buffers.to_mask(pc.match_substring_regex(texts, MAY_HAVE_READING)) & ~missing
         if hopeful.any():
-            candidates = texts.filter(buffers.from_mask(hopeful)).to_pylist()
-            table[:, hopeful] = np.array([read_cell(text) for text in candidates]).T
+            table[:, hopeful] = _read_all(texts.filter(buffers.from_mask(hopeful)))
         readings = Readings({}, {})
         for reading, values in zip(READINGS, table, strict=True):
             unreadable = np.isnan(values) & ~missing

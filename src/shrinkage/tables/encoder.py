@@ -165,46 +165,56 @@ class Encoder:
         """One pass, in pieces of bounded size. `own_columns` keeps all of them in `batch`."""
         step = max(256, _DESIGN_CELLS // max(1, len(self.columns)))
         for batch in table.batches(None if own_columns else list(self._names.values())):
-            for start in range(0, len(batch), step):
-                encoded = self.encode(batch if len(batch) <= step else batch[start : start + step])
-                if encoded is not None:
-                    yield encoded
-
-    def encode(self, batch: Batch) -> Encoded | None:
-        """None if no row is left."""
-        if self._target:
-            batch = batch.where(self._cells(batch, self.schema.target.name).present)
-        if not len(batch):
-            return None
-        values: dict[str, Any] = {}
-        unseen, imputed, far = {}, {}, {}
-        for source in self._sources:
-            if isinstance(source, Factor):
-                codes = values[source.name] = self._codes(batch, source)
-                if codes.min() < 0:
-                    unseen[source.name] = codes < 0
+            if self._target:
+                batch = batch.having(self._names[self.schema.target.name], self._missing)
+            if not len(batch):
                 continue
-            numbers = values[source.name] = self._numbers(batch, source)
-            low, high = numbers.min(), numbers.max()
-            if np.isnan(low):
-                imputed[source.name] = np.isnan(numbers)
-            # Far means outside the training range by more than its width.
-            width = source.high - source.low
-            if not source.low - width <= low <= high <= source.high + width:
-                outside = (numbers < source.low - width) | (numbers > source.high + width)
-                if outside.any():
-                    far[source.name] = outside
+            values = {
+                s.name: self._codes(batch, s) if isinstance(s, Factor) else self._numbers(batch, s)
+                for s in self._sources
+            }
+            *roles, keys = self._read_roles(batch)
+            for start in range(0, len(batch), step):
+                rows = slice(start, start + step)
+                own = {name: column[rows] for name, column in values.items()}
+                unseen, imputed, far = self._surprises(own)
+                piece = batch if len(batch) <= step else batch[rows]
+                columns = self._design(len(piece), own, unseen | imputed)
+                y, weights, times = (None if role is None else role[rows] for role in roles)
+                yield Encoded(piece, columns, y, weights, keys[rows], times, unseen, imputed, far)
+
+    def _read_roles(self, batch: Batch) -> tuple[Any, ...]:
+        """The target, weights, times and keys."""
         y, weights, times = (self._numbers(batch, role) if role else None for role in self._roles)
         if weights is not None and not (weights >= 0).all():
             raise InputError("The --weights column has a missing or negative cell; mend it.")
         keys = scramble(batch.rows)
         if self._groups:
             keys = group_keys(self._cells(batch, self._groups).labels, batch.rows)
-        columns = self._design(len(batch), values, unseen | imputed)
-        return Encoded(batch, columns, y, weights, keys, times, unseen, imputed, far)
+        return y, weights, times, keys
+
+    def _surprises(self, values: dict[str, Any]) -> tuple[dict[str, Mask], ...]:
+        """The rows whose level is unseen, whose number is missing, and whose number is far out."""
+        unseen, imputed, far = {}, {}, {}
+        for source in self._sources:
+            column = values[source.name]
+            if isinstance(source, Factor):
+                if column.min() < 0:
+                    unseen[source.name] = column < 0
+                continue
+            low, high = column.min(), column.max()
+            if np.isnan(low):
+                imputed[source.name] = np.isnan(column)
+            # Far means outside the training range by more than its width.
+            width = source.high - source.low
+            if not source.low - width <= low <= high <= source.high + width:
+                outside = (column < source.low - width) | (column > source.high + width)
+                if outside.any():
+                    far[source.name] = outside
+        return unseen, imputed, far
 
     def _cells(self, batch: Batch, name: str) -> Cells:
-        return Cells(batch.columns[self._names[name]], self._missing)
+        return batch.cells(self._names[name], self._missing)
 
     def _numbers(self, batch: Batch, column: Number) -> Floats:
         cells = self._cells(batch, column.name)
@@ -257,7 +267,7 @@ def _summarise(names: list[str], missing: Sequence[str], table: Table) -> Survey
     found = Survey(columns={name: ColumnSummary() for name in names})
     for batch in table.batches(names):
         for name, summary in found.columns.items():
-            summary.add(Cells(batch.columns[name], missing), batch.rows)
+            summary.add(batch.cells(name, missing), batch.rows)
     return found
 
 

@@ -26,7 +26,7 @@ def find_header(rows: Sequence[Sequence[str | None]], wanted: Sequence[str]) -> 
     A row that is mostly empty is a title, even if it mentions a wanted name.
     """
     names = {_loose(clean(name)) for name in wanted}
-    widths = [sum(1 for cell in row if cell and cell.strip()) for row in rows]
+    widths = [sum(map(bool, map(str.strip, filter(None, row)))) for row in rows]
     usual = sorted(width for width in widths if width)
     best = (0, -1)
     for position, row in enumerate(rows):

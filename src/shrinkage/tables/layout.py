@@ -9,7 +9,7 @@ columns, so each fold can be imputed from its own moments without another pass.
 import itertools
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from shrinkage.errors import LimitError
@@ -120,6 +120,7 @@ def check_expansion(count: int) -> None:
         )
 
 
+@lru_cache(maxsize=2)  # Every encoder of a schema asks again.
 def design_layout(schema: Schema) -> Layout:
     """Predictors in the table's order, then powers, then products.
 

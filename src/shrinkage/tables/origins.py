@@ -35,7 +35,7 @@ def with_origins(schema: Schema, table: Table, folds: Folds | CrossedFolds) -> S
         replace(schema, predictors=plain, degree=1, interactions=()),
         means=np.full(len(numbers), np.nan),
     )
-    ends = table.reduce(partial(_ends, encoder, folds), np.minimum)
+    ends = table.reduce(partial(_ends, encoder, folds), lambda a, b: np.minimum(a, b))
     if schema.time is None:
         rank = min(_LEFT_OUT, (folds.count - 1) // 3)
         lows, highs = np.sort(ends, axis=0)[rank] * [[1], [-1]]

@@ -21,16 +21,21 @@ MISSING = (
 )
 
 
-def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{2,3}})*[{thousands} '’]\d{{3}}"
-    digits = rf"(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+"
-    return re.compile(rf"(?:{digits})(?:e[+-]?\d+)?")
+MARKS = (".", ","), (",", ".")  # the decimal and the thousands mark of each of NUMBERS
+CURRENCIES, SPACERS = "$€£¥₹", " '’"
 
 
-_POINT, _COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
-_UNGROUP_POINT = str.maketrans("", "", ", '’")
-_UNGROUP_COMMA = str.maketrans(",", ".", ". '’")
-_CURRENCY = re.compile(r" ?[$€£¥₹] ?")
+def digits(decimal: str, thousands: str) -> str:
+    """The pattern of a number without sign or exponent, for Python and Arrow alike."""
+    between = f"[{thousands}{SPACERS}]"
+    grouped = rf"[1-9]\d{{0,2}}(?:{between}\d{{2,3}})*{between}\d{{3}}"
+    return rf"(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+"
+
+
+_POINT, _COMMA = (re.compile(rf"(?:{digits(*marks)})(?:e[+-]?\d+)?") for marks in MARKS)
+_UNGROUP_POINT = str.maketrans("", "", "," + SPACERS)
+_UNGROUP_COMMA = str.maketrans(",", ".", "." + SPACERS)
+_CURRENCY = re.compile(f" ?[{CURRENCIES}] ?")
 _MONTHS = [
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from shrinkage.errors import InputError
-from shrinkage.tables.cells import Cells
 from shrinkage.tables.header import Header
 from shrinkage.tables.options import Options
 from shrinkage.tables.sample import Sample, scramble
@@ -112,12 +111,12 @@ def survey_table(table: Table, options: Options, as_labels: frozenset[str] = fro
     limited = set(options.categorical).intersection(candidates)
     for batch in table.batches(names):
         found.rows += len(batch)
-        batch = batch.where(Cells(batch.columns[target], options.missing).present)
+        batch = batch.having(target, options.missing)
         if not len(batch):
             continue
         times = np.empty((len(batch), 0))
         for name, column in found.columns.items():
-            cells = Cells(batch.columns[name], options.missing)
+            cells = batch.cells(name, options.missing)
             column.add(cells, batch.rows, name in labelled)
             if name in limited:
                 check_levels(name, column)

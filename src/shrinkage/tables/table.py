@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from shrinkage.arrays import Ints, Mask
+from shrinkage.arrays import Ints
 from shrinkage.errors import InputError
 from shrinkage.tables import buffers
+from shrinkage.tables.cells import Cells
 from shrinkage.tables.formats import open_file, open_folder
 from shrinkage.tables.formats.frame import Frame
 from shrinkage.tables.formats.part import Part
@@ -30,6 +31,7 @@ class Batch:
 
     rows: Ints
     columns: dict[str, pa.Array]
+    _known: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -37,11 +39,22 @@ class Batch:
     def __getitem__(self, rows: slice) -> "Batch":
         return Batch(self.rows[rows], {name: cells[rows] for name, cells in self.columns.items()})
 
-    def where(self, keep: Mask) -> "Batch":
-        if keep.all():
+    def cells(self, name: str, missing: Sequence[str]) -> Cells:
+        """A column is interpreted once, however many passes ask."""
+        if (key := (name, *missing)) not in self._known:
+            self._known[key] = Cells(self.columns[name], missing)
+        return self._known[key]
+
+    def having(self, name: str, missing: Sequence[str]) -> "Batch":
+        """The rows in which this column is not missing."""
+        cells = self.cells(name, missing)
+        if cells.present.all():
             return self
-        mask = buffers.from_mask(keep)
-        return Batch(self.rows[keep], {n: cells.filter(mask) for n, cells in self.columns.items()})
+        if cells not in self._known:
+            mask = buffers.from_mask(cells.present)
+            columns = {name: column.filter(mask) for name, column in self.columns.items()}
+            self._known[cells] = Batch(self.rows[cells.present], columns)
+        return self._known[cells]
 
 
 @dataclass(frozen=True)
@@ -105,6 +118,28 @@ class Table:
             tables[-1]._check_stop = check_stop  # Ctrl-C reaches only the main thread.
             start += tables[-1].n_rows or 0
         return reduce(merge, parallel_map(function, tables))
+
+
+class RememberingTable(Table):
+    """Keeps the batches of a pass for the next ones, unless they take over `limit` bytes."""
+
+    def __init__(self, table: Table, limit: int) -> None:
+        super().__init__(table._parts, table.paths, table.first_row)
+        self._limit = limit
+        self._kept: list[Batch] = []
+
+    def batches(self, names: Sequence[str] | None = None) -> Iterator[Batch]:
+        if self._kept and self._kept[0].columns.keys() >= set(names or self.header.names):
+            yield from self._kept
+            return
+        kept: list[Batch] = []
+        size = 0
+        for batch in super().batches(names):
+            # What is read from a cell takes about two numbers more.
+            size += sum(column.nbytes + 16 * len(batch) for column in batch.columns.values())
+            kept = [*kept, batch] if size <= self._limit else []
+            yield batch
+        self._kept = kept
 
 
 def _plain_strings(array: pa.Array) -> pa.Array:

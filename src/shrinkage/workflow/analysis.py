@@ -38,8 +38,8 @@ def stability(training: Training | None, method: str, record: Record, subsamples
 
     def job() -> Stability:
         width = design.encoding.folds.cells_per_fold
-        masks = halves(len(design.cells) // width, int(subsamples), design.seed % 2**64)
-        masks = np.repeat(masks, width, axis=1)
+        by_fold = halves(len(design.cells) // width, int(subsamples), design.seed % 2**64)
+        masks = np.repeat(by_fold, width, axis=1)
         choices = parallel_map(used, [np.flatnonzero(mask).tolist() for mask in masks], work / 100)
         term_of = np.array([column.term for column in design.layout.columns])
         names = [term.name for term in design.layout.terms]

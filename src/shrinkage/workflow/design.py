@@ -18,7 +18,7 @@ from shrinkage.sources.base import Cells, Source, skipping_none
 from shrinkage.sources.chunked import ChunkedSource
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.tables.survey import resolve
-from shrinkage.tables.table import MAX_THREADS
+from shrinkage.tables.table import MAX_THREADS, RememberingTable
 from shrinkage.threads import check_stop
 from shrinkage.workflow.rows import Encoding, Rows, require_unchanged
 
@@ -61,7 +61,12 @@ class Design:
         self.table = tables.open_table(data, [str(options.target)], sheet=options.sheet)
         if self.table.n_rows is not None:
             _room_for(self.table.n_rows, len(resolve(options, self.table.header)[1]), n_folds)
-        self.profile = profile = tables.profile_table(self.table, options)
+        table = (
+            RememberingTable(self.table, 4 * IN_MEMORY_VALUES)
+            if self.table.is_local
+            else self.table
+        )
+        self.profile = profile = tables.profile_table(table, options)
         if not profile.layout.columns:
             raise InputError(
                 f"No column is left to predict {profile.schema.target.name!r} from. "
@@ -69,9 +74,8 @@ class Design:
                 + "Add one, drop fewer, or name one in --columns to use it anyway."
             )
         folds = profile.folds(n_folds, seed, test_size)
-        self.schema = tables.with_origins(profile.schema, self.table, folds)
-        moved = self.schema != profile.schema
-        self.layout = tables.design_layout(self.schema) if moved else profile.layout
+        self.schema = tables.with_origins(profile.schema, table, folds)
+        self.layout = tables.design_layout(self.schema)
         units = profile.units.keys if profile.units.complete else None
         self.encoding = Encoding(self.schema, folds, units)
         self.cells = list(range(self.encoding.folds.count))
@@ -84,7 +88,7 @@ class Design:
         self._threads = int(np.clip(memory_limit() / (32 * streamed), 1, MAX_THREADS))
         small = max(IN_MEMORY_VALUES * self.table.is_local, 2 * len(self.cells) * p * p)
         if held <= streamed or (n * p <= small and 8 * held <= memory_limit()):
-            self._whole = self.encoding.whole(self.table, shape)
+            self._whole = self.encoding.whole(table, shape)
             source = self._whole.source
         else:
             source = ChunkedSource(self.scan, shape, 1, self.test_cell + 1)
@@ -93,7 +97,16 @@ class Design:
             source, Scaling(True, True, self._floors()), self._unknowns()
         )
 
-    def scan(self, function: Callable[[Rows], Any], merge: Callable[[Any, Any], Any]) -> Any:
+    def to_read(self, needed: Ints) -> Ints | None:
+        """The `columns` of a scan that needs only these. Rows in memory are offered whole."""
+        return np.union1d(needed, [0]) if self._whole is None else None
+
+    def scan(
+        self,
+        function: Callable[[Rows], Any],
+        merge: Callable[[Any, Any], Any],
+        columns: Ints | None = None,
+    ) -> Any:
         """One pass over the rows."""
         if self._whole is not None:
             return function(self._whole)
@@ -101,7 +114,7 @@ class Design:
 
         def on_run(table: tables.Table) -> tuple[int, Any]:
             count, total = 0, None
-            for rows in encoding.batches(table):
+            for rows in encoding.batches(table, columns):
                 check_stop()
                 count, total = count + len(rows.y), merge(total, function(rows))
             return count, total

@@ -7,7 +7,7 @@ from typing import Any
 from shrinkage.errors import InputError
 from shrinkage.methods.convergence import missed_gap, warn_if_missed
 from shrinkage.problem.folds import Split
-from shrinkage.problem.problem import work_of
+from shrinkage.problem.problem import Problem, work_of
 from shrinkage.results import Path
 from shrinkage.threads import parallel_map
 from shrinkage.workflow.design import Design
@@ -66,9 +66,10 @@ def fit_all(
         if plan.progress is not None:
             plan.progress(len(finished), len(plan.methods) * (len(splits) + 1))
 
-    def tune(cells: Sequence[int], is_final: bool) -> list[Fitted]:
-        view = problem.remembering() if remember else problem
-        setting = Setting.of(design, view, cells, plan.rule, is_final)
+    def view() -> Problem:
+        return problem.remembering() if remember else problem
+
+    def tune(setting: Setting) -> list[Fitted]:
         fits = []
         for method in plan.methods:
             fits.append(RECIPES[method].fit(setting))
@@ -77,13 +78,15 @@ def fit_all(
         gaps.extend(fit.grid.curve.missed_gap for fit in fits if fit.grid)
         return fits
 
-    final = tune(design.cells, True)
+    overall = view()
+    final = tune(Setting.of(design, overall, design.cells, plan.rule, is_final=True))
 
     def in_fold(split: Split) -> list[Path]:
         if plan.nested:
-            solutions = [fit.solution for fit in tune(split[0], False)]
+            fits = tune(Setting.of(design, view(), split[0], plan.rule))
+            solutions = [fit.solution for fit in fits]
         else:
-            gram, solutions = problem.gram(split[0]), []
+            gram, solutions = overall.gram(split[0]), []
             for fit in final:
                 solutions.append(fit.refit(gram))
                 tick()

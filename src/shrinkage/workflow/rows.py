@@ -36,10 +36,10 @@ class Encoding:
     def n_clusters(self) -> int:
         return _MAX_CLUSTERS if self.units is None else len(self.units)
 
-    def batches(self, table: tables.Table) -> Iterator[Rows]:
+    def batches(self, table: tables.Table, columns: Ints | None = None) -> Iterator[Rows]:
         """Each is tall enough that its cross-products cost more to compute than to merge."""
         parts, height = [], 0
-        for part in tables.Encoder(self.schema).batches(table):
+        for part in tables.Encoder(self.schema, columns).batches(table):
             parts.append(part)
             height += len(part.rows)
             if 2 * height >= self.folds.count * len(part.columns):

@@ -14,6 +14,7 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.problem.folds import Split
+from shrinkage.results import Path
 from shrinkage.sources.base import BLOCK_VALUES, as_slice
 from shrinkage.tables.sample import scramble
 from shrinkage.workflow.design import Design
@@ -29,6 +30,12 @@ class Lines:
 
     coefs: Floats  # (columns, methods)
     intercepts: Floats
+
+    @staticmethod
+    def of(paths: Sequence[Path], columns: Ints | None) -> "Lines":
+        coefs = np.column_stack([path.coefs[0] for path in paths])
+        intercepts = np.array([path.intercepts[0] for path in paths])
+        return Lines(coefs if columns is None else coefs[columns], intercepts)
 
     def fitted(self, x: Floats) -> Floats:
         # Stored by method: NumPy is slow along a short axis.
@@ -141,19 +148,30 @@ class Scorer:
         )
 
 
-def scorer_for(
-    design: Design, splits: Sequence[Split], models: Sequence[Lines], centre: float
-) -> Scorer:
-    """`centre` is the training mean of the target that was fitted."""
+def score_rows(
+    design: Design, splits: Sequence[Split], solutions: Sequence[Sequence[Path]], centre: float
+) -> tuple[Scorer, Tally]:
+    """Score each split's solutions, and last those of all the training rows.
+
+    `centre` is the training mean of the target that was fitted.
+    """
+    trained_on = [*(train for train, _ in splits), design.cells]
+    stored = [
+        [design.problem.for_stored_rows(path, cells) if len(path.columns) else path for path in own]
+        for own, cells in zip(solutions, trained_on, strict=True)
+    ]
+    columns = design.to_read(np.concatenate([path.columns for own in stored for path in own]))
+    models = [Lines.of(own, columns) for own in stored]
     smearing = None
     if design.schema.log_target:
-        trained_on = [*(train for train, _ in splits), design.cells]
-        sums = design.scan(_smearing_sums(models, trained_on, design.test_cell + 1), operator.add)
+        summing = _smearing_sums(models, trained_on, design.test_cell + 1)
+        sums = design.scan(summing, operator.add, columns)
         smearing, centre = sums[:, 1:] / sums[:, :1], float(np.exp(centre))
     share = SAMPLE_ROWS / design.profile.used_rows
-    return Scorer(
+    scorer = Scorer(
         splits, models, design.test_cell, smearing, centre, design.encoding.n_clusters, share
     )
+    return scorer, design.scan(scorer, operator.add, columns)
 
 
 def scores_from(

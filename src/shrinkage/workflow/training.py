@@ -1,6 +1,5 @@
 """From a design to models: fit each method, score it, and gather what its `Model` holds."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +9,6 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.problem.folds import Split
 from shrinkage.problem.gram import Gram
-from shrinkage.results import Path
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitted import Fitted
 from shrinkage.workflow.fitting import Plan, fit_all, scoring_splits
@@ -21,7 +19,7 @@ from shrinkage.workflow.model_file import FORMAT, VERSION, ModelFile
 from shrinkage.workflow.notices import column_notices, dominant_rows
 from shrinkage.workflow.recipes import RECIPES
 from shrinkage.workflow.recording import effects_of, record_of
-from shrinkage.workflow.scoring import Lines, scorer_for, scores_from
+from shrinkage.workflow.scoring import score_rows, scores_from
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +59,7 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Mo
     averaged = design.problem.unknowns.with_average_levels
     all_coefs = [averaged(fit.solution.coefs, gram.means)[0] for fit in final]
     solutions = [*by_fold, [fit.solution for fit in final]]
-    trained_on = [*(cells for cells, _ in splits), design.cells]
-    lines = [_lines(design, *pair) for pair in zip(solutions, trained_on, strict=True)]
-    scorer = scorer_for(design, splits, lines, float(gram.y_mean))
-    tally = design.scan(scorer, operator.add)
+    scorer, tally = score_rows(design, splits, solutions, float(gram.y_mean))
 
     notices = [*design.profile.notices, *column_notices(design, gram)]
     test, inputs = tally.test, design.table.paths
@@ -102,11 +97,3 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Mo
         training = Training(design, gram, fit, actual, predicted[:, k])
         models[method] = Model(contents, inputs, training)
     return models
-
-
-def _lines(design: Design, solutions: Sequence[Path], cells: Sequence[int]) -> Lines:
-    stored = [design.problem.for_stored_rows(solution, cells) for solution in solutions]
-    return Lines(
-        np.column_stack([path.coefs[0] for path in stored]),
-        np.array([path.intercepts[0] for path in stored]),
-    )
