@@ -77,7 +77,7 @@ def ames_accuracy():
         predictions = result
         if isinstance(result, shrinkage.Model):
             with warnings.catch_warnings(action="ignore"):
-                predictions = result.predict(shared_data("ames.csv"))[held]
+                predictions = result.predict(shared_data("ames.csv"))[rows.rows[held]]
         squares = (rows.y[held] - predictions) ** 2
         rmse = np.sqrt(squares.mean())
         return f"test RMSE {rmse:,.0f} ± {squares.std() / np.sqrt(held.sum()) / (2 * rmse):,.0f}"

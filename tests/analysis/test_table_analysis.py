@@ -10,6 +10,7 @@ import shrinkage
 from shrinkage.cli.commands import main
 from shrinkage.workflow import design
 from shrinkage.workflow.recipes import RECIPES
+from tests.workflow.houses import fold_labels
 
 
 def houses(n=600):
@@ -27,7 +28,7 @@ def fit(table, method="lasso", **options):
 
 
 def is_testing(model):
-    return model.training.design.problem.source.cells >= 5
+    return fold_labels(model) >= 5
 
 
 @pytest.mark.parametrize("method", [name for name in RECIPES if name != "mean"])
@@ -74,7 +75,7 @@ def test_errors_are_clustered_in_memory_and_streamed(role, monkeypatch):
     result, used, test = model.inference(), table.dropna(), is_testing(model)
     if "time" in role:
         assert used["day"][~test].max() < used["day"][test].min()
-        labels = model.training.design.problem.source.cells
+        labels = fold_labels(model)
     else:
         assert not set(used["street"][test]) & set(used["street"][~test])
         labels = used["street"].to_numpy()

@@ -33,7 +33,9 @@ def houses(n=150, seed=0, gaps=True):
 
 def fold_labels(model):
     """The cell of each row that has a target."""
-    return model.training.design.scan(lambda rows: rows.source.cells, np.append)
+    return model.training.design.scan(
+        lambda rows: rows.source.cells[rows.rows.argsort()], np.append
+    )
 
 
 def encode(train, rows):

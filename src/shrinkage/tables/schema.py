@@ -2,8 +2,10 @@
 
 import math
 import sys
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
+
+import msgspec
 
 from shrinkage.errors import InputError
 from shrinkage.tables.options import MAX_DEGREE, MAX_LEVELS
@@ -84,9 +86,11 @@ class Schema:
 
     def to_json(self) -> dict[str, Any]:
         """Values that `json.dumps` accepts."""
-        return asdict(
-            self, dict_factory=lambda items: dict(i for i in items if i != ("own_origin", None))
-        )
+        stored = msgspec.to_builtins(self)
+        for column in (stored["target"], stored["weights"], stored["time"], *stored["predictors"]):
+            if column and column.get("own_origin") is None:
+                column.pop("own_origin", None)
+        return stored
 
     @classmethod
     def from_json(cls, stored: Any) -> "Schema":

@@ -88,7 +88,7 @@ class Design:
         self._threads = int(np.clip(memory_limit() / (32 * streamed), 1, MAX_THREADS))
         small = max(IN_MEMORY_VALUES * self.table.is_local, 2 * len(self.cells) * p * p)
         if held <= streamed or (n * p <= small and 8 * held <= memory_limit()):
-            self._whole = self.encoding.whole(table, shape)
+            self._whole = self.encoding.whole(table, n, p)
             source = self._whole.source
         else:
             source = ChunkedSource(self.scan, shape, 1, self.test_cell + 1)

@@ -1,6 +1,6 @@
 """Batches of a table as rows that the engine can read, each labelled with its fold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,41 +43,42 @@ class Encoding:
             parts.append(part)
             height += len(part.rows)
             if 2 * height >= self.folds.count * len(part.columns):
-                yield self._by_cell(parts)
+                yield self._gathered(parts)
                 parts, height = [], 0
         if parts:
-            yield self._by_cell(parts)
+            yield self._gathered(parts)
 
-    def _by_cell(self, parts: Sequence[tables.Encoded]) -> Rows:
-        """Sorted by cell as they are copied, so that every later step reads slices."""
-        labels = _joined([self._labels(part) for part in parts])
-        order = np.argsort(labels[0].astype(np.int16), kind="stable")
+    def _gathered(self, parts: Sequence[tables.Encoded]) -> Rows:
         columns = _joined([part.columns for part in parts])
-        X = np.empty((len(columns), len(order)))
-        for column, into in zip(columns, X, strict=True):
-            np.asarray(column, float).take(order, out=into, mode="clip")  # which does not buffer
-        labels = [None if values is None else values[order] for values in labels]
-        return self._rows(X.T, *labels)
+        X = np.empty((len(columns), len(columns[0])))
+        return self._by_cell([self._labels(part) for part in parts], columns, X)
 
-    def whole(self, table: tables.Table, shape: tuple[int, int]) -> Rows:
-        X, labels, top = np.empty(shape), [], 0
+    def whole(self, table: tables.Table, n_rows: int, n_columns: int) -> Rows:
+        """All the rows, with no more than one batch of the table beside them."""
+        X, labels, top = np.empty((n_columns, n_rows)), [], 0
         for part in tables.Encoder(self.schema).batches(table):
-            if top + len(part.X) <= len(X):
-                X[top : top + len(part.X)] = part.X
-            top += len(part.X)
+            start, top = top, top + len(part.rows)
+            if top <= n_rows:
+                np.stack(part.columns, out=X[:, start:top])
             labels.append(self._labels(part))
-        require_unchanged(top, len(X))
-        return self._rows(X, *_joined(labels))
+        require_unchanged(top, n_rows)
+        return self._by_cell(labels, X, X)
 
     def _labels(self, part: tables.Encoded) -> tuple[Any, ...]:
         cells = self.folds.assign(part.keys, part.times)
         cells[cells == tables.HELD_OUT] = self.folds.count
         return cells, part.y, part.weights, part.keys, part.rows
 
-    def _rows(
-        self, X: Floats, cells: Ints, y: Floats, weights: Any, keys: Any, numbers: Ints
-    ) -> Rows:
-        source = DenseSource(X, np.log(y) if self.schema.log_target else y, weights)
+    def _by_cell(self, labels: Sequence[Any], columns: Iterable[Any], X: Floats) -> Rows:
+        """Sort the columns by cell into the rows of X, so that every later step reads slices."""
+        labels = _joined(labels)
+        order = np.argsort(labels[0].astype(np.int16), kind="stable")
+        labels = [None if values is None else values[order] for values in labels]
+        cells, y, weights, keys, numbers = labels
+        for column, into in zip(columns, X, strict=True):
+            # This mode buffers only if the column is sorted in place.
+            np.asarray(column, float).take(order, out=into, mode="clip")
+        source = DenseSource(X.T, np.log(y) if self.schema.log_target else y, weights)
         clusters = keys % _MAX_CLUSTERS if self.units is None else np.searchsorted(self.units, keys)
         source = source.with_cells(cells, self.folds.count + 1)
         return Rows(source, numbers, y, clusters.astype(np.intp))

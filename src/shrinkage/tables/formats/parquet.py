@@ -10,6 +10,8 @@ from shrinkage.tables.formats.part import batch_rows, checked_header, explaining
 
 # Row groups are read side by side, in pieces of at least this many cells.
 PIECE_CELLS = 1 << 23
+# On a few cores, Arrow's own threads only get in the way of those that read the pieces.
+_CORES_TO_SPARE = pa.cpu_count() > 4
 
 
 class ParquetFile:
@@ -48,5 +50,7 @@ class ParquetFile:
             explaining_errors(self.name, self._REMEDY),
             parquet.ParquetFile(self.name, pre_buffer=False, buffer_size=1 << 16) as file,
         ):
-            for batch in file.iter_batches(batch_rows(len(names)), list(self._groups), names):
+            for batch in file.iter_batches(
+                batch_rows(len(names)), list(self._groups), names, use_threads=_CORES_TO_SPARE
+            ):
                 yield [batch.column(name) for name in names]
