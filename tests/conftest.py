@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from shrinkage.methods import screening
 from shrinkage.problem import problem
+from shrinkage.sources import dense
 
 settings.register_profile(
     "seeded",
@@ -24,4 +25,5 @@ def route(request, monkeypatch):
     """Run the test once with all cross-products at hand, and once with them made on demand."""
     monkeypatch.setattr(problem, "choose_route", lambda *_: request.param)
     monkeypatch.setattr(screening, "_SPARE_ENTRANTS", 2)  # so that small problems guess wrong too
+    monkeypatch.setattr(dense, "_WORTH_A_SKETCH", 0)
     return request.param

@@ -14,15 +14,15 @@ each alpha works from extrapolations, and only has to find most of the members.
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels import cholesky, optimality
+from shrinkage.kernels import cholesky, lanes, optimality
 from shrinkage.kernels import members as members_module
 from shrinkage.kernels.cholesky import solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
-from shrinkage.kernels.members import Members, admit, correct, expel, force
+from shrinkage.kernels.members import Members, admit, correct, expel, force, sort_by_size
 from shrinkage.kernels.optimality import Terms, gradient_noise
 
 
-@kernel(cholesky, members_module, optimality)
+@kernel(cholesky, lanes, members_module, optimality)
 def solve_path(
     gram: Floats,
     xy: Floats,
@@ -31,21 +31,23 @@ def solve_path(
     alphas: Floats,
     coefs: Floats,
     members: Members,
+    size: int,
+    wasted: float,
     path: Floats,
     rounds: Ints,
     max_rounds: int,
     stop: Mask,
-) -> None:
+) -> tuple[int, float]:
     """Fill `path` and `rounds` for each alpha, starting from the feasible point `coefs`.
 
-    `gram` may be larger than `xy`; its leading corner is used. `members` starts empty, and the
-    size of its factor caps the active set.
+    `gram` may be larger than `xy`; its leading corner is used. `members` starts with `size` of
+    the free coefficients, and `members.order` caps their number. `wasted` is what a fresh factor
+    would have saved so far, in pairs of triangular solves. Both are returned as they end.
     """
     width, capacity, l2 = len(xy), len(members.order), terms.l2
     gradient, earlier, guess = np.empty(width), np.empty(width), np.empty(width)
-    right, half, target = np.empty(capacity), np.empty(capacity), np.empty(capacity)
-    size = zero = 0 * width  # A literal 0 would compile each callee once more, for its own type.
-    wasted = 0  # conjugate-gradient steps since the last refactoring
+    target = np.empty(capacity)
+    zero = 0 * width  # A literal 0 would compile each callee once more, for its own type.
     _update_gradient(gram, xy, terms, alphas[0], coefs, members, gradient)
 
     for step in range(len(alphas)):
@@ -57,19 +59,30 @@ def solve_path(
             if ahead > 0:
                 gradient[j] += ahead * (latest - earlier[j])
                 guess[j] += ahead * (coefs[j] - path[older, j])
+            elif size > 0 and coefs[j] == 0:
+                gradient[j] = 0.0  # An old gradient would admit far too many. Solve first.
             earlier[j] = latest
+        for i in range(size - 1, -1, -1):
+            j = members.order[i]
+            if guess[j] * members.signs[j] < 0 and terms.lower[j] <= 0 <= terms.upper[j]:
+                wasted += 2 * (1 - i / size)
+                coefs[j], gradient[j], size = 0.0, 0.0, expel(members, i, size)
 
-        solved, done = False, zero  # `half` is L⁻¹ `right` up to row `done`
+        solved = False
         rounds[step] = 0
         while rounds[step] < max_rounds and not stop[0]:
             noise = gradient_noise(coefs, y_norm)
-            count = _choose_entrants(gradient, coefs, alpha, terms, noise, members, size, target)
+            opening = size == 0 or step + rounds[step] == 0
+            count = _choose_entrants(
+                gradient, coefs, alpha, terms, noise, members, size, opening, target
+            )
             if count == 0 and solved:
                 break
             rounds[step] += 1
             start = before = size
-            if wasted > 1 + size / 32:
-                start, done, wasted = zero, zero, 0
+            if wasted > 1 + size / 24:
+                start, wasted = zero, 0.0
+                sort_by_size(members, size, coefs)
             size = admit(members, gram, start, size + count, alpha, l2)
             # At saturation every entrant depends on the members. With a tiny pivot the next step
             # runs along the null direction, and swaps the entrant for the first member to vanish.
@@ -82,31 +95,25 @@ def solve_path(
 
             while not stop[0]:
                 near = guess if rough else coefs
-                done, outdated = _right_side(
-                    gram, xy, terms, alpha, coefs, near, members, size, right, done
-                )
-                for i in range(done, size):
-                    half[i] = right[i]
-                solve_forward(members.factor, half, done, size)
-                for i in range(size):
-                    target[i] = half[i]
+                outdated = _half_solve(gram, xy, terms, alpha, coefs, near, members, size, target)
+                if not swapping and (rough or not outdated):
+                    was, size = size, _expel_false_entrants(coefs, members, size, target)
+                    if size < was:
+                        continue
                 solve_backward(members.factor, target, size)
                 if outdated and not rough:
                     spent = correct(members, size, alpha, l2, coefs, target, y_norm, noise)
-                    wasted += spent
+                    wasted += max(spent - 1, 0)
                     if spent < 0:
-                        done, wasted, size = zero, 0, admit(members, gram, zero, size, alpha, l2)
+                        wasted, size = 0.0, admit(members, gram, zero, size, alpha, l2)
                         continue
                 entrant, was = members.order[size - 1] if swapping else 0, size
-                reach, size, done = _advance(terms, coefs, members, size, target)
+                reach, size = _advance(terms, coefs, members, size, target)
                 progress |= reach > 0 and (reach < 1 or was > before)
                 if size == was:
                     break
                 if swapping and members.contains[entrant]:  # Its true pivot is sound now.
-                    done, size = (
-                        min(done, size - 1),
-                        admit(members, gram, size - 1, size, alpha, l2),
-                    )
+                    size = admit(members, gram, size - 1, size, alpha, l2)
                 swapping = False
 
             _update_gradient(gram, xy, terms, alpha, coefs, members, gradient)
@@ -115,10 +122,11 @@ def solve_path(
             solved = not (rough and outdated)
         for j in range(width):
             path[step, j] = coefs[j]
+    return size, wasted
 
 
-@kernel(inner=True)
-def _right_side(
+@kernel(inner=True, allocates=False)
+def _half_solve(
     gram: Floats,
     xy: Floats,
     terms: Terms,
@@ -127,14 +135,15 @@ def _right_side(
     near: Floats,
     members: Members,
     size: int,
-    right: Floats,
-    done: int,
-) -> tuple[int, bool]:
-    """Update `right`; return the first row that changed, and whether the factor is outdated.
+    target: Floats,
+) -> bool:
+    """Fill `target` with L⁻¹ of the right-hand side; return whether the factor is outdated.
 
     What the factor lacks of the ridge term is taken at the coefficients `near`.
     """
-    pinned, n_pinned, outdated = np.empty(len(xy), np.int64), 0, False
+    right, fixed, slope = members.right, members.halves[0], members.halves[1]
+    changed = unknown = size
+    pinned, n_pinned, outdated = members.pinned, 0, False
     for j in range(len(xy)):
         if coefs[j] != 0 and not members.contains[j]:
             pinned[n_pinned] = j
@@ -143,24 +152,54 @@ def _right_side(
         j = members.order[i]
         drift = alpha * terms.l2[j] - members.ridges[j]
         outdated |= drift != 0
-        value = xy[j] - alpha * terms.l1[j] * members.signs[j] - drift * near[j]
+        value = xy[j] - drift * near[j]
         for k in range(n_pinned):
             value -= gram[j, pinned[k]] * coefs[pinned[k]]
-        if i < done and value != right[i]:
-            done = i
+        changed = min(changed, i if value != right[i] else size)
+        unknown = min(unknown, i if np.isnan(right[i]) else size)
         right[i] = value
-    return done, outdated
+        if i >= changed:
+            fixed[i] = value
+        if i >= unknown:
+            slope[i] = terms.l1[j] * members.signs[j]
+    solve_forward(members.factor, fixed, changed, size)
+    solve_forward(members.factor, slope, unknown, size)
+    for i in range(size):
+        target[i] = fixed[i] - alpha * slope[i]
+    return outdated
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
+def _expel_false_entrants(coefs: Floats, members: Members, size: int, half: Floats) -> int:
+    """Expel the entrants that would move against their signs, and return the new size.
+
+    They come last, so the corner of the factor tells that without a whole backward solve.
+    """
+    first = size
+    while first > 0 and coefs[members.order[first - 1]] == 0:
+        first -= 1
+    moves = members.scratch[0]
+    for i in range(first, size):
+        moves[i - first] = half[i]
+    for i in range(size - 1, first - 1, -1):
+        move = moves[i - first] = moves[i - first] / members.factor[i, i]
+        for k in range(np.uint64(i - first)):
+            moves[k] -= move * members.factor[i, np.uint64(first) + k]
+    for i in range(size - 1, first - 1, -1):
+        if moves[i - first] * members.signs[members.order[i]] < 0:
+            size = expel(members, i, size)
+    return size
+
+
+@kernel(inner=True, allocates=False)
 def _advance(
     terms: Terms, coefs: Floats, members: Members, size: int, target: Floats
-) -> tuple[float, int, int]:
+) -> tuple[float, int]:
     """Move towards `target` until a member reaches its segment's end, and expel those that have.
 
-    Returns the share of the way gone, the new size, and the first row of the factor that changed.
+    Returns the share of the way gone, and the new size.
     """
-    ends, shares, reach = np.empty(size), np.empty(size), 1.0
+    ends, shares, reach = members.scratch[0], members.scratch[1], 1.0
     for i in range(size):
         j = members.order[i]
         sign, change = members.signs[j], target[i] - coefs[j]
@@ -170,17 +209,16 @@ def _advance(
             ends[i] = max(terms.lower[j], 0.0) if sign > 0 else terms.lower[j]
         shares[i] = (ends[i] - coefs[j]) / change if change != 0 else np.inf
         reach = min(reach, shares[i])
-    unchanged = size
     for i in range(size - 1, -1, -1):
         j = members.order[i]
         if shares[i] <= reach * (1 + 1e-13):
-            coefs[j], unchanged, size = ends[i], i, expel(members, i, size)
+            coefs[j], size = ends[i], expel(members, i, size)
         else:
             coefs[j] = target[i] if reach == 1 else coefs[j] + reach * (target[i] - coefs[j])
-    return reach, size, unchanged
+    return reach, size
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def _update_gradient(
     gram: Floats,
     xy: Floats,
@@ -212,7 +250,7 @@ def _update_gradient(
             gradient[j] = alpha * (terms.l1[j] * members.signs[j] + terms.l2[j] * coefs[j])
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def _choose_entrants(
     gradient: Floats,
     coefs: Floats,
@@ -221,6 +259,7 @@ def _choose_entrants(
     noise: float,
     members: Members,
     size: int,
+    opening: bool,
     worst: Floats,
 ) -> int:
     """Put the worst violators after the members, worst first, and count them.
@@ -240,10 +279,10 @@ def _choose_entrants(
         pull = gradient[j] - alpha * (l2[j] * coef + l1[j] * sign)
         # A warm start's free coefficients all join, before any newcomer.
         is_free = coef != 0 and lower[j] < coef < upper[j]
-        settled = abs(pull) <= noise and not (is_free and size == 0)
+        settled = abs(pull) <= noise and not (is_free and opening)
         if settled or coef == (upper[j] if pull > 0 else lower[j]):
             continue
-        violation = np.inf if is_free else abs(pull)
+        violation = 1e150 * abs(coef) if is_free else abs(pull)
         place = count
         while place > 0 and worst[place - 1] < violation:
             if place < limit:

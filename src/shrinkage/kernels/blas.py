@@ -14,13 +14,9 @@ _dsyrk = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 10)(
 def add_cross_products(total: Floats, block: Floats) -> None:
     """Add `block.T @ block` to the lower triangle of `total`.
 
-    Both hold float64. `total` is C-contiguous, and `block` has unit stride along one axis.
+    Both are C-contiguous, and hold float64.
     """
-    by_row = block.strides[1] == block.itemsize
-    rows, columns = block.shape
-    lead = max(block.strides[0] // 8, columns) if by_row else max(block.strides[1] // 8, rows)
-    size, depth, stride = (ctypes.byref(ctypes.c_int(n)) for n in (columns, rows, lead))
+    depth, size = (ctypes.byref(ctypes.c_int(n)) for n in block.shape)
     one = ctypes.byref(ctypes.c_double(1.0))
     # BLAS reads by columns, so its upper triangle is our lower one.
-    layout = b"N" if by_row else b"T"
-    _dsyrk(b"U", layout, size, depth, one, block.ctypes.data, stride, one, total.ctypes.data, size)
+    _dsyrk(b"U", b"N", size, depth, one, block.ctypes.data, size, one, total.ctypes.data, size)

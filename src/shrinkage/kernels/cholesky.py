@@ -8,61 +8,93 @@ earlier ones: it takes no part in later rows, and solves give it zero.
 import numpy as np
 
 from shrinkage.arrays import Floats
+from shrinkage.kernels import lanes
 from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.lanes import LANES, aligned, load, store, zero_like
 
-_PANEL = 48
+_PANEL, _TILE = 32, 8
 
 
-@kernel()
+@kernel(lanes)
 def extend(factor: Floats, start: int, stop: int, tolerance: float) -> None:
     """Turn rows `start:stop`, which hold the matrix's lower triangle, into rows of L.
 
-    A column is dependent when at most `tolerance` of its squared length is new.
+    A column is dependent when at most `tolerance` of its squared length is new. The new rows go
+    through in panels, one row to a lane, so that each entry of L is read once for a whole panel.
     """
-    for panel in range(start, stop, _PANEL):
-        end = min(panel + _PANEL, stop)
-        floors = np.empty(end - panel)
-        for i in range(panel, end):
-            floors[i - panel] = tolerance * factor[i, i]
-        sums = np.empty((4, 4))
-        for left in range(0, end, 4):
-            for top in range(panel, end, 4):
-                if top + 3 < left:
-                    continue
-                _dot_tile(factor, top, left, end - 1, sums)
-                for i in range(top, min(top + 4, end)):
-                    for j in range(left, min(left + 4, i + 1)):
-                        rest = factor[i, j] - sums[i - top, j - left]
-                        for k in range(left, j):
-                            rest -= factor[i, k] * factor[j, k]
-                        if j < i:
-                            factor[i, j] = rest / factor[j, j]
-                        else:
-                            factor[i, i] = np.sqrt(rest) if rest > floors[i - panel] else np.inf
+    if stop == start + 1:
+        row = factor[start]
+        solve_forward(factor, row, 0 * start, start)
+        explained = 0.0
+        for k in range(start):
+            explained += row[k] * row[k]
+        row[start] = _diagonal(row[start] - explained, tolerance * row[start])
+        return
+    panel = aligned(min(stop - start + LANES - 1, _PANEL) // LANES * (stop + _TILE))
+    for top in range(start, stop, _PANEL):
+        end = min(top + _PANEL, stop)
+        depth, strips = end + _TILE, (end - top + LANES - 1) // LANES
+        for i in range(top, end):
+            first, lane = np.uint64((i - top) // LANES * depth), np.uint64((i - top) % LANES)
+            for k in range(np.uint64(i + 1)):
+                panel[first + k, lane] = factor[i, k]
+        for left in range(0, end, _TILE):
+            if left <= top < left + _TILE:
+                _unpack(panel, depth, factor, top, end, 0 * left, left)
+            for strip in range(strips):
+                _subtract_tile(factor, left, end - 1, panel, strip * depth)
+            for j in range(left, min(left + _TILE, end)):
+                for strip in range(strips):
+                    rest = load(panel, strip * depth + j)
+                    for k in range(np.uint64(left), np.uint64(j)):
+                        rest -= factor[j, k] * load(panel, strip * depth + np.int64(k))
+                    store(panel, strip * depth + j, rest)
+                if j >= top:
+                    pivot = panel[(j - top) // LANES * depth + j, (j - top) % LANES]
+                    factor[j, j] = _diagonal(pivot, tolerance * factor[j, j])
+                shrink = 1 / factor[j, j]
+                for strip in range(strips):
+                    store(panel, strip * depth + j, shrink * load(panel, strip * depth + j))
+                if left + _TILE > top:
+                    _unpack(panel, depth, factor, top, end, j, j + 1)
 
 
 @kernel(inner=True)
-def _dot_tile(factor: Floats, top: int, left: int, last: int, sums: Floats) -> None:
-    """Sixteen dot products at once, so that each value loaded is used four times."""
-    i1, i2, i3 = min(top + 1, last), min(top + 2, last), min(top + 3, last)
-    j1, j2, j3 = min(left + 1, last), min(left + 2, last), min(left + 3, last)
-    a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = d0 = d1 = d2 = d3 = 0.0
+def _diagonal(pivot: float, floor: float) -> float:
+    return np.sqrt(pivot) if pivot > floor else np.inf
+
+
+@kernel(inner=True, allocates=False)
+def _unpack(
+    panel: Floats, depth: int, factor: Floats, top: int, end: int, left: int, right: int
+) -> None:
+    """Copy the panel's columns `left:right` to those of its rows that lie below them."""
+    for i in range(max(top, right), end):
+        first, lane = np.uint64((i - top) // LANES * depth), np.uint64((i - top) % LANES)
+        for k in range(np.uint64(left), np.uint64(right)):
+            factor[i, k] = panel[first + k, lane]
+
+
+@kernel(inner=True, allocates=False)
+def _subtract_tile(factor: Floats, left: int, last: int, panel: Floats, strip: int) -> None:
+    """Take from the strip's eight columns at `left` what the columns before them explain."""
+    a = b = c = d = e = f = g = h = zero_like(panel)
+    i1, i2, i3 = min(left + 1, last), min(left + 2, last), min(left + 3, last)
+    i4, i5, i6 = min(left + 4, last), min(left + 5, last), min(left + 6, last)
+    i7 = min(left + 7, last)
     for k in range(left):
-        a, b, c, d = factor[top, k], factor[i1, k], factor[i2, k], factor[i3, k]
-        w, x, y, z = factor[left, k], factor[j1, k], factor[j2, k], factor[j3, k]
-        a0, a1, a2, a3 = a0 + a * w, a1 + a * x, a2 + a * y, a3 + a * z
-        b0, b1, b2, b3 = b0 + b * w, b1 + b * x, b2 + b * y, b3 + b * z
-        c0, c1, c2, c3 = c0 + c * w, c1 + c * x, c2 + c * y, c3 + c * z
-        d0, d1, d2, d3 = d0 + d * w, d1 + d * x, d2 + d * y, d3 + d * z
-    sums[0, 0], sums[0, 1], sums[0, 2], sums[0, 3] = a0, a1, a2, a3
-    sums[1, 0], sums[1, 1], sums[1, 2], sums[1, 3] = b0, b1, b2, b3
-    sums[2, 0], sums[2, 1], sums[2, 2], sums[2, 3] = c0, c1, c2, c3
-    sums[3, 0], sums[3, 1], sums[3, 2], sums[3, 3] = d0, d1, d2, d3
+        known = load(panel, strip + k)
+        a, b = a + factor[left, k] * known, b + factor[i1, k] * known
+        c, d = c + factor[i2, k] * known, d + factor[i3, k] * known
+        e, f = e + factor[i4, k] * known, f + factor[i5, k] * known
+        g, h = g + factor[i6, k] * known, h + factor[i7, k] * known
+    for at, explained in enumerate((a, b, c, d, e, f, g, h), strip + left):
+        store(panel, at, load(panel, at) - explained)
 
 
 @kernel()
-def delete(factor: Floats, index: int, size: int) -> None:
-    """Remove row and column `index` from a factor of `size` rows, by Givens rotations."""
+def delete(factor: Floats, index: int, size: int) -> tuple[Floats, Floats]:
+    """Remove row and column `index` from a factor of `size` rows; return the Givens rotations."""
     cosines, sines, carried = np.empty(size), np.empty(size), np.empty(4)
     one = np.uint64(1)
     for top in range(index, size - 1, 4):
@@ -91,9 +123,10 @@ def delete(factor: Floats, index: int, size: int) -> None:
             diagonal = factor[i + 1, i + 1]
             length = factor[i, i] = np.sqrt(a * a + diagonal * diagonal)
             cosines[i], sines[i] = (a / length, diagonal / length) if length else (1.0, 0.0)
+    return cosines, sines
 
 
-@kernel()
+@kernel(allocates=False)
 def solve_forward(factor: Floats, vector: Floats, start: int, size: int) -> None:
     """Overwrite `vector` with L⁻¹ `vector`, given that its entries before `start` are done."""
     for i in range(start, size):
@@ -103,7 +136,7 @@ def solve_forward(factor: Floats, vector: Floats, start: int, size: int) -> None
         vector[i] = (vector[i] - known) / factor[i, i]
 
 
-@kernel()
+@kernel(allocates=False)
 def solve_backward(factor: Floats, vector: Floats, size: int) -> None:
     """Overwrite `vector` with L⁻ᵀ `vector`."""
     for i in range(size - 1, -1, -1):

@@ -13,7 +13,7 @@ _REORDER = {"reassoc", "contract", "nsz", "arcp"}
 
 
 def kernel(
-    *calls: ModuleType, reorder: bool = True, inner: bool = False
+    *calls: ModuleType, reorder: bool = True, inner: bool = False, allocates: bool = True
 ) -> Callable[[Callable[..., Any]], Any]:
     """Compile a function on first use.
 
@@ -22,6 +22,8 @@ def kernel(
             file, so their contents go into the name that it is cached under.
         reorder: Whether floating-point operations may be regrouped.
         inner: It is only called by other kernels, which spares compiling its Python wrapper.
+        allocates: Whether it makes or returns arrays. If not, it is spared an atomic count of
+            references for each array that it touches, which can outweigh a short loop.
     """
 
     def decorate(function: Callable[..., Any]) -> Any:
@@ -32,6 +34,7 @@ def kernel(
             "error_model": "numpy",
             "fastmath": _REORDER if reorder else False,
             "no_cpython_wrapper": inner,
+            "_nrt": allocates,
             "no_cfunc_wrapper": True,
         }
         try:

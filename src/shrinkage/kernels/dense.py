@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.compiler import kernel
 
 _ROWS = 16
@@ -55,7 +55,7 @@ def sums_about(x: Floats, by_column: bool, first: int, origin: Floats, probes: F
     return sums
 
 
-@kernel(reorder=False)
+@kernel(reorder=False, allocates=False)
 def gather_scaled(
     x: Floats,
     by_column: bool,
@@ -78,7 +78,7 @@ def gather_scaled(
                 out[k, i] = (value - means[k]) * factors[k] * root_weights[i]
 
 
-@kernel()
+@kernel(allocates=False)
 def add_row_mixtures(x: Floats, mixtures: Floats, out: Floats, start: int, stop: int) -> None:
     """`out[:, start:stop] += mixtures @ x[:, start:stop]`, for an even number of mixtures.
 
@@ -105,3 +105,14 @@ def add_row_mixtures(x: Floats, mixtures: Floats, out: Floats, start: int, stop:
             for k in range(len(out)):
                 for j in columns:
                     out[k, j] += mixtures[k, i] * x[i, j]
+
+
+@kernel()
+def exceeding(gradients: Floats, alphas: Floats, weights: Floats) -> Mask:
+    """The columns in which some row of `gradients` is larger in size than its alpha·weight."""
+    found = np.zeros(len(weights), np.bool_)
+    for k in range(len(alphas)):
+        alpha = alphas[k]
+        for j in range(len(weights)):
+            found[j] |= abs(gradients[k, j]) > alpha * weights[j]
+    return found

@@ -1,7 +1,8 @@
-"""Coordinate descent for the elastic net over sparse columns.
+"""Coordinate descent for the elastic net over sparse columns, at one alpha or one in each lane.
 
-After every few sweeps, Anderson extrapolation combines their iterates, coefficients and residuals
-alike. An extrapolated point is kept only if its objective is lower.
+Reaching a sparse entry costs more than using it, so several alphas take little longer than one.
+After every few sweeps, Anderson extrapolation combines their iterates. An extrapolated point is
+kept only if its objective is lower.
 """
 
 from typing import NamedTuple
@@ -9,162 +10,175 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels import cholesky, optimality
-from shrinkage.kernels.cholesky import extend, solve_backward, solve_forward
+from shrinkage.kernels import lanes, optimality, sparse
 from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.lanes import (
+    any_positive,
+    larger,
+    load,
+    smaller,
+    store,
+    where_positive,
+    zero_like,
+)
 from shrinkage.kernels.optimality import Terms, duality_gap
+from shrinkage.kernels.sparse import Compressed, dot, subtract
 
-_SWEEPS = 5
+SWEEPS = 8
 
 
-class Compressed(NamedTuple):
-    """Column j is its stored values minus `offsets[j] * root_weights`, and has unit length.
+class Design(NamedTuple):
+    """Column j is that of `x` minus `offsets[j] * root_weights`, and has unit length."""
 
-    Indices are unsigned, which spares the test for negative ones.
-    """
-
-    starts: Ints
-    rows: Ints
-    values: Floats
+    x: Compressed
     offsets: Floats
     root_weights: Floats
 
 
-@kernel(cholesky, optimality)
+class State(NamedTuple):
+    """For several alphas, each array has a last axis of lanes."""
+
+    alpha: Floats  # one row
+    coefs: Floats
+    residual: Floats
+    guess: Floats  # a point to try, or scratch
+    guess_residual: Floats
+    steps: Floats  # SWEEPS rows for each column: what the last sweeps added to its coefficient
+    mixing: Floats  # SWEEPS² + SWEEPS rows of scratch
+
+
+@kernel(lanes, optimality, sparse)
 def descend(
-    z: Compressed,
+    z: Design,
     terms: Terms,
-    alpha: float,
-    coefs: Floats,
-    residual: Floats,
+    state: State,
     y_norm: float,
-    tolerance: float,
+    tolerances: Floats,
     max_cycles: int,
     stop: Mask,
 ) -> int:
-    """Improve `coefs` and their `residual` until the gap is within tolerance; count the cycles."""
-    width, height = len(coefs), len(residual)
-    gradient, movable = np.empty(width), np.empty(width, np.int64)
-    iterates, residuals = np.empty((_SWEEPS + 1, width)), np.empty((_SWEEPS + 1, height))
+    """Try the guess, and go on until each lane's gap is within its tolerance; count the cycles."""
+    width = len(state.coefs)
+    movable, gradient = np.empty(width, np.int64), state.guess
+    for j in range(width):
+        movable[j] = j
+    _try_guess(z, terms, state, movable)
     for cycle in range(max_cycles):
-        count = 0
-        for j in range(width):
-            gradient[j] = _dot(z, j, residual)
-            if coefs[j] != 0 or abs(gradient[j]) > alpha * terms.l1[j]:
-                movable[count] = j
-                count += 1
-        gap = duality_gap(coefs, gradient, _squared(residual), alpha, terms, y_norm)
-        if gap <= tolerance or stop[0]:
+        count = _choose_movable(z, terms, state, movable)
+        if stop[0] or _converged(terms, state, gradient, y_norm, tolerances):
             return cycle
-        for sweep in range(_SWEEPS + 1):
-            if sweep:
-                _sweep(z, terms, alpha, movable[:count], coefs, residual)
-            _copy(coefs, iterates[sweep])
-            _copy(residual, residuals[sweep])
-        _extrapolate(iterates, residuals)
-        try_point(z, terms, alpha, coefs, residual, iterates[0], residuals[0])
+        for sweep in range(SWEEPS):
+            _sweep(z, terms, state, movable[:count], sweep)
+        _extrapolate(state, movable[:count])
+        _try_guess(z, terms, state, movable[:count])
     return max_cycles
 
 
-@kernel()
-def try_point(
-    z: Compressed,
-    terms: Terms,
-    alpha: float,
-    coefs: Floats,
-    residual: Floats,
-    guess: Floats,
-    guess_residual: Floats,
-) -> None:
-    """Move to `guess`, stopped at zero and at the bounds, if its objective is lower."""
-    shift = rise = 0.0
-    for j in range(len(coefs)):
-        coef = guess[j] if guess[j] * coefs[j] > 0 or terms.l1[j] == 0 else 0.0
-        coef = min(max(coef, terms.lower[j]), terms.upper[j])
-        if coef != guess[j]:
-            shift += _subtract(z, j, coef - guess[j], guess_residual)
-            guess[j] = coef
-        rise += terms.l1[j] * (abs(coef) - abs(coefs[j]))
-        rise += terms.l2[j] * (coef - coefs[j]) * (coef + coefs[j]) / 2
-    rise *= alpha
-    for i in range(len(residual)):
-        guess_residual[i] += shift * z.root_weights[i]
-        rise += (guess_residual[i] - residual[i]) * (guess_residual[i] + residual[i]) / 2
-    if rise < 0:
-        _copy(guess, coefs)
-        _copy(guess_residual, residual)
+@kernel(inner=True, allocates=False)
+def _choose_movable(z: Design, terms: Terms, state: State, movable: Ints) -> int:
+    """List and count the columns that some lane uses or wants. The gradient goes in `guess`."""
+    count, alpha = 0, load(state.alpha, 0)
+    for j in range(len(movable)):
+        pull, coef = dot(z.x, j, state.residual), load(state.coefs, j)
+        store(state.guess, j, pull)
+        movable[count] = j
+        count += any_positive(larger(abs(coef), abs(pull) - alpha * terms.l1[j]))
+    return count
 
 
 @kernel(inner=True)
-def _sweep(
-    z: Compressed, terms: Terms, alpha: float, order: Ints, coefs: Floats, residual: Floats
-) -> None:
+def _converged(
+    terms: Terms, state: State, gradient: Floats, y_norm: float, tolerances: Floats
+) -> bool:
+    width, n_lanes = len(gradient), state.alpha.size
+    squares = zero_like(gradient)
+    for i in range(len(state.residual)):
+        squares += load(state.residual, i) * load(state.residual, i)
+    store(state.mixing, 0, squares)
+    coefs, pulls = np.empty(width), np.empty(width)
+    for lane in range(len(tolerances) - 1, -1, -1):  # The smallest alpha is usually the slowest.
+        for j in range(width):
+            at = j * n_lanes + lane
+            coefs[j], pulls[j] = state.coefs.flat[at], gradient.flat[at]
+        loss, alpha = state.mixing.flat[lane], state.alpha.flat[lane]
+        if not duality_gap(coefs, pulls, loss, alpha, terms, y_norm) <= tolerances[lane]:
+            return False
+    return True
+
+
+@kernel(inner=True, allocates=False)
+def _sweep(z: Design, terms: Terms, state: State, order: Ints, sweep: int) -> None:
     """The columns' dense parts are only accumulated, and applied once at the end."""
-    shift = 0.0
-    for j in order:
-        pull, slope = coefs[j] + z.offsets[j] * shift + _dot(z, j, residual), alpha * terms.l1[j]
-        coef = (max(pull - slope, 0.0) + min(pull + slope, 0.0)) / (1 + alpha * terms.l2[j])
-        coef = min(max(coef, terms.lower[j]), terms.upper[j])
-        if coef != coefs[j]:
-            shift += _subtract(z, j, coef - coefs[j], residual)
-            coefs[j] = coef
+    alpha, shift, residual = load(state.alpha, 0), zero_like(state.coefs), state.residual
+    for place, j in enumerate(order):
+        old, slope = load(state.coefs, j), alpha * terms.l1[j]
+        shrink = 1.0 / (1.0 + alpha * terms.l2[j])
+        pull = old + z.offsets[j] * shift + dot(z.x, j, residual)
+        coef = (larger(pull - slope, 0.0) + smaller(pull + slope, 0.0)) * shrink
+        coef = smaller(larger(coef, terms.lower[j]), terms.upper[j])
+        store(state.coefs, j, coef)
+        store(state.steps, sweep * len(order) + place, coef - old)
+        subtract(z.x, j, coef - old, residual)
+        shift += z.offsets[j] * (coef - old)
     for i in range(len(residual)):
-        residual[i] += shift * z.root_weights[i]
+        store(residual, i, load(residual, i) + z.root_weights[i] * shift)
 
 
-@kernel(inner=True)
-def _extrapolate(iterates: Floats, residuals: Floats) -> None:
-    """Put in the first rows the mixture of the others whose changes come nearest to cancelling."""
-    size = len(iterates) - 1
-    factor, mixture = np.empty((size, size)), np.empty(size)
-    for a in range(size):
-        mixture[a] = 1.0
+@kernel(inner=True, allocates=False)
+def _extrapolate(state: State, order: Ints) -> None:
+    """Guess the mixture of the last iterates whose steps come nearest to cancelling."""
+    steps, mixing, count, zero = state.steps, state.mixing, len(order), zero_like(state.coefs)
+    wide = SWEEPS + 1  # Rows of [S'S, 1], which Gauss-Jordan elimination solves in every lane.
+    for a in range(SWEEPS):
+        store(mixing, a * wide + SWEEPS, zero + 1.0)
         for b in range(a + 1):
-            total = 0.0
-            for j in range(iterates.shape[1]):
-                total += (iterates[a + 1, j] - iterates[a, j]) * (
-                    iterates[b + 1, j] - iterates[b, j]
-                )
-            factor[a, b] = total
-    extend(factor, 0 * size, size, 1e-13)
-    solve_forward(factor, mixture, 0 * size, size)
-    solve_backward(factor, mixture, size)
-    total = 0.0
-    for a in range(size):
-        total += mixture[a]
-    for values in (iterates, residuals):
-        _copy(values[size], values[0])
-        for a in range(size - 1 if total > 0 else 0):
-            for j in range(values.shape[1]):
-                values[0, j] += mixture[a] / total * (values[a + 1, j] - values[size, j])
+            total = zero
+            for place in range(count):
+                total += load(steps, a * count + place) * load(steps, b * count + place)
+            store(mixing, b * wide + a, total)
+            store(mixing, a * wide + b, total * (1 + 1e-13 * (a == b)))
+    for a in range(SWEEPS):
+        for b in range(SWEEPS):
+            ratio = load(mixing, b * wide + a) / load(mixing, a * wide + a)
+            for k in range(a, wide if a != b else a):
+                rest = load(mixing, b * wide + k) - ratio * load(mixing, a * wide + k)
+                store(mixing, b * wide + k, rest)
+    total = zero
+    for a in range(SWEEPS):  # Step a is undone by the share of the iterates before it.
+        weight = load(mixing, a * wide + SWEEPS) / load(mixing, a * wide + a)
+        store(mixing, a * wide, total)
+        total += weight
+    for a in range(SWEEPS):
+        store(mixing, a * wide, load(mixing, a * wide) / total)
+    for place, j in enumerate(order):
+        guess = load(state.coefs, j)
+        for a in range(1, SWEEPS):
+            guess -= load(mixing, a * wide) * load(steps, a * count + place)
+        store(state.guess, j, guess)
 
 
-@kernel(inner=True)
-def _dot(z: Compressed, j: int, residual: Floats) -> float:
-    total = 0.0
-    for k in range(z.starts[j], z.starts[j + 1]):
-        total += z.values[k] * residual[z.rows[k]]
-    return total
-
-
-@kernel(inner=True)
-def _subtract(z: Compressed, j: int, amount: float, residual: Floats) -> float:
-    """Subtract the stored part of a column; return how much of `root_weights` is still to add."""
-    for k in range(z.starts[j], z.starts[j + 1]):
-        residual[z.rows[k]] -= amount * z.values[k]
-    return amount * z.offsets[j]
-
-
-@kernel(inner=True)
-def _squared(values: Floats) -> float:
-    total = 0.0
-    for i in range(len(values)):
-        total += values[i] * values[i]
-    return total
-
-
-@kernel(inner=True)
-def _copy(values: Floats, into: Floats) -> None:
-    """A slice assignment would take seconds to compile."""
-    for i in range(len(values)):
-        into[i] = values[i]
+@kernel(inner=True, allocates=False)
+def _try_guess(z: Design, terms: Terms, state: State, order: Ints) -> None:
+    """Move to the guess, stopped at zero and at the bounds, in the lanes where it is better."""
+    residual, trial = state.residual, state.guess_residual
+    shift = fall = zero = zero_like(residual)
+    for i in range(len(residual)):
+        store(trial, i, zero)
+    for j in order:
+        old, coef = load(state.coefs, j), load(state.guess, j)
+        if terms.l1[j] > 0:
+            coef = where_positive(coef * old, coef, zero)
+        coef = smaller(larger(coef, terms.lower[j]), terms.upper[j])
+        store(state.guess, j, coef)
+        subtract(z.x, j, coef - old, trial)
+        shift += z.offsets[j] * (coef - old)
+        fall += terms.l1[j] * (abs(old) - abs(coef)) + terms.l2[j] / 2 * (old - coef) * (old + coef)
+    fall = fall * load(state.alpha, 0)
+    for i in range(len(residual)):
+        change = load(trial, i) + z.root_weights[i] * shift
+        fall -= change * (load(residual, i) + 0.5 * change)
+        store(trial, i, load(residual, i) + change)
+    for j in order:
+        store(state.coefs, j, where_positive(fall, load(state.guess, j), load(state.coefs, j)))
+    for i in range(len(residual)):
+        store(residual, i, where_positive(fall, load(trial, i), load(residual, i)))

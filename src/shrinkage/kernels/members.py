@@ -17,16 +17,24 @@ _ROUNDED_PIVOT, _VANISHING_PIVOT = 2e-14, 1e-24
 
 
 class Members(NamedTuple):
-    """Row i of `factor` belongs to column `order[i]`. The other arrays are indexed by column."""
+    """Row i of the first four arrays belongs to column `order[i]`. The rest go by column.
+
+    The members solve LL'b = `right` − alpha·l1·signs. `halves` holds L⁻¹`right` and L⁻¹(l1·signs),
+    so that neither a new alpha nor a lost member costs a forward solve.
+    """
 
     factor: Floats
     order: Ints
+    right: Floats  # NaN from the first row whose halves are unknown
+    halves: Floats  # (2, rows)
     contains: Mask
     signs: Floats  # of the segment that each member is in; 0 without an L1 term
     ridges: Floats  # the ridge term that each member's row of the factor holds
+    scratch: Floats  # (6, rows)
+    pinned: Ints  # scratch too
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def admit(members: Members, gram: Floats, start: int, stop: int, alpha: float, l2: Floats) -> int:
     """Factor `order[start:stop]`, leave out the dependent columns, and return the new size."""
     factor, order = members.factor, members.order
@@ -35,6 +43,7 @@ def admit(members: Members, gram: Floats, start: int, stop: int, alpha: float, l
         for k in range(i + 1):
             factor[i, k] = gram[j, np.uint64(order[k])]
         members.contains[j], members.ridges[j] = True, alpha * l2[j]
+        members.right[i] = np.nan
         factor[i, i] += members.ridges[j]
     extend(factor, start, stop, _DEPENDENT)
     size = stop
@@ -44,7 +53,7 @@ def admit(members: Members, gram: Floats, start: int, stop: int, alpha: float, l
     return size
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def force(members: Members, gram: Floats, size: int, penalised: bool) -> int:
     """Admit the dependent entrant that `admit` just left in the row after the members.
 
@@ -57,20 +66,41 @@ def force(members: Members, gram: Floats, size: int, penalised: bool) -> int:
     if pivot < _ROUNDED_PIVOT:
         pivot = _VANISHING_PIVOT if penalised else _ROUNDED_PIVOT
     members.factor[size, size] = np.sqrt(pivot)
-    members.contains[j] = True
+    members.contains[j], members.right[size] = True, np.nan
     return size + 1
+
+
+@kernel(inner=True, allocates=False)
+def sort_by_size(members: Members, size: int, coefs: Floats) -> None:
+    """Before refactoring, put the small coefficients last, where leaving changes few rows."""
+    order = members.order
+    for i in range(1, size):
+        j, place = order[i], i
+        while place > 0 and abs(coefs[order[place - 1]]) < abs(coefs[j]):
+            order[place], place = order[place - 1], place - 1
+        order[place] = j
 
 
 @kernel(inner=True)
 def expel(members: Members, row: int, size: int) -> int:
     members.contains[members.order[row]] = False
-    delete(members.factor, row, size)
+    cosines, sines = delete(members.factor, row, size)
+    cancelled = False
+    for half in members.halves:
+        lost, kept = half[row], 0.0
+        for i in range(row, size - 1):
+            cosine, sine, after = cosines[i], sines[i], half[i + 1]
+            half[i], lost = cosine * lost + sine * after, cosine * after - sine * lost
+        for i in range(size - 1):
+            kept += half[i] * half[i]
+        cancelled |= not lost * lost <= 100 * kept
     for i in range(row, size - 1):
         members.order[i] = members.order[i + 1]
+        members.right[i] = np.nan if cancelled else members.right[i + 1]
     return size - 1
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def correct(
     members: Members,
     size: int,
@@ -87,8 +117,8 @@ def correct(
     side. Carrying LL' times the search direction along means that conjugate gradients need no
     product with G.
     """
-    drift, residual, search = np.empty(size), np.empty(size), np.empty(size)
-    image, direction, allowed = np.empty(size), np.empty(size), np.empty(size)
+    drift, residual, search = members.scratch[0], members.scratch[1], members.scratch[2]
+    image, direction, allowed = members.scratch[3], members.scratch[4], members.scratch[5]
     for i in range(size):
         j = members.order[i]
         drift[i] = alpha * l2[j] - members.ridges[j]

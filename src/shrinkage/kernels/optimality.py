@@ -43,7 +43,7 @@ def duality_gaps(
     return gaps
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def duality_gap(
     coefs: Floats, gradient: Floats, loss: float, alpha: float, terms: Terms, y_norm: float
 ) -> float:
@@ -82,7 +82,7 @@ def duality_gap(
     return least
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def gradient_noise(coefs: Floats, y_norm: float) -> float:
     size = y_norm
     for j in range(len(coefs)):

@@ -27,9 +27,9 @@ from shrinkage.methods.penalty import (
 )
 from shrinkage.methods.ridge import ridge_path
 from shrinkage.methods.screening import Batch, bridged, screen
-from shrinkage.methods.solvers.descent import solve_by_descent
+from shrinkage.methods.solvers.descent import Descent
 from shrinkage.methods.solvers.dual_newton import solve_in_dual
-from shrinkage.methods.solvers.exact import solve_exactly
+from shrinkage.methods.solvers.exact import ActiveSet, solve_exactly
 from shrinkage.methods.solvers.task import Task
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
@@ -44,7 +44,7 @@ Start = tuple[float, Floats]  # an alpha, and its coefficients in the columns' o
 # columns, sets up to the second size come back to the exact solver.
 _EXACT_COLUMNS = 600
 _RESCUED_COLUMNS = 4000
-_PATIENCE = 60
+_PATIENCE = 40
 # With this many active columns for each row, the n × n dual is the smaller problem.
 _DUAL_FROM = 2.5
 _BRIDGE_TOLERANCE = 1e-4
@@ -129,6 +129,7 @@ class ElasticNetSolver:
 
         batches: list[Batch] = []
         if isinstance(gram, LazyGram):
+            exact, descent = ActiveSet(gram.max_rank), Descent(gram.n_columns)
             batches += screen(
                 gram,
                 terms,
@@ -138,6 +139,8 @@ class ElasticNetSolver:
                     working,
                     self._task(terms.take(working.columns), alphas[steps], coefs),
                     is_wanted[steps],
+                    exact,
+                    descent,
                 ),
                 lambda size: outgrew_lazy_route(gram.source, size),
             )
@@ -172,7 +175,7 @@ class ElasticNetSolver:
         return Batch(np.arange(gram.n_columns), coefs, losses, gaps, rounds)
 
     def _solve_batch(
-        self, working: WorkingSet, task: Task, is_wanted: Mask
+        self, working: WorkingSet, task: Task, is_wanted: Mask, exact: ActiveSet, descent: Descent
     ) -> tuple[Batch, Floats]:
         gram, size = working.gram, len(working)
         y, active = gram.y, np.count_nonzero(task.start)
@@ -193,7 +196,7 @@ class ElasticNetSolver:
         result = None
         if size > _EXACT_COLUMNS and gram.is_sparse:
             columns = working.gathered.compressed()
-            result = judged(*solve_by_descent(attempt, columns, y, 0.99 * tolerances))
+            result = judged(*descent.solve(attempt, columns, working.columns, y, 0.99 * tolerances))
         elif (
             active > _DUAL_FROM * gram.n_rows
             and task.alphas[-1] * task.terms.l2.min() > 1e-9 * size
@@ -205,5 +208,5 @@ class ElasticNetSolver:
             4.0 * size**2, f"An exact fit with {size:,} columns in play", "Use a larger alpha."
         )
         return judged(
-            *solve_exactly(task, working.matrix(), gram.xy[working.columns], gram.max_rank)
+            *exact.solve(task, working.matrix(), gram.xy[working.columns], working.columns)
         )

@@ -15,14 +15,17 @@ from typing import Protocol
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.kernels.dense import exceeding
 from shrinkage.kernels.optimality import GRADIENT_NOISE, Terms
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.working_set import WorkingSet
 from shrinkage.results import on_shared_columns
+from shrinkage.sources.sketch import Sketch
 
 # A batch holds at most this many alphas, spanning at most this ratio.
-_BATCH, _SPAN = 10, 3.0
+_BATCH, _SPARSE_BATCH, _SPAN = 10, 8, 3.0
 _SPARE_ENTRANTS = 100
+_SKETCH_MARGIN = 20
 # No solve starts from an alpha more than this many times larger: extra alphas bridge the way.
 _LONGEST_STRIDE = 4.0
 
@@ -90,11 +93,13 @@ def screen(
     if len(working):
         fitted = working.gathered.combine(np.atleast_2d(coefs[..., working.columns]))
         gradient = gram.correlate(gram.y - fitted).reshape(coefs.shape)
+    verifier = _Verifier(working, thresholds, coefs.shape)
+    batch_size = _SPARSE_BATCH if gram.is_sparse else _BATCH
     known_alpha, slope = alphas[0], np.zeros(coefs.shape)
     done, advanced = 0, True
     missed: Ints = np.empty(0, dtype=np.intp)
     while done < len(alphas):
-        end = done + int(np.count_nonzero(alphas[done : done + _BATCH] * _SPAN >= alphas[done]))
+        end = done + int(np.count_nonzero(alphas[done : done + batch_size] * _SPAN >= alphas[done]))
         active = _used(coefs[..., working.columns])
         room = _SPARE_ENTRANTS + int(active.sum())
         ahead = gradient + slope * (alphas[end - 1] - known_alpha)
@@ -114,7 +119,7 @@ def screen(
         working.add(entrants)
 
         batch, residuals = inner(working, slice(done, end), coefs[..., working.columns])
-        gradients = gram.correlate(residuals.reshape(-1, gram.n_rows)).reshape(-1, *coefs.shape)
+        gradients = verifier.gradients(residuals, alphas[end - 1], len(alphas) - done)
         suspects, violations = thresholds.suspects(gradients, alphas[done:end], ~working.contains)
         sizes = np.abs(batch.coefs).reshape(end - done, -1).sum(axis=1)
         noise = GRADIENT_NOISE * (np.sqrt(np.sum(gram.yy)) + sizes)
@@ -135,6 +140,34 @@ def screen(
         gradient, known_alpha = gradients[latest], alphas[done - advanced]
 
 
+class _Verifier:
+    """Gradients for testing optimality: exact, or never too small and close to exact."""
+
+    def __init__(self, working: WorkingSet, thresholds: Thresholds, shape: tuple[int, ...]) -> None:
+        self._working, self._thresholds, self._shape = working, thresholds, shape
+        self._sketch: Sketch | None = None
+
+    def gradients(self, residuals: Floats, alpha: float, alphas_left: int) -> Floats:
+        """`alpha` is the smallest of those that the residuals belong to."""
+        gram = self._working.gram
+        residuals = residuals.reshape(-1, gram.n_rows)
+        wanted = self._sketch or (alphas_left > 3 * _BATCH and not gram.is_sparse)
+        if wanted and self._is_negligible(Sketch.errors(residuals).max(), alpha):
+            self._sketch = self._sketch or gram.sketch()
+            if self._sketch:
+                return self._sketch.overestimate(residuals).reshape(-1, *self._shape)
+        return gram.correlate(residuals).reshape(-1, *self._shape)
+
+    def _is_negligible(self, error: float, alpha: float) -> bool:
+        """Whether the error is far below the threshold of every column that is being tested."""
+        level = np.full((1, *self._shape), _SKETCH_MARGIN * error)
+        outside = ~self._working.contains
+        excesses = (
+            self._thresholds.suspects(g, np.array([alpha]), outside) for g in (level, -level)
+        )
+        return all(excess.max(initial=0.0) <= 0 for _, excess in excesses)
+
+
 class _ByColumn:
     """The elastic net's thresholds."""
 
@@ -151,8 +184,7 @@ class _ByColumn:
         return excess
 
     def suspects(self, gradients: Floats, alphas: Floats, among: Mask) -> tuple[Ints, Floats]:
-        peak = np.maximum(gradients.max(axis=0), -gradients.min(axis=0))
-        suspects = np.flatnonzero((peak > alphas[-1] * self._l1) & among)
+        suspects = np.flatnonzero(exceeding(gradients, alphas, self._l1) & among)
         own = _ByColumn(self._terms.take(suspects))
         return suspects, own.excess(gradients[:, suspects], alphas[:, None])
 

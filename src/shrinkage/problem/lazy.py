@@ -9,6 +9,7 @@ from shrinkage.errors import MissingRowsError
 from shrinkage.problem.gram import FullGram, Gram, Scaling
 from shrinkage.sources.base import BLOCK_VALUES, Cells, ColumnSource
 from shrinkage.sources.columns import Columns
+from shrinkage.sources.sketch import Sketch
 from shrinkage.threads import check_stop, parallel_map, shares
 
 # Subtracting a mean this many deviations large from a product would cost too many digits.
@@ -59,6 +60,10 @@ class LazyGram(Gram):
         return self.source.gather(
             columns, self.rows, self.means[columns], factors, self.root_weights
         )
+
+    def sketch(self) -> Sketch | None:
+        """A rounded copy of Z, where passes over that are quicker than passes over X."""
+        return self.source.sketch(self.rows, self.means, self.factors, self.root_weights)
 
     def correlate(self, residuals: Floats) -> Floats:
         """`residuals @ Z`, for (k, rows) residuals, in one pass."""

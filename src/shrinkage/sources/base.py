@@ -16,6 +16,7 @@ import numpy as np
 from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.sources.columns import Columns
 from shrinkage.sources.moments import Moments
+from shrinkage.sources.sketch import Sketch
 from shrinkage.threads import check_stop, parallel_map, shares
 
 Result = TypeVar("Result")
@@ -176,6 +177,12 @@ class ColumnSource(Source):
         self, columns: Ints, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
     ) -> Columns:
         """`root_weights[:, None] * (X[rows][:, columns] - means) * factors`, stored by column."""
+
+    def sketch(
+        self, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
+    ) -> Sketch | None:
+        """What `gather` gives for all the columns, rounded; None if that would be no quicker."""
+        return None
 
 
 def run_edges(n_rows: int, count: int) -> Ints:

@@ -8,7 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.threads import product
+from shrinkage.kernels.lanes import LANES, side_by_side
+from shrinkage.kernels.sparse import Compressed, correlate
+from shrinkage.threads import parallel_map, product, shares
 
 
 class Columns(ABC):
@@ -103,7 +105,8 @@ class SparseColumns(Columns):
 
     def correlate(self, residuals: Floats) -> Floats:
         means = np.multiply.outer(residuals @ self.root_weights, self.offsets)
-        return (self.values @ residuals.T).T - means
+        products = sparse_products(self.values, np.atleast_2d(residuals))
+        return products.reshape(means.shape) - means
 
     def take(self, index: Ints) -> Self:
         return type(self)(self.values[index], self.offsets[index], self.root_weights)
@@ -117,3 +120,26 @@ class SparseColumns(Columns):
 
     def compressed(self) -> "SparseColumns":
         return self
+
+
+def compressed(columns: Any) -> Compressed:
+    """A CSC matrix, or its transpose as CSR, in the one type that kernels are compiled for."""
+    parts = (columns.indptr, np.int64), (columns.indices, np.int32), (columns.data, np.float64)
+    return Compressed(*(np.require(part, kind, ["C", "W"]) for part, kind in parts))
+
+
+def sparse_products(columns: Any, residuals: Floats) -> Floats:
+    """`residuals @ X`, for (k, rows) residuals and X as `compressed` takes it."""
+    x = compressed(columns)
+    products = np.empty((len(residuals), len(x.starts) - 1))
+
+    def fill(share: slice) -> None:
+        for top in range(0, len(residuals), LANES):
+            vectors = side_by_side(residuals[top : top + LANES])
+            out = products[top : top + LANES]
+            correlate(x, vectors, vectors[:1].copy(), out, share.start, share.stop)
+
+    parts = shares(len(x.values), len(x.values) * (2 + len(residuals) / 4))
+    edges = [0, *np.searchsorted(x.starts, [part.start for part in parts[1:]]), len(x.starts) - 1]
+    parallel_map(fill, map(slice, edges, edges[1:]))
+    return products

@@ -11,15 +11,20 @@ import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.kernels.blas import add_cross_products
+from shrinkage.kernels.cross_products import TILE_WIDTH, add_strip_products, write_block
 from shrinkage.kernels.dense import add_row_mixtures, gather_scaled, sums_about
-from shrinkage.sources.base import Cells, ColumnSource, as_slice
+from shrinkage.kernels.lanes import LANES, aligned
+from shrinkage.sources.base import Cells, ColumnSource, as_slice, precision_of
 from shrinkage.sources.columns import DenseColumns
 from shrinkage.sources.moments import Moments
+from shrinkage.sources.sketch import Sketch
 from shrinkage.threads import budget, check_stop, parallel_map, shares
 
 _TILE_VALUES = 2**16
 _SAMPLE_ROWS = 32
 _FEW_PRODUCTS = 16
+_OWN_PRODUCTS = LANES == 8
+_WORTH_A_SKETCH = 2**17
 # A rough mean this many squared deviations away has cost four digits, so the pass is repeated.
 _POOR_ORIGIN = 1e4
 
@@ -28,15 +33,12 @@ class DenseSource(ColumnSource):
     def __init__(self, X: Any, y: Floats, weights: Floats | None = None) -> None:
         self.X = X
         self._hold(X.shape, y, weights)
-        self._weighted = weights is not None
         self._by_column = abs(X.strides[0]) < abs(X.strides[1]) and not X.flags.c_contiguous
         # Anything else would make NumPy copy all of X before a product.
         is_plain = X.flags.forc and X.flags.aligned
         self._blas_ready = is_plain and X.dtype == np.float64
         self._kernel_ready = is_plain and X.dtype in (np.float64, np.float32)
-        self.precision = (
-            max(float(np.finfo(X.dtype).eps), EPSILON) if X.dtype.kind == "f" else EPSILON
-        )
+        self.precision = precision_of(X.dtype)
 
     def read(self, rows: Ints, columns: Ints | None) -> Floats:
         return np.asarray(self._select(rows, columns), dtype=np.float64)
@@ -92,21 +94,28 @@ class DenseSource(ColumnSource):
         return Moments.from_products(len(rows), origin, products)
 
     def _products(self, origin: Floats, rows: Ints) -> Floats:
-        p, width = self.n_columns, len(origin) + 1
-        height = min(len(rows), max(256, min(_TILE_VALUES // width, 4096)))
-        buffer = np.empty((height, width), order="F" if self._by_column else "C")
-        products = np.zeros((width, width))
+        width = len(origin) + 1
+        padded = width + -width % TILE_WIDTH
+        # Strips of an even height would compete for the same places in the cache.
+        height = min(len(rows), max(255, _TILE_VALUES // padded | 1))
+        buffer, products = aligned(height * padded // LANES), np.zeros((padded, padded))
         for start in range(0, len(rows), height):
             check_stop()
             index = rows[start : start + height]
-            block, down = buffer[: len(index)], as_slice(index)
-            np.subtract(self.X[down], origin[:p], out=block[:, :p])
-            np.subtract(self.y[down], origin[p:], out=block[:, p:-1])
-            block[:, -1] = 1.0
-            if self._weighted:
-                block *= np.sqrt(self.weights[down])[:, None]
-            add_cross_products(products, block)
+            x, block = self._for_kernel(index), buffer[: len(index) * padded // LANES]
+            y, root_weights = self.y.take(index, axis=0), np.sqrt(self.weights[index])
+            write_block(*x, y, root_weights, origin, block, _OWN_PRODUCTS)
+            if _OWN_PRODUCTS:
+                add_strip_products(products, block, len(index), width)
+            else:
+                add_cross_products(products, block.reshape(-1, padded))
         return products
+
+    def _for_kernel(self, rows: Ints) -> tuple[Floats, bool, Ints]:
+        """An array that holds these rows, whether it is by column, and their places in it."""
+        if self._kernel_ready:
+            return *self._stored(self.X), rows
+        return *self._stored(np.array(self._select(rows, None), float)), np.arange(len(rows))
 
     def column_moments(self, weights: Floats, targets: Floats) -> tuple[Floats, Floats, Floats]:
         rows = np.flatnonzero(weights)
@@ -187,6 +196,13 @@ class DenseSource(ColumnSource):
                 shares(len(rows), values.size * 30.0),
             )
         return DenseColumns(values)
+
+    def sketch(
+        self, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
+    ) -> Sketch | None:
+        if not self._kernel_ready or self.n_stored < _WORTH_A_SKETCH:
+            return None
+        return Sketch(*self._stored(self.X), rows, means, factors, root_weights)
 
     @staticmethod
     def _stored(x: Floats) -> tuple[Floats, bool]:

@@ -34,10 +34,14 @@ class Moments:
 
     @staticmethod
     def from_products(count: int, origin: Floats, products: Floats) -> "Moments":
-        """From the lower triangle of B'B, where B = √w·[X − origin, y − origin, 1]. Reuses it."""
-        weight = float(products[-1, -1])
-        offset = products[-1, :-1] / weight
-        scatter = centred_symmetric(products, offset, weight)[:-1, :-1]
+        """From the lower triangle of B'B, where B = √w·[X − origin, y − origin, 1]. Reuses it.
+
+        Rows and columns beyond those of B are ignored.
+        """
+        size = len(origin)
+        weight = float(products[size, size])
+        offset = products[size, :size] / weight
+        scatter = centred_symmetric(products, offset, weight)[:size, :size]
         return Moments(count, weight, origin, offset, scatter)
 
     @staticmethod

@@ -12,9 +12,9 @@ from scipy import sparse
 
 from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.sources.base import ColumnSource, as_slice
-from shrinkage.sources.columns import SparseColumns
+from shrinkage.sources.columns import SparseColumns, sparse_products
 from shrinkage.sources.moments import Moments
-from shrinkage.threads import parallel_map, shares
+from shrinkage.threads import parallel_map
 
 # BLAS multiplies columns that are filled beyond this share faster than sparse products do.
 _DENSE_SHARE = 0.1
@@ -91,13 +91,7 @@ class SparseSource(ColumnSource):
             return origin + first[:, 0], second - first[:, 0] ** 2, first[:, 1:]
 
     def correlate(self, residuals: Floats) -> Floats:
-        products = np.empty((len(residuals), self.n_columns))
-
-        def fill(share: slice) -> None:
-            products[share] = (self.X.T @ residuals[share].T).T
-
-        parallel_map(fill, shares(len(residuals), len(residuals) * self.n_stored))
-        return products
+        return sparse_products(self.X, residuals)
 
     def combine(self, coefs: Floats) -> Floats:
         return (self.X @ coefs.T).T
