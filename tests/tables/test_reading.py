@@ -172,6 +172,10 @@ def test_a_damaged_file_is_an_input_error(name, tmp_path):
         encode(saved(tmp_path, bytes(range(256)), name))
 
 
+def test_a_series_with_an_unnamed_index(tmp_path):
+    assert encode(saved(tmp_path, ",y\n1970-01-02,5\n1970-01-09,7\n"))[1].tolist() == [[1], [8]]
+
+
 def test_too_many_columns(tmp_path):
     with pytest.raises(LimitError, match="50,001 columns"):
         open_table(saved(tmp_path, ",".join(f"x{j}" for j in range(50_001)) + "\n"))

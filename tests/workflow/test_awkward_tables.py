@@ -129,3 +129,24 @@ def test_a_dask_frame_whose_rows_move_is_refused():
     assert_allclose(
         fit(moving.persist(), "price", "ols").intercept, fit(table, "price", "ols").intercept
     )
+
+
+def test_one_far_out_row_does_not_hide_a_clear_signal():
+    rng = np.random.default_rng(0)
+    x = np.append(rng.normal(size=50), 25)
+    result = compare({"x": x, "y": x + rng.normal(0, 0.3, 51)}, "y", "ols")
+    best, mean = result.scores
+    assert mean.difference < 2 * mean.difference_se
+    assert best.beats_mean
+    assert result.verdict.startswith("ols is best")
+    assert result.ties == []
+
+
+def test_noise_seldom_beats_the_mean():
+    tables = np.random.default_rng(0).standard_t(3, size=(100, 60, 3))
+    assert sum(fit(pd.DataFrame(t), 0, "ols").record.score.beats_mean for t in tables) <= 3
+
+
+def test_cells_that_go_missing_together_need_no_notice():
+    table = houses().assign(area=lambda t: t.area.mask(t.age.isna()))
+    assert "repeat" not in " ".join(fit(table, "price").notices)

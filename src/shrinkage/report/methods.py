@@ -15,8 +15,9 @@ from shrinkage.report.reading import lacking, namer, single
 from shrinkage.results import Path
 from shrinkage.text import figure
 from shrinkage.workflow.comparison import Comparison
-from shrinkage.workflow.describe import TIE, ties_with_best
+from shrinkage.workflow.describe import ties_with_best
 from shrinkage.workflow.model import Model
+from shrinkage.workflow.record import TIE
 
 
 def comparison(result: Comparison | Model, *, ax: Axes | None = None) -> Axes:

@@ -35,7 +35,7 @@ def render(result: Model | Comparison, command: str | None = None, whole: bool =
         model=model,
         record=record,
         comparison=comparison,
-        verdict=comparison.verdict if comparison else _verdict(model),
+        verdict=comparison.verdict if comparison else describe.model_verdict(record),
         preparation=_preparation(model),
         scores=scores,
         comparison_pictures=figures.comparison_pictures(comparison) if comparison else [],
@@ -75,23 +75,6 @@ def _stability(model: Model) -> Stability | None:
     if RECIPES[model.method].needs_nesting:
         return model.stability(4)
     return model.stability(10 if model.training.fitted.grid is None else 20)
-
-
-def _verdict(model: Model) -> str:
-    score, baseline = model.record.score, model.record.baseline
-    # Both are paired with the best method. If neither is that one, their sum is an upper bound.
-    error = score.difference_se + baseline.difference_se
-    gain = baseline.rmse - score.rmse
-    if gain <= describe.TIE * error + 1e-9 * baseline.rmse:
-        return (
-            f"{model.method} does not beat predicting the mean by more than chance would: its "
-            f"held-out RMSE is {figure(score.rmse)} against {figure(baseline.rmse)}."
-        )
-    return (
-        f"{model.method} predicts held-out rows with an RMSE of {figure(score.rmse)} (standard "
-        f"error {figure(score.rmse_se, 2)}). That is {gain / baseline.rmse:.0%} below the "
-        f"{figure(baseline.rmse)} of predicting the mean, and more than chance would give."
-    )
 
 
 def _preparation(model: Model) -> list[str]:

@@ -20,13 +20,19 @@ def _loose(name: str) -> str:
     return re.sub(r"[\s_]+", "", name.casefold())
 
 
+def _width(row: Sequence[str | None]) -> int:
+    """The cells that are filled. pandas and R leave the index of a header without a name."""
+    filled = sum(map(bool, map(str.strip, filter(None, row))))
+    return filled + (0 < filled == len(row) - 1 and not row[0])
+
+
 def find_header(rows: Sequence[Sequence[str | None]], wanted: Sequence[str]) -> tuple[int, int]:
     """The first row that holds the most wanted names, and how many it holds.
 
     A row that is mostly empty is a title, even if it mentions a wanted name.
     """
     names = {_loose(clean(name)) for name in wanted}
-    widths = [sum(map(bool, map(str.strip, filter(None, row)))) for row in rows]
+    widths = list(map(_width, rows))
     usual = sorted(width for width in widths if width)
     best = (0, -1)
     for position, row in enumerate(rows):

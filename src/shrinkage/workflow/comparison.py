@@ -36,7 +36,7 @@ class Comparison(Reported):
     @property
     def ties(self) -> list[str]:
         """The other methods whose error cannot be told from the best's."""
-        return [score.method for score in self.scores[1:] if describe.ties_with_best(score)]
+        return [score.method for score in describe.ties(self.scores)]
 
     @property
     def verdict(self) -> str:

@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from shrinkage.tables import Layout, Schema
 from shrinkage.text import Text, aligned, figure, printable, series
 from shrinkage.workflow.model_file import ModelFile
-from shrinkage.workflow.record import Choice, Record, Score, Tuning
+from shrinkage.workflow.record import TIE, Choice, Record, Score, Tuning
 
-# Two methods tie while their difference is within this many of its standard errors.
-TIE = 2.0
 _SHOWN_EFFECTS, _SHOWN_ZEROS = 60, 40
 CONVENTIONS = {
     "sklearn": "scikit-learn's alpha in RSS/2n + alpha*penalty",
@@ -23,11 +21,34 @@ def ties_with_best(score: Score) -> bool:
     return score.difference <= TIE * score.difference_se + 1e-9 * score.rmse
 
 
+def ties(scores: Sequence[Score]) -> list[Score]:
+    """The others whose error cannot be told from that of the first, which is the best."""
+    best, *others = scores
+    return [s for s in others if (not best.beats_mean if s.method == "mean" else ties_with_best(s))]
+
+
+def model_verdict(record: Record) -> str:
+    score, mean = record.score, record.baseline
+    gain, beats = mean.rmse - score.rmse, score.beats_mean
+    if beats is None:  # Both are paired with the best method, so their sum is an upper bound.
+        beats = gain > TIE * (score.difference_se + mean.difference_se) + 1e-9 * mean.rmse
+    if not beats:
+        return (
+            f"{score.method} does not beat predicting the mean by more than chance would: its "
+            f"held-out RMSE is {figure(score.rmse)} against {figure(mean.rmse)}."
+        )
+    return (
+        f"{score.method} predicts held-out rows with an RMSE of {figure(score.rmse)} (standard "
+        f"error {figure(score.rmse_se, 2)}). That is {gain / mean.rmse:.0%} below the "
+        f"{figure(mean.rmse)} of predicting the mean, and more than chance would give."
+    )
+
+
 def verdict(scores: Sequence[Score]) -> str:
     """`scores` has the best first, and includes the mean."""
     best = scores[0]
     mean = next(score for score in scores if score.method == "mean")
-    if ties_with_best(mean):
+    if not best.beats_mean:
         return (
             f"None of the methods beats predicting the mean (held-out RMSE {figure(mean.rmse)}) by "
             "more than chance would. These columns show no linear signal that holds on new rows."
@@ -37,13 +58,12 @@ def verdict(scores: Sequence[Score]) -> str:
         f"(standard error {figure(best.rmse_se, 2)}) against {figure(mean.rmse)} for predicting "
         "the mean."
     ]
-    ties = [score for score in scores[1:] if ties_with_best(score)]
-    if ties:
+    if tied := ties(scores):
         sentences.append(
-            f"{series([score.method for score in ties])} {'ties' if len(ties) == 1 else 'tie'} "
+            f"{series([score.method for score in tied])} {'ties' if len(tied) == 1 else 'tie'} "
             "with it, within two standard errors of the paired difference."
         )
-        simplest = min(ties, key=lambda score: score.columns)
+        simplest = min(tied, key=lambda score: score.columns)
         if simplest.columns < best.columns:
             sentences.append(
                 f"For a simpler model take {simplest.method}, which keeps "

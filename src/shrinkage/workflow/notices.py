@@ -18,8 +18,9 @@ def column_notices(design: Design, gram: Gram) -> list[str]:
     names, notices = design.layout.names, []
     correlations = np.abs(gram.xy) / np.sqrt(gram.yy or np.inf)
     copies = _copies(gram)
-    if copies:
-        pairs = [f"{names[copy]} (as {names[original]})" for copy, original in copies.items()]
+    # Cells often go missing together, and the user can do nothing about our indicators of them.
+    own = gram.varies & [column.kind != "missing" for column in design.layout.columns]
+    if pairs := [f"{names[j]} (as {names[first]})" for j, first in copies.items() if own[j]]:
         notices.append(
             f"Some columns repeat others, up to scale, so their effects cannot be told apart: "
             f"{listed(pairs, 5)}."
@@ -27,7 +28,7 @@ def column_notices(design: Design, gram: Gram) -> list[str]:
     columns = np.concatenate(design.terms)
     if isinstance(gram, FullGram) and len(columns) < gram.n_rows - 1:
         aliased = triangulate(gram, columns, from_rows=False).aliased
-        if combined := [names[j] for j in aliased if gram.varies[j] and j not in copies]:
+        if combined := [names[j] for j in aliased if own[j] and j not in copies]:
             notices.append(
                 "Some columns are combinations of earlier ones (aliased), so only their joint "
                 f"effect is known: {listed(combined, 5)}."

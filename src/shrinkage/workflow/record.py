@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+# Two methods tie while their difference is within this many of its standard errors.
+TIE = 2.0
+
 
 class Score(Struct, frozen=True):
     """How well one method predicts, in the target's own units.
@@ -12,6 +15,8 @@ class Score(Struct, frozen=True):
         difference, difference_se: Its RMSE minus the best method's, paired row by row.
         columns: How many design columns the refit on all the training rows keeps.
         test_rmse, test_mae, test_r2: On the test rows, if there are any.
+        beats_mean: Whether it predicts better than the mean does, by more than chance would. None
+            in a file from version 0.1.0.
     """
 
     method: str
@@ -26,6 +31,7 @@ class Score(Struct, frozen=True):
     test_rmse: float | None = None
     test_mae: float | None = None
     test_r2: float | None = None
+    beats_mean: bool | None = None
 
 
 class Effect(Struct, frozen=True):

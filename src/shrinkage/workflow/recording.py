@@ -1,10 +1,10 @@
 """What a fit leaves in its model file: the effects, and the record of how it came about."""
 
-from functools import cache
-from importlib.metadata import version
-
+import numba
 import numpy as np
+import scipy
 
+import shrinkage
 from shrinkage.arrays import Floats
 from shrinkage.problem.gram import Gram
 from shrinkage.workflow.design import Design
@@ -69,10 +69,5 @@ def record_of(
         remarks=list(fit.remarks),
         notices=notices,
         options=plan.options,
-        versions=dict(_versions()),
+        versions={module.__name__: module.__version__ for module in (shrinkage, np, scipy, numba)},
     )
-
-
-@cache
-def _versions() -> dict[str, str]:
-    return {name: version(name) for name in ("shrinkage", "numpy", "scipy", "numba")}

@@ -18,7 +18,7 @@ from shrinkage.results import Path
 from shrinkage.sources.base import BLOCK_VALUES, as_slice
 from shrinkage.tables.sample import scramble
 from shrinkage.workflow.design import Design
-from shrinkage.workflow.record import Score
+from shrinkage.workflow.record import TIE, Score
 from shrinkage.workflow.rows import Rows
 
 SAMPLE_ROWS = 50_000
@@ -177,7 +177,7 @@ def score_rows(
 def scores_from(
     tally: Tally, test: Errors, methods: Sequence[str], kept: Sequence[int]
 ) -> list[Score]:
-    """One score for each method. Standard errors treat the clusters as independent."""
+    """One for each method, the mean first. Standard errors treat the clusters as independent."""
     if not tally.held_out.weight:
         raise InputError("No held-out row has a positive weight. Check --weights.")
     weights, losses = tally.by_cluster[0], tally.by_cluster[1:]
@@ -186,6 +186,13 @@ def scores_from(
     def standard_error(loss: Floats) -> float:
         deviations = loss - weights * loss.sum() / total
         return float(np.hypot.reduce(deviations) * np.sqrt(count / max(count - 1, 1)) / total)
+
+    def beats_mean(own: Floats) -> bool:
+        """One far-out row swells the standard error of squares even if it is a clear win too."""
+        squared, absolute = losses[0] - own, np.sqrt(weights) * (np.sqrt(losses[0]) - np.sqrt(own))
+        return bool(squared.sum() > 1e-9 * losses[0].sum()) and any(
+            gain.sum() / total > TIE * standard_error(gain) for gain in (squared, absolute)
+        )
 
     rmses = np.sqrt(losses.sum(axis=1) / total)
     # Methods that differ only by rounding tie, and the first in the list wins.
@@ -204,7 +211,8 @@ def scores_from(
                 max(float(rmses[k] - rmses[best]), 0.0),
                 standard_error(losses[k] - losses[best]) / float(rmses[k] + rmses[best] or 1.0),
                 kept[k],
-                *(test.summary(k) if test.weight else ()),
+                *(test.summary(k) if test.weight else (None, None, None)),
+                beats_mean(losses[k]),
             )
         )
     return scores
