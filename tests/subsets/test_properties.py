@@ -41,8 +41,9 @@ def _search(request, monkeypatch):
     """The local search often finds the optimum by itself, which would hide a faulty proof."""
 
     def in_column_order(model, records, _):
-        for term in np.flatnonzero(~model.inside)[: records.max_size].tolist():
-            model.add(term)
+        records.resize(records.book.max_size + 1)
+        for term in np.flatnonzero(~model.inside)[: records.book.max_size].tolist():
+            model.move(term)
             records.offer(model)
 
     if request.param != "with local search":
@@ -113,7 +114,7 @@ def test_each_step_is_the_best_refit(route, problem, direction, start):
 @pytest.mark.parametrize("pool_from", [0, 1000])
 def test_unproved_subsets_admit_no_better_swap(route, pool_from, monkeypatch):
     monkeypatch.setattr(splicing, "_POOL_FROM", pool_from)
-    monkeypatch.setattr(splicing, "_POOLED_PER_SIZE", 3)
+    monkeypatch.setattr(splicing, "_POOLED_PER_SIZE", 2)
     X, y = paired_effects(np.random.default_rng(0), 40, 120)
     path = best_subsets(X, y, 6)
     assert not path.proved_optimal
@@ -132,6 +133,33 @@ def test_a_wide_search_respects_groups_and_forced_columns(route):
     assert_array_equal(model.get_support(True), [10, 11, 500, 501, 776, 777, 998, 999])
     path = model.path_
     assert_allclose(((path.predict(X) - y[:, None]) ** 2).sum(axis=0), path.rss, atol=1e-8)
+
+
+def test_a_search_by_criterion_stays_near_its_choice():
+    rng = np.random.default_rng(6)
+    X = rng.normal(size=(70, 1200))
+    model = BestSubsetRegression().fit(X, X[:, :2] @ [3, -2] + rng.normal(size=70))
+    assert_array_equal(model.get_support(True), [0, 1])
+    assert len(model.path_) < 30
+
+
+def test_copies_of_columns_do_not_slow_a_proof():
+    X, y = paired_effects(np.random.default_rng(7), 60, 11)
+    path = best_subsets(np.hstack([X * scale for scale in (1, -2, 3, 4, 5)]), y, 11, budget=3e7)
+    assert path.proved_optimal
+    assert_allclose(path.rss, least_by_size(*every_subset(X, y)[:2]))
+
+
+@pytest.mark.parametrize(("size", "provable"), [(2, True), (30, False)])
+def test_only_a_hopeless_proof_is_given_up(size, provable, monkeypatch):
+    def counted(*arguments):
+        calls.append(1)
+        return explore(*arguments)
+
+    rng, calls, explore = np.random.default_rng(8), [], proof.explore
+    monkeypatch.setattr(proof, "explore", counted)
+    X, y = rng.normal(size=(600, 280)), rng.normal(size=600)
+    assert BestSubsetRegression(size).fit(X, y).proved_optimal_ == provable == bool(calls)
 
 
 def test_a_spent_budget_is_reported_and_repeats_on_any_threads():

@@ -163,7 +163,7 @@ def select_best_subset(
         size, max_size = int(curve.choose(rule)), len(curve.mean) - 1
     if size is None:
         found = search_subsets(gram, terms, max_size, terms.criterion(gram, name), budget)
-        chosen = found.best.terms
+        chosen = found.best
     else:
         found = search_subsets(gram, terms, size if max_size is None else max_size, size, budget)
         chosen = found.subsets[: size + 1][-1]

@@ -80,7 +80,7 @@ class Criterion:
         return max(self.floor * self.null_rss, 1e-300)
 
     def score(self, rss: Any, df: Any) -> Floats:
-        """Smaller is better. Infinite for a model that leaves no residual degree of freedom."""
+        """Smaller is better. Infinite for a model that is not allowed."""
         n, df = self.n_rows, np.asarray(df, dtype=float)
         rss, left = np.maximum(rss, self.least_rss), n - self.intercept - df
         if self.name == "adjusted_r2":
@@ -89,7 +89,11 @@ class Criterion:
             fit = rss / self._variance
         else:
             fit = n * np.log(rss / n)
-        return np.where((left > 0) | (df <= self.n_forced), fit + self._charge(df), np.inf)
+        return np.where(self.allows(df), fit + self._charge(df), np.inf)
+
+    def allows(self, df: Any) -> Any:
+        """Whether a model leaves a residual degree of freedom, or has only the forced columns."""
+        return (df < self.n_rows - self.intercept) | (df <= self.n_forced)
 
     def value(self, rss: Any, df: Any) -> Floats:
         """As it is reported: the score, except that adjusted R² is one minus it."""

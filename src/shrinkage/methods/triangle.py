@@ -8,7 +8,7 @@ order, and one that the earlier ones explain to within rounding is aliased.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import lapack
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels import cholesky
@@ -133,4 +133,4 @@ def _upper_of(rows: Floats) -> Floats:
 def _solve(upper: Floats, right: Floats, transposed: bool = False) -> Floats:
     if not right.size:
         return np.zeros(right.shape)
-    return solve_triangular(upper, right, trans=int(transposed), check_finite=False)
+    return lapack.dtrtrs(upper, right, trans=int(transposed))[0]

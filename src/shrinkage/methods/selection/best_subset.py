@@ -10,9 +10,9 @@ from shrinkage.errors import LimitError
 from shrinkage.methods.criteria import Criterion
 from shrinkage.methods.selection.proof import prove
 from shrinkage.methods.selection.records import Records
-from shrinkage.methods.selection.splicing import descend, greedy_passes, improve
+from shrinkage.methods.selection.splicing import MARGIN, descend, greedy_passes, improve
 from shrinkage.methods.selection.tableau import Tableau
-from shrinkage.methods.selection.terms import Fit, Terms, path_of
+from shrinkage.methods.selection.terms import Terms
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 
@@ -31,14 +31,14 @@ class Subsets:
 
     Attributes:
         subsets: The terms of each row, forced ones included.
-        best: The best model found by the criterion.
+        best: The terms of the best model found by the criterion.
         proved: Whether what was asked for is proved optimal.
         all_proved: Whether every row is.
     """
 
     path: Path
     subsets: tuple[tuple[int, ...], ...]
-    best: Fit
+    best: tuple[int, ...]
     proved: bool
     all_proved: bool
 
@@ -67,14 +67,19 @@ def search_subsets(
     model = Tableau(gram, terms)
     criterion = goal if isinstance(goal, Criterion) else terms.criterion(gram, "bic")
     records = Records(model, criterion, most)
-    greedy_passes(model, records, by_criterion)
-    if by_criterion:
-        descend(model, records)
-    improve(model, records, budget)
-    every = range(len(records.by_size))
+    while True:
+        known = len(records)
+        greedy_passes(model, records, by_criterion)
+        if by_criterion and len(terms) < len(terms.columns):
+            descend(model, records)
+        improve(model, records, budget)
+        crowded = known < len(records) <= min(records.best_size + MARGIN, largest)
+        if not (by_criterion and crowded):
+            break
+    every = range(len(records))
     sizes = every[: goal + 1][-1:] if isinstance(goal, int) else None if by_criterion else every
     proved = all_proved = prove(model, records, sizes, budget - model.work)
     if proved and goal is not None:
         all_proved = prove(model, records, every, min(budget - model.work, _COURTESY))
-    subsets = tuple(fit.terms for fit in records.by_size)
-    return Subsets(path_of(gram, records.by_size), subsets, records.best, proved, all_proved)
+    *subsets, best = records.subsets()
+    return Subsets(records.path(), tuple(subsets), best, proved, all_proved)

@@ -1,44 +1,77 @@
 """The best subsets seen so far: one of each size, and one by a criterion."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
 import numpy as np
 
-from shrinkage.kernels.branch_and_bound import TIE
+from shrinkage.arrays import Ints
+from shrinkage.kernels.splices import Book, offer
 from shrinkage.methods.criteria import Criterion
 from shrinkage.methods.selection.tableau import Tableau
+from shrinkage.results import Path
+
+_BY_ROW = ("losses", "dfs", "members", "coefs", "fresh")
+BEST = -1  # The criterion's row.
 
 
 class Records:
-    """The criterion ranks models as `slopes[df] * loss + offsets[df]` does.
-
-    Attributes:
-        fresh: The sizes whose record has changed since a search last started from it.
-    """
+    """Holds the `book`, which has a row for each size below `len(records)`."""
 
     def __init__(self, model: Tableau, criterion: Criterion, max_size: int) -> None:
-        self.criterion, self.max_size = criterion, max_size
-        dfs = np.arange(len(model.terms.columns) + len(model.terms) + 3)
-        self.slopes, offsets = criterion.equivalent_rss(dfs)
-        allowed = (criterion.score(1.0, dfs) < np.inf) | (dfs == model.df)
-        self.offsets = np.where(allowed, offsets / model.gram.weight, np.inf)
-        self.floor = criterion.least_rss / model.gram.weight
-        self.best = model.fit()
-        self.by_size = [self.best]
-        self.fresh: set[int] = set()
+        self.gram, self.terms, self.criterion = model.gram, model.terms, criterion
+        n_terms, p, weight = len(self.terms), len(self.terms.columns), self.gram.weight
+        dfs = np.arange(min(p, self.gram.max_rank) + 1)
+        slopes, offsets = criterion.equivalent_rss(dfs)
+        allowed = criterion.allows(dfs) | (dfs == model.df)
+        self.book = Book(
+            np.full(2, np.inf),
+            np.full(2, model.df),
+            np.zeros((2, n_terms), dtype=bool),
+            np.zeros((2, p)),
+            np.zeros(2, dtype=bool),
+            slopes,
+            np.where(allowed, offsets / weight, np.inf),
+            criterion.least_rss / weight,
+            max_size,
+        )
+        self.offer(model)
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self.book.losses[:BEST] < np.inf))
+
+    @property
+    def best_size(self) -> int:
+        return int(np.count_nonzero(self.book.members[BEST] & ~self.terms.forced))
 
     def offer(self, model: Tableau) -> None:
-        size, loss = model.size, max(model.loss, self.floor)
-        if size > self.max_size:
-            return
-        known = len(self.by_size)
-        if size == known or (size < known and loss < self.by_size[size].loss * (1 - TIE)):
-            self.by_size[size : size + 1] = [model.fit()]
-            self.fresh.add(size)
-        score, record = self._score(loss, model.df), self._score(self.best.loss, self.best.df)
-        if score < record * (1 - TIE) or (score <= record * (1 + TIE) and self._leaner(model)):
-            self.best = model.fit()
+        offer(model.state, self.book)
 
-    def _score(self, loss: float, df: int) -> float:
-        return float(self.slopes[df]) * max(loss, self.floor) + float(self.offsets[df])
+    def resize(self, n_sizes: int) -> None:
+        """Keep records of the sizes below this."""
+        book, kept = self.book, min(len(self), n_sizes)
+        parts: dict[str, Any] = {}
+        for name in _BY_ROW:
+            old = getattr(book, name)
+            new = parts[name] = np.zeros((n_sizes + 1, *old.shape[1:]), dtype=old.dtype)
+            new[:kept], new[BEST] = old[:kept], old[BEST]
+        parts["losses"][kept:BEST] = np.inf
+        self.book = book._replace(**parts)
 
-    def _leaner(self, model: Tableau) -> bool:
-        return len(model.members) < len(self.best.terms)
+    def subsets(self) -> list[tuple[int, ...]]:
+        """The terms of each row."""
+        return [tuple(members.nonzero()[0].tolist()) for members in self.book.members]
+
+    def path(self) -> Path:
+        book = self.book
+        df = book.dfs[:BEST].astype(float)
+        return self.gram.path(self.terms.columns, book.coefs[:BEST], book.losses[:BEST], df=df)
+
+    @contextmanager
+    def among(self, pool: Ints) -> Iterator[Book]:
+        """The book over some terms only, which must include all those of the records."""
+        book, columns = self.book, self.terms.positions(pool)
+        part = book._replace(members=book.members.take(pool, 1), coefs=book.coefs.take(columns, 1))
+        yield part
+        book.members[:, pool], book.coefs[:, columns] = part.members, part.coefs

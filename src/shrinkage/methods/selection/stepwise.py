@@ -19,7 +19,7 @@ from scipy.special import betainc, betaln
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.methods.criteria import Criterion
-from shrinkage.methods.selection.tableau import Tableau
+from shrinkage.methods.selection.tableau import Candidates, Tableau
 from shrinkage.methods.selection.terms import Terms, path_of
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
@@ -71,7 +71,6 @@ class Walk:
 
 
 Move = tuple[int, float]  # the term, and the statistic that chose it
-Candidates = tuple[Ints, Floats, Ints]
 
 
 @dataclass(frozen=True)
@@ -109,12 +108,13 @@ class Stepwise:
             return None
 
         def moves(model: Tableau) -> Iterator[Move]:
-            seen = {frozenset(model.members)}
+            members = frozenset(model.inside.nonzero()[0].tolist())
+            seen = {members}
             while (move := choose(model)) is not None:
-                following = frozenset(model.members ^ {move[0]})
-                if following in seen:
+                members ^= {move[0]}
+                if members in seen:
                     return
-                seen.add(following)
+                seen.add(members)
                 yield move
 
         return self._walk(gram, terms, criterion, moves)
@@ -177,11 +177,11 @@ class Stepwise:
             )
         model = Tableau(gram, terms)
         if self.from_full:
-            model.move_to(range(len(terms)))
+            model.move_to(np.ones(len(terms), dtype=bool))
         fits, steps = [model.fit()], []
         for term, statistic in moves(model):
             action = "remove" if model.inside[term] else "add"
-            (model.remove if model.inside[term] else model.add)(term)
+            model.move(term)
             before, after = fits[-1], model.fit()
             small, large, df, left = _nested(criterion, model, before.loss, before.df)
             f = (small / large - 1) * left / df if df else np.nan

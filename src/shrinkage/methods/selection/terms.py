@@ -11,6 +11,7 @@ from shrinkage.methods.criteria import Criterion
 from shrinkage.methods.triangle import triangulate
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path, on_shared_columns
+from shrinkage.sources.base import as_slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +41,36 @@ class Terms:
     def n_free(self) -> int:
         return int(np.count_nonzero(~self.forced))
 
-    def positions(self, terms: Iterable[int]) -> list[int]:
-        """Where the terms' columns are in `columns`."""
-        return [j for term in terms for j in range(self.starts[term], self.starts[term + 1])]
+    @cached_property
+    def owners(self) -> Ints:
+        """The term of each of `columns`."""
+        return np.repeat(np.arange(len(self)), self.widths)
 
-    def columns_of(self, terms: Iterable[int]) -> Ints:
+    @cached_property
+    def index(self) -> Ints | slice:
+        """`columns`, as a slice if they are a run."""
+        return as_slice(self.columns)
+
+    @cached_property
+    def pairs(self) -> Ints:
+        """(2, pairs): each position in `columns`, with the earlier ones of the same term."""
+        positions = np.arange(len(self.columns))
+        counts = positions - self.starts[self.owners]
+        later = np.repeat(positions, counts)
+        earlier = later - counts.cumsum()[later] + np.arange(len(later))
+        return np.array([later, earlier], dtype=np.uint32)
+
+    def positions(self, terms: Sequence[int] | Ints) -> Ints:
+        """Where the terms' columns are in `columns`."""
+        terms = np.asarray(terms, dtype=int)
+        widths = self.widths[terms]
+        return np.repeat(self.starts[terms + 1] - widths.cumsum(), widths) + np.arange(widths.sum())
+
+    def columns_of(self, terms: Sequence[int] | Ints) -> Ints:
         return self.columns[self.positions(terms)]
 
     def take(self, terms: Ints) -> "Terms":
-        starts = np.cumsum([0, *self.widths[terms]], dtype=np.int64)
+        starts = np.append(0, self.widths[terms].cumsum())
         return Terms(self.columns_of(terms), starts, self.forced[terms])
 
     def saturate(self, gram: Gram) -> bool:
