@@ -12,64 +12,59 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels import cholesky, optimality
+from shrinkage.kernels import cholesky, optimality, rows
 from shrinkage.kernels.cholesky import extend, solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.optimality import GRADIENT_NOISE
+from shrinkage.kernels.rows import aligned_zeros, copy, correlate, dot, subtract
 
 _MEMORY = 10
 
 
-class Blocks(NamedTuple):
+class Groups(NamedTuple):
     """Groups of consecutive columns of A."""
 
     starts: Ints  # where each begins, and then the number of columns
     l1: Floats
     l2: Floats
     lengths: Floats  # of the columns, which turn errors into shares of |y|
-    eigenvalues: Floats  # of each group's A'A, end to end
-    eigenvectors: Floats  # by rows, end to end
+    spans: Floats  # the Frobenius norm of each group
+    y_norm: float
 
 
-@kernel(cholesky, optimality)
+@kernel(cholesky, optimality, rows)
 def descend(
     matrix: Floats,
     by_rows: bool,
     target: Floats,
-    blocks: Blocks,
+    groups: Groups,
+    eigenvalues: Floats,
+    eigenvectors: Floats,
     alpha: float,
     coefs: Floats,
-    y_norm: float,
     tolerance: float,
     max_sweeps: int,
     stop: Mask,
 ) -> tuple[int, bool]:
     """Improve `coefs` (targets, columns); return the sweeps, and whether the gap is in tolerance.
 
-    `target` is the state at zero. Sweeps visit the groups in play until those are optimal. A
-    checking sweep then visits all, from a fresh state, and moves only those that are not.
+    `target` is the state at zero. The eigenvalues of each group's A'A lie end to end, as do its
+    eigenvectors, by rows. Sweeps visit the groups in play until those are optimal. A checking
+    sweep then visits all, from a fresh state, and moves only those that are not.
     """
-    starts, l1, l2, lengths, eigenvalues, eigenvectors = blocks
-    n_targets, size, width = len(coefs), coefs.shape[1], target.shape[1]
-    state, pulls = np.empty((n_targets, width)), np.empty((n_targets, size))
+    starts, l1, l2, lengths, _, y_norm = groups
+    n_targets, size = coefs.shape
+    state, pulls = aligned_zeros(n_targets, target.shape[1]), np.empty((n_targets, size))
     turned = np.empty((2, n_targets, size))
     past_coefs, moves = np.empty((_MEMORY, n_targets, size)), np.empty((_MEMORY, n_targets, size))
-    past_states, products = np.empty((_MEMORY, n_targets, width)), np.empty((_MEMORY, _MEMORY))
+    past_states, products = np.empty((_MEMORY, *state.shape)), np.empty((_MEMORY, _MEMORY))
     in_play = np.empty(len(l1), np.bool_)
     checking, known, noise, relative = True, 0, 0.0, 0.0
     for sweep in range(max_sweeps):
         if checking:
-            noise, known = y_norm, 0
-            for k in range(n_targets):
-                for i in range(width):
-                    state[k, i] = target[k, i]
-                for j in range(size):
-                    noise += abs(coefs[k, j]) * lengths[j]
-            _subtract(matrix, coefs, np.int64(0), size, state)
-            noise *= GRADIENT_NOISE / 10
-            # A relative error in the pulls leaves a gap of at most twice that share of the penalty.
-            penalty = _penalty(blocks, alpha, coefs)
-            relative = min(0.22 * tolerance * y_norm**2 / (penalty + 1e-300), 100 * tolerance)
+            copy(target, state)
+            subtract(matrix, coefs, np.int64(0), size, state)
+            known, (noise, relative) = 0, allowances(groups, alpha, coefs, tolerance)
         slot, corner, settled = known % _MEMORY, 0, True
         for k in range(n_targets):
             for j in range(size):
@@ -81,7 +76,7 @@ def descend(
                 continue
             slope, ridge, norm, pull = alpha * l1[g], alpha * l2[g], 0.0, 0.0
             if by_rows:
-                _correlate(matrix, state, first, end, pulls)
+                correlate(matrix, state, first, end, pulls)
             for k in range(n_targets):
                 for j in range(first, end):
                     pulls[k, j] = (pulls[k, j] if by_rows else state[k, j]) - ridge * coefs[k, j]
@@ -112,7 +107,7 @@ def descend(
             else:
                 vectors = eigenvectors[corner - (end - first) ** 2 : corner]
                 _step(eigenvalues, vectors, first, end, slope, ridge, norm, coefs, pulls, turned)
-            _subtract(matrix, pulls, first, end, state)
+            subtract(matrix, pulls, first, end, state)
             for k in range(n_targets):
                 for j in range(first, end):
                     coefs[k, j] += pulls[k, j]
@@ -125,21 +120,35 @@ def descend(
 
         known += 1
         count = min(known, _MEMORY)
-        _copy(coefs, past_coefs[slot])
-        _copy(state, past_states[slot])
+        copy(coefs, past_coefs[slot])
+        copy(state, past_states[slot])
         for other in range(count):
-            products[slot, other] = products[other, slot] = _dot(moves[slot], moves[other])
+            products[slot, other] = products[other, slot] = dot(moves[slot], moves[other])
         if count > 1:
-            before = _objective(by_rows, target, blocks, alpha, coefs, state)
+            before = _objective(by_rows, target, groups, alpha, coefs, state)
             shares = _shares(products, count)
             _mix(past_coefs, shares, slot, coefs)
             _mix(past_states, shares, slot, state)
-            after = _objective(by_rows, target, blocks, alpha, coefs, state)
+            after = _objective(by_rows, target, groups, alpha, coefs, state)
             if not after <= before + noise * y_norm:
-                _copy(past_coefs[slot], coefs)
-                _copy(past_states[slot], state)
+                copy(past_coefs[slot], coefs)
+                copy(past_states[slot], state)
                 known = 0
     return max_sweeps, False
+
+
+@kernel(inner=True)
+def allowances(
+    groups: Groups, alpha: float, coefs: Floats, tolerance: float
+) -> tuple[float, float]:
+    """A pull's rounding, for a column of unit length; and the share of its slope it may miss by."""
+    size = groups.y_norm
+    for k in range(len(coefs)):
+        for j in range(coefs.shape[1]):
+            size += abs(coefs[k, j]) * groups.lengths[j]
+    # A relative error in the pulls leaves a gap of at most twice that share of the penalty.
+    relative = 0.22 * tolerance * groups.y_norm**2 / (_penalty(groups, alpha, coefs) + 1e-300)
+    return size * GRADIENT_NOISE / 10, min(relative, 100 * tolerance)
 
 
 @kernel(inner=True)
@@ -194,62 +203,24 @@ def _step(
 
 
 @kernel(inner=True)
-def _correlate(matrix: Floats, state: Floats, first: int, end: int, pulls: Floats) -> None:
-    """`pulls[:, first:end] = state @ matrix[first:end].T`, three rows or targets at a time."""
-    whole, last = end - (end - first) % 3, len(state) - 1
-    for j in range(first, whole, 3):
-        for k in range(len(state)):
-            a = b = c = 0.0
-            for i in range(state.shape[1]):
-                x = state[k, i]
-                a, b, c = a + x * matrix[j, i], b + x * matrix[j + 1, i], c + x * matrix[j + 2, i]
-            pulls[k, j], pulls[k, j + 1], pulls[k, j + 2] = a, b, c
-    for j in range(whole, end):
-        for k in range(0, len(state), 3):
-            k1, k2 = min(k + 1, last), min(k + 2, last)
-            a = b = c = 0.0
-            for i in range(state.shape[1]):
-                x = matrix[j, i]
-                a, b, c = a + x * state[k, i], b + x * state[k1, i], c + x * state[k2, i]
-            pulls[k, j], pulls[k1, j], pulls[k2, j] = a, b, c
-
-
-@kernel(inner=True)
-def _subtract(matrix: Floats, steps: Floats, first: int, end: int, state: Floats) -> None:
-    """`state -= steps[:, first:end] @ matrix[first:end]`, three rows to one visit of the state."""
-    whole = end - (end - first) % 3
-    for j in range(first, whole, 3):
-        for k in range(len(state)):
-            a, b, c = steps[k, j], steps[k, j + 1], steps[k, j + 2]
-            if a != 0 or b != 0 or c != 0:
-                for i in range(state.shape[1]):
-                    state[k, i] -= a * matrix[j, i] + b * matrix[j + 1, i] + c * matrix[j + 2, i]
-    for j in range(whole, end):
-        for k in range(len(state)):
-            a = steps[k, j]
-            for i in range(state.shape[1]):
-                state[k, i] -= a * matrix[j, i]
-
-
-@kernel(inner=True)
-def _penalty(blocks: Blocks, alpha: float, coefs: Floats) -> float:
+def _penalty(groups: Groups, alpha: float, coefs: Floats) -> float:
     total = 0.0
-    for g in range(len(blocks.l1)):
+    for g in range(len(groups.l1)):
         squares = 0.0
         for k in range(len(coefs)):
-            for j in range(np.uint64(blocks.starts[g]), np.uint64(blocks.starts[g + 1])):
+            for j in range(np.uint64(groups.starts[g]), np.uint64(groups.starts[g + 1])):
                 squares += coefs[k, j] ** 2
-        total += blocks.l1[g] * np.sqrt(squares) + blocks.l2[g] * squares / 2
+        total += groups.l1[g] * np.sqrt(squares) + groups.l2[g] * squares / 2
     return alpha * total
 
 
 @kernel(inner=True)
 def _objective(
-    by_rows: bool, target: Floats, blocks: Blocks, alpha: float, coefs: Floats, state: Floats
+    by_rows: bool, target: Floats, groups: Groups, alpha: float, coefs: Floats, state: Floats
 ) -> float:
     """Up to a constant."""
-    loss = _dot(state, state) if by_rows else -_dot(coefs, target) - _dot(coefs, state)
-    return loss / 2 + _penalty(blocks, alpha, coefs)
+    loss = dot(state, state) if by_rows else -dot(coefs, target) - dot(coefs, state)
+    return loss / 2 + _penalty(groups, alpha, coefs)
 
 
 @kernel(inner=True)
@@ -279,19 +250,3 @@ def _mix(past: Floats, shares: Floats, latest: int, current: Floats) -> None:
         for k in range(len(current)):
             for j in range(current.shape[1]):
                 current[k, j] += share * (past[other, k, j] - past[latest, k, j])
-
-
-@kernel(inner=True)
-def _dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for k in range(len(first)):
-        for j in range(first.shape[1]):
-            total += first[k, j] * second[k, j]
-    return total
-
-
-@kernel(inner=True)
-def _copy(source: Floats, destination: Floats) -> None:
-    for k in range(len(source)):
-        for j in range(source.shape[1]):
-            destination[k, j] = source[k, j]

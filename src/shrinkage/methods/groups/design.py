@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.kernels.block_descent import Groups
 from shrinkage.kernels.optimality import GRADIENT_NOISE
+
+# A'A leaves the objective unsure by the rounding of Σ (length·u)². Beyond this multiple of |y|², that
+# nears the tolerance.
+_CANCELLING = 1e5
+_COLUMNS_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +24,7 @@ class Design:
         matrix, target: A' and y if `by_rows`; otherwise A'A and y'A.
         yy: |y|² for each target.
         lengths: Of the columns of A.
-        sizes: Of the groups.
+        labels, sizes: Of the groups.
     """
 
     by_rows: bool
@@ -26,6 +32,7 @@ class Design:
     target: Floats
     yy: Floats
     lengths: Floats
+    labels: Ints
     sizes: Ints
     l1: Floats
     l2: Floats
@@ -35,8 +42,13 @@ class Design:
         return np.cumsum(self.sizes) - self.sizes
 
     @cached_property
-    def y_norm(self) -> float:
-        return float(np.sqrt(self.yy.sum()))
+    def groups(self) -> Groups:
+        starts, spans = np.append(self.starts, len(self.lengths)), self.norms(self.lengths[None])
+        return Groups(starts, self.l1, self.l2, self.lengths, spans, float(np.sqrt(self.yy.sum())))
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.matrix) > self.matrix.shape[1]
 
     def sums(self, values: Floats, axis: int = -1) -> Floats:
         """From one value for each column to one for each group."""
@@ -47,6 +59,18 @@ class Design:
     def dots(self, first: Floats, second: Floats) -> Floats:
         """Each group's inner product, for arrays that end in (targets, columns)."""
         return self.sums(np.einsum("...kj,...kj->...j", first, second))
+
+    def norms(self, values: Floats) -> Floats:
+        return np.sqrt(self.dots(values, values))
+
+    def in_use(self, coefs: Floats) -> tuple[int, int]:
+        """How many columns and groups are not at zero."""
+        used = coefs.any(axis=0)
+        return int(np.count_nonzero(used)), int(np.count_nonzero(used[self.starts]))
+
+    def cancels(self, coefs: Floats) -> bool:
+        """Whether the fit is a small difference of large terms, as with powers of one variable."""
+        return bool(np.square(coefs * self.lengths).sum() > _CANCELLING * self.groups.y_norm**2)
 
     def spread(self, values: Any) -> Any:
         """From one value for each group to one for each column."""
@@ -59,7 +83,7 @@ class Design:
         matrix, target = self.matrix[columns], self.target
         if not self.by_rows:
             matrix, target = matrix.take(columns, axis=1), target.take(columns, axis=1)
-        by_group = self.sizes[groups], self.l1[groups], self.l2[groups]
+        by_group = self.labels[groups], self.sizes[groups], self.l1[groups], self.l2[groups]
         return Design(self.by_rows, matrix, target, self.yy, self.lengths[columns], *by_group)
 
     def blocks(self, columns: Ints) -> Floats:
@@ -68,6 +92,16 @@ class Design:
             return self.matrix[columns[:, :, None], columns[:, None, :]]
         rows = self.matrix[columns]
         return rows @ rows.transpose(0, 2, 1)
+
+    def row_products(self, variances: Floats) -> Floats:
+        """A·diag(variances)·A', for a design by rows."""
+        used, total = np.flatnonzero(variances), np.zeros((self.matrix.shape[1],) * 2)
+        for first in range(0, len(used), _COLUMNS_AT_ONCE):
+            columns = used[first : first + _COLUMNS_AT_ONCE]
+            weighted = self.matrix[columns]
+            weighted *= np.sqrt(variances[columns, None])
+            total += weighted.T @ weighted
+        return total
 
     def judge(self, coefs: Floats, alphas: Floats) -> tuple[Floats, Floats]:
         """The losses (steps, targets) and duality gaps of (steps, targets, columns) coefficients.
@@ -82,13 +116,13 @@ class Design:
             pulls, losses = state, self.yy - (coefs * (self.target + state)).sum(axis=2)
         slopes, ridges = np.outer(alphas, self.l1), np.outer(alphas, self.l2)
         pulls -= self.spread(ridges)[:, None] * coefs
-        noise = GRADIENT_NOISE * (self.y_norm + np.abs(coefs).sum(axis=1) @ self.lengths)
+        noise = GRADIENT_NOISE * (self.groups.y_norm + np.abs(coefs).sum(axis=1) @ self.lengths)
         sure = np.maximum(np.abs(pulls) - noise[:, None, None] * self.lengths, 0.0)
-        scale = 1 / (np.sqrt(self.dots(sure, sure)) / slopes).max(axis=1, initial=1.0)
+        scale = 1 / (self.norms(sure) / slopes).max(axis=1, initial=1.0)
         squares = self.dots(coefs, coefs)
         slack = slopes * np.sqrt(squares) - scale[:, None] * self.dots(pulls, coefs)
         loss = np.maximum(losses, 0.0).sum(axis=1) + (ridges * squares).sum(axis=1)
-        return losses, (1 - scale) ** 2 * loss / 2 + np.maximum(slack, 0.0).sum(axis=1)
+        return losses, (1 - scale) ** 2 * loss / 2 + np.maximum(slack.sum(axis=1), 0.0)
 
 
 def product(stack: Floats, matrix: Floats) -> Floats:

@@ -20,7 +20,7 @@ class Driver:
     def __init__(self, layout: Layout, alphas: Floats, tolerances: Floats, max_iter: int) -> None:
         self.batches: list[Batch] = []
         self._layout, self._alphas, self._tolerances = layout, alphas, tolerances
-        self._walk, self._done = Walk(max_iter), 0
+        self._walk, self._done = Walk(len(layout.sizes), max_iter, layout.gram.may_reread), 0
         self._tried: dict[int, tuple[Ints, Floats]] = {}  # the latest solution at each step
 
     def advance_to(self, end: int) -> None:
@@ -42,12 +42,17 @@ class Driver:
 
     def _solve(self, held: FullGram | WorkingSet, columns: Ints, end: int) -> Batch:
         order, done = self._layout.in_order(columns), self._done
-        design, groups = self._layout.design(columns[order], held)
+        design = self._layout.design(columns[order], held)
         # A solution that only lacked some columns is the best start for the same alpha.
         known = range(max(done - REMEMBERED, 0), done + (done in self._tried))
         past = self._recall(known)[..., columns[order]] / design.lengths
         alphas, tolerances = self._alphas[known.start : end], self._tolerances[done:end]
-        coefs, sweeps = self._walk.solve(design, groups, alphas, tolerances, past)
+        coefs, sweeps = self._walk.solve(design, alphas, tolerances, past)
+        if len(coefs) < len(tolerances):
+            design = self._layout.design(columns[order], held, from_rows=True)
+            past = np.concatenate([past[: done - known.start], coefs])
+            rest, more = self._walk.solve(design, alphas, tolerances[len(coefs) :], past)
+            coefs, sweeps = np.concatenate([coefs, rest]), np.concatenate([sweeps, more])
         losses, gaps = design.judge(coefs, self._alphas[done:end])
         coefs = (coefs * design.lengths).take(np.argsort(order), axis=2)
         self._tried = {step: self._tried[step] for step in known}

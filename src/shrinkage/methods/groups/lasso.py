@@ -121,5 +121,5 @@ class GroupSolver:
         held = WorkingSet(gram) if isinstance(gram, LazyGram) else gram.full()
         if isinstance(held, WorkingSet):
             held.add(columns)
-        design, _ = layout.design(columns, held)
+        design = layout.design(columns, held)
         return len(layout.forced.kept) + divergence(design, alpha, coefs[:, columns]) / len(coefs)

@@ -79,35 +79,41 @@ class Layout:
         """The chosen columns with the rest of their groups."""
         return np.isin(self.owners, self.owners[chosen], kind="table")
 
-    def design(self, columns: Ints, held: FullGram | WorkingSet) -> tuple[Design, Ints]:
-        """For some whole groups, in the order of `members`; also returns those groups."""
-        groups, sizes = np.unique(self.owners[columns], return_counts=True)
-        lengths, overlap = self.lengths[columns], self._overlap[:, columns]
-        by_rows = isinstance(held, WorkingSet) and len(columns) > self.gram.n_rows
+    def design(self, columns: Ints, held: FullGram | WorkingSet, from_rows: bool = False) -> Design:
+        """For some whole groups, in the order of `members`.
+
+        Args:
+            from_rows: Make a pass over the rows for the digits that cross-products lack.
+        """
+        gram, lengths, overlap = self.gram, self.lengths[columns], self._overlap[:, columns]
+        is_wide = isinstance(held, WorkingSet) and len(columns) > gram.n_rows
         require_memory(
-            4.0 * len(columns) * min(len(columns), self.gram.n_rows if by_rows else np.inf),
+            4.0 * len(columns) * min(len(columns), gram.n_rows if is_wide else np.inf),
             f"A group lasso with {len(columns):,} columns in play",
             "Use a larger alpha.",
         )
-        if isinstance(held, FullGram):
-            matrix = held.block(columns)
+        if isinstance(held, WorkingSet) and is_wide:
+            matrix, target = held.gathered.take(_places(held, columns)).dense(), held.gram.y
+            if len(overlap):
+                basis = self._basis(held)
+                matrix, target = matrix - overlap.T @ basis, target - self._projections @ basis
+        elif from_rows:
+            matrix, target = self._triangle(columns)
         else:
-            order = np.argsort(held.columns)
-            at = order[np.searchsorted(held.columns, columns, sorter=order)]
-            matrix = held.gathered.take(at).dense() if by_rows else held.matrix()[at].take(at, 1)
-        if isinstance(held, WorkingSet) and by_rows:
-            basis = self._basis(held)
-            target = np.atleast_2d(held.gram.y) - self._projections @ basis
-        else:
-            basis, target = overlap, self.xy[:, columns] * lengths
-        if len(basis):
-            matrix -= overlap.T @ basis
-        matrix *= lengths[:, None]
-        if not by_rows:
+            if isinstance(held, FullGram):
+                matrix = held.block(columns)
+            else:
+                places = _places(held, columns)
+                matrix = held.matrix()[places].take(places, axis=1)
+            if len(overlap):
+                matrix -= overlap.T @ overlap
             matrix *= lengths
-        by_group = sizes, self.l1[groups], self.l2[groups]
-        target = np.ascontiguousarray(target)
-        return Design(by_rows, matrix, target, self.yy, lengths, *by_group), groups
+            target = self.xy[:, columns] * lengths
+        matrix *= lengths[:, None]
+        labels, sizes = np.unique(self.owners[columns], return_counts=True)
+        by_group = labels, sizes, self.l1[labels], self.l2[labels]
+        target = np.ascontiguousarray(np.atleast_2d(target))
+        return Design(is_wide or from_rows, matrix, target, self.yy, lengths, *by_group)
 
     def in_order(self, columns: Ints) -> Ints:
         """The positions that put the columns in the order of `members`."""
@@ -129,8 +135,24 @@ class Layout:
         forced = self.forced.solve(left_over.T).T.reshape(steps, n_targets, -1)
         return np.concatenate([columns, self.forced.kept]), np.concatenate([coefs, forced], axis=2)
 
+    def _triangle(self, columns: Ints) -> tuple[Floats, Floats]:
+        """A' and y with the same loss as the data, on one row more than the columns' rank."""
+        forced = self.forced.kept
+        triangle = triangulate(self.gram, np.concatenate([forced, columns]), from_rows=True)
+        rank, lead = len(triangle.kept), np.count_nonzero(np.isin(triangle.kept, forced))
+        whole = np.zeros((self.gram.n_columns, rank - lead + 1))
+        whole[triangle.kept, :-1] = triangle.upper[lead:].T
+        whole[triangle.aliased, :-1] = (triangle.upper[lead:] @ triangle.dependence).T
+        projections = triangle.projections.reshape(rank, len(self.yy))[lead:]
+        return whole[columns], np.vstack([projections, np.sqrt(triangle.loss)]).T
+
     def _left_over(self, columns: Ints, coefs: Floats) -> Floats:
         return self._projections - product(coefs, self._overlap[:, columns].T)
 
     def _basis(self, working: WorkingSet) -> Floats:
         return self.forced.solve(working.gram.gather(self.forced.kept).dense(), transposed=True)
+
+
+def _places(working: WorkingSet, columns: Ints) -> Ints:
+    order = np.argsort(working.columns)
+    return order[np.searchsorted(working.columns, columns, sorter=order)]

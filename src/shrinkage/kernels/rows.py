@@ -1,0 +1,69 @@
+"""Products of a few vectors with consecutive rows of a matrix, which are too small for BLAS."""
+
+import numpy as np
+
+from shrinkage.arrays import Floats
+from shrinkage.kernels.compiler import kernel
+
+
+@kernel(inner=True)
+def correlate(matrix: Floats, vectors: Floats, first: int, end: int, products: Floats) -> None:
+    """`products[:, first:end] = vectors @ matrix[first:end].T`, three rows or vectors at a time."""
+    whole, last, width = end - (end - first) % 3, len(vectors) - 1, matrix.shape[1]
+    for j in range(first, whole, 3):
+        for k in range(len(vectors)):
+            a = b = c = 0.0
+            for i in range(width):
+                x = vectors[k, i]
+                a, b, c = a + x * matrix[j, i], b + x * matrix[j + 1, i], c + x * matrix[j + 2, i]
+            products[k, j], products[k, j + 1], products[k, j + 2] = a, b, c
+    for j in range(whole, end):
+        for k in range(0, len(vectors), 3):
+            k1, k2 = min(k + 1, last), min(k + 2, last)
+            a = b = c = 0.0
+            for i in range(width):
+                x = matrix[j, i]
+                a, b, c = a + x * vectors[k, i], b + x * vectors[k1, i], c + x * vectors[k2, i]
+            products[k, j], products[k1, j], products[k2, j] = a, b, c
+
+
+@kernel(inner=True)
+def subtract(matrix: Floats, steps: Floats, first: int, end: int, vectors: Floats) -> None:
+    """`vectors -= steps[:, first:end] @ matrix[first:end]`, three rows to one visit of a vector."""
+    whole, width = end - (end - first) % 3, matrix.shape[1]
+    for j in range(first, whole, 3):
+        for k in range(len(vectors)):
+            a, b, c = steps[k, j], steps[k, j + 1], steps[k, j + 2]
+            if a != 0 or b != 0 or c != 0:
+                for i in range(width):
+                    vectors[k, i] -= a * matrix[j, i] + b * matrix[j + 1, i] + c * matrix[j + 2, i]
+    for j in range(whole, end):
+        for k in range(len(vectors)):
+            a = steps[k, j]
+            for i in range(width):
+                vectors[k, i] -= a * matrix[j, i]
+
+
+@kernel(inner=True)
+def aligned_zeros(count: int, width: int) -> Floats:
+    """Vectors of at least this width that start on cache lines, where they are updated faster."""
+    padded = (width + 7) // 8 * 8
+    room = np.zeros(count * padded + 7)
+    skip = -np.int64(room.ctypes.data) % 64 // 8
+    return room[skip : skip + count * padded].reshape(count, padded)
+
+
+@kernel(inner=True)
+def dot(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for k in range(len(first)):
+        for j in range(first.shape[1]):
+            total += first[k, j] * second[k, j]
+    return total
+
+
+@kernel(inner=True)
+def copy(source: Floats, destination: Floats) -> None:
+    for k in range(len(source)):
+        for j in range(source.shape[1]):
+            destination[k, j] = source[k, j]
