@@ -89,7 +89,7 @@ def _converted(text: pa.Array, readings: tuple[str, ...]) -> Floats | None:
 def _read_all(texts: pa.Array) -> Floats:
     """`read_cell` of each text, as (readings, texts). Arrow takes the amounts, which are many."""
     table = np.full((len(READINGS), len(texts)), np.nan)
-    bare = pc.utf8_trim(texts, CURRENCIES + " ")
+    bare = pc.utf8_trim(pc.replace_substring_regex(texts, "%$", ""), CURRENCIES + " ")
     for values, (decimal, thousands) in zip(table, MARKS, strict=False):
         fits = buffers.to_mask(
             pc.match_substring_regex(bare, f"^-?(?:{digits(decimal, thousands)})$")
@@ -98,6 +98,7 @@ def _read_all(texts: pa.Array) -> Floats:
         for mark in thousands + SPACERS:
             plain = pc.replace_substring(plain, mark, "")
         values[fits] = buffers.to_floats(pc.replace_substring(plain, ",", "."))
+    table[:, buffers.to_mask(pc.ends_with(texts, "%"))] /= 100
     # Four digits may be a year as well.
     rest = ~np.isfinite(table).any(axis=0) | np.isinf(table).any(axis=0)
     rest |= buffers.to_mask(pc.match_substring_regex(texts, r"^\d{4}$"))
