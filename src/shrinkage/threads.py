@@ -88,12 +88,12 @@ def threaded_blas(work: float) -> AbstractContextManager[None]:
 
 
 def product(left: Floats, right: Floats) -> Floats:
-    """`left @ right` for two matrices, with the columns of `right` shared among the threads."""
-    parts = shares(right.shape[1], (len(left) + 16) * right.size / 8)
+    """`left @ right` with the columns of the matrix `right` shared among the threads."""
+    parts = shares(right.shape[1], (left.size / max(len(right), 1) + 16) * right.size / 8)
     if len(parts) == 1:
         return left @ right
-    out = np.empty((len(left), right.shape[1]))
-    parallel_map(lambda part: np.matmul(left, right[:, part], out=out[:, part]), parts)
+    out = np.empty((*left.shape[:-1], right.shape[1]))
+    parallel_map(lambda part: np.matmul(left, right[:, part], out=out[..., part]), parts)
     return out
 
 

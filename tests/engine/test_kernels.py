@@ -16,7 +16,7 @@ from shrinkage.kernels.lanes import LANES
 from shrinkage.methods import elastic_net
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.lazy import LazyGram
-from shrinkage.sources import dense
+from shrinkage.sources import cross_products, dense
 from shrinkage.sources.columns import sparse_products
 from shrinkage.sources.dense import DenseSource
 
@@ -62,10 +62,23 @@ def test_cross_products_match_numpy(own, seed, n, p, layout, strided):
     X = layout(rng.standard_normal((n, 2 * p if strided else p)) + 100)[:, :: 1 + strided]
     y, weights = rng.standard_normal((n, 2)), rng.uniform(size=n) * (np.arange(n) % 5 != 4)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(dense, "_OWN_PRODUCTS", own)
+        patch.setattr(cross_products, "_IN_STRIPS", own)
         moments = DenseSource(X, y, weights).moments()[0]
     expected = np.cov(np.hstack([X, y]).T, aweights=weights, bias=True) * weights.sum()
     np.testing.assert_allclose(moments.scatter, expected, atol=1e-12 * n)
+
+
+@given(seeds, st.integers(3, 70), st.integers(1, 900), layouts)
+def test_products_of_rows_match_numpy(seed, n, p, layout):
+    rng = np.random.default_rng(seed)
+    X, weights = (
+        layout(rng.standard_normal((n, p)) + 1e4),
+        rng.uniform(size=n) * (np.arange(n) != 1),
+    )
+    gram = LazyGram(DenseSource(X, rng.standard_normal(n), weights), None, Scaling(), None)
+    multipliers = rng.integers(0, 3, p) / 2
+    z = gram.gather(np.arange(p), multipliers).dense()
+    np.testing.assert_allclose(gram.row_products(multipliers), z.T @ z, atol=1e-14 * p)
 
 
 @given(seeds, st.integers(3, 300), st.integers(1, 2200), st.integers(1, 23), layouts)

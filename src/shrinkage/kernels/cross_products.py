@@ -20,6 +20,7 @@ def write_block(
     by_column: bool,
     rows: Ints,
     y: Floats,
+    shifts: Floats,
     root_weights: Floats,
     origin: Floats,
     block: Floats,
@@ -27,7 +28,8 @@ def write_block(
 ) -> None:
     """Fill `block` with B, padded with zeros: by rows, or as (strips, rows, LANES).
 
-    `x` is C-contiguous, and with `by_column` the transpose. Only it is indexed by `rows`.
+    `x` is C-contiguous, and with `by_column` the transpose. Only it is indexed by `rows`, and
+    each of its rows is also less its shift.
     """
     height, p = len(rows), len(origin) - y.shape[1]
     n_strips = len(block) // height
@@ -37,12 +39,12 @@ def write_block(
     for j in range(first):
         strip, lane = np.uint64(j // LANES * across), np.uint64(j % LANES)
         for i in range(height):
-            shifted = x[j, np.uint64(rows[i])] - origin[j]
+            shifted = x[j, np.uint64(rows[i])] - shifts[i] - origin[j]
             block[strip + np.uint64(i * down), lane] = shifted * root_weights[i]
     for i in range(height):
-        row = np.uint64(rows[i])
+        row, shift = np.uint64(rows[i]), shifts[i]
         for k in range(np.uint64(first), np.uint64(p)):
-            line[k] = (x[k, row] if by_column else x[row, k]) - origin[k]
+            line[k] = (x[k, row] if by_column else x[row, k]) - shift - origin[k]
         for k in range(p, len(origin)):
             line[k] = y[i, k - p] - origin[k]
         line[len(origin)] = 1.0

@@ -22,17 +22,9 @@ from shrinkage.kernels.lanes import (
     zero_like,
 )
 from shrinkage.kernels.optimality import Terms, duality_gap
-from shrinkage.kernels.sparse import Compressed, dot, subtract
+from shrinkage.kernels.sparse import Design, dot, subtract
 
 SWEEPS = 8
-
-
-class Design(NamedTuple):
-    """Column j is that of `x` minus `offsets[j] * root_weights`, and has unit length."""
-
-    x: Compressed
-    offsets: Floats
-    root_weights: Floats
 
 
 class State(NamedTuple):

@@ -18,6 +18,14 @@ class Compressed(NamedTuple):
     values: Floats
 
 
+class Design(NamedTuple):
+    """Column j is that of `x` minus `offsets[j] * root_weights`, and has unit length."""
+
+    x: Compressed
+    offsets: Floats
+    root_weights: Floats
+
+
 @kernel(inner=True, allocates=False)
 def dot(x: Compressed, j: int, vector: Floats) -> Lanes:
     k, stop, one = np.uint64(x.starts[j]), np.uint64(x.starts[j + 1]), np.uint64(1)
@@ -46,3 +54,14 @@ def correlate(
         store(scratch, 0, dot(x, j, vector))
         for lane in range(len(out)):
             out[lane, j] = scratch.flat[lane]
+
+
+@kernel(lanes, allocates=False)
+def multiply(z: Design, coefs: Floats, residual: Floats, out: Floats) -> None:
+    """Fill `out` with Z'Z·coefs. `residual` is scratch, and starts as zeros."""
+    shift = 0.0
+    for j in range(len(coefs)):
+        subtract(z.x, j, coefs[j], residual)
+        shift += z.offsets[j] * coefs[j]
+    for j in range(len(coefs)):
+        out[j] = -dot(z.x, j, residual) - z.offsets[j] * shift

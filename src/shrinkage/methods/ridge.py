@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import cho_solve
-from scipy.sparse import diags_array
 from scipy.sparse.linalg import LinearOperator, cg
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.kernels.cholesky import extend
 from shrinkage.kernels.optimality import GRADIENT_NOISE
 from shrinkage.methods.exact_gradient import exact_gradient
 from shrinkage.methods.least_squares import least_squares
@@ -28,6 +28,7 @@ from shrinkage.results import Path, stack_paths
 from shrinkage.threads import check_stop, threaded_blas
 
 _FEW_ALPHAS = 4
+_THREADED_FACTOR = 3000  # From this size, many threads beat one quicker kernel.
 # One step of refinement doubles the correct digits, and this condition leaves at least four.
 _REFINABLE_CONDITION = 1e12
 _ITERATIVE_TOLERANCE = 1e-11
@@ -63,6 +64,7 @@ def ridge_path(
         return both.take(np.where(alphas > 0, np.cumsum(alphas > 0), 0))
 
     coefs = losses = df = iterations = None
+    gram = gram.full() if side == "columns" else gram
     if spectrum is None and side is None:
         coefs, iterations = _iterate(gram, weights, ridges)
     elif spectrum is None and len(alphas) <= _FEW_ALPHAS:
@@ -73,12 +75,11 @@ def ridge_path(
         coefs, df = spectrum.coefs(kept), kept.sum(axis=1)
         losses = spectrum.losses(spectrum.damping(ridges))
 
-    solved = gram.full() if side == "columns" else gram
     l2, gaps = np.where(weights < np.inf, weights, 0.0), np.zeros(len(alphas))
     from_gradients = np.empty((len(alphas), len(gram.targets)))
     for index in range(len(gram.targets)):
         target, own = gram.for_target(index), np.ascontiguousarray(coefs[:, :, index])
-        gradients = target.xy - solved.multiply(own)
+        gradients = target.xy - gram.multiply(own)
         from_gradients[:, index] = target.yy - np.einsum("sj,sj->s", own, target.xy + gradients)
         gaps += _gaps(own, gradients * (weights < np.inf), np.outer(ridges, l2), target.yy)
     return gram.path(
@@ -123,21 +124,29 @@ def _factored(matrix: Floats) -> tuple[Callable[[Floats], Floats], float]:
     scales = 1 / np.sqrt(np.maximum(matrix.diagonal(), 1e-300))[:, None]
     matrix *= scales
     matrix *= scales.T
-    try:
-        with threaded_blas(len(matrix) ** 3 / 3):
-            upper = np.linalg.cholesky(matrix).T
-        condition = condition_of(upper)
-    except np.linalg.LinAlgError:
-        upper, condition = matrix, np.inf
+    upper = _cholesky(matrix)
+    condition = condition_of(upper) if np.isfinite(upper.diagonal()).all() else np.inf
     return (
         lambda right: cho_solve((upper, False), right * scales, check_finite=False) * scales,
         condition,
     )
 
 
+def _cholesky(matrix: Floats) -> Floats:
+    """The upper factor, in Fortran order. Its diagonal is not finite if there is none."""
+    if len(matrix) < _THREADED_FACTOR:
+        extend(matrix, 0, len(matrix), 0.0)
+        return matrix.T
+    with threaded_blas(np.inf):
+        try:
+            return np.linalg.cholesky(matrix).T
+        except np.linalg.LinAlgError:
+            return np.full_like(matrix, np.inf)
+
+
 def _by_columns(gram: Gram, weights: Floats, ridges: Floats) -> Floats | None:
     """None if the spectrum is needed. A few lost digits are recovered from the rows instead."""
-    gram, columns = gram.full(), np.flatnonzero(weights < np.inf)
+    columns = np.flatnonzero(weights < np.inf)
     xy = gram.xy.reshape(gram.n_columns, -1)
     coefs = np.zeros((len(ridges), *xy.shape))
     refinable = gram.may_reread and len(gram.targets) <= _FEW_ALPHAS
@@ -182,8 +191,10 @@ def _by_rows(gram: Gram, weights: Floats, ridges: Floats) -> Floats | None:
 
 
 def _iterate(gram: Gram, weights: Floats, ridges: Floats) -> tuple[Floats, Ints]:
+    assert isinstance(gram, LazyGram)
     usable = weights < np.inf
     weights = np.where(usable, weights, 0.0)
+    z = gram.gather(np.arange(gram.n_columns), 1.0 * usable).compressed()
     xy = gram.xy.reshape(gram.n_columns, -1) * usable[:, None]
     coefs, latest = np.zeros((len(ridges), *xy.shape)), np.zeros(xy.shape)
     iterations = np.zeros(len(ridges), dtype=np.int64)
@@ -193,7 +204,7 @@ def _iterate(gram: Gram, weights: Floats, ridges: Floats) -> tuple[Floats, Ints]
         def apply(vector: Floats, diagonal: Floats = diagonal, step: int = step) -> Floats:
             check_stop()
             iterations[step] += 1
-            return usable * gram.multiply(vector[None])[0] + diagonal * vector
+            return z.multiply(vector) + diagonal * vector
 
         preconditioner = 1 / (1 + diagonal)
         if not ridges[step] and gram.n_columns >= gram.n_rows and weights[usable].all():
@@ -207,7 +218,7 @@ def _iterate(gram: Gram, weights: Floats, ridges: Floats) -> tuple[Floats, Ints]
                 latest[:, target],
                 rtol=_ITERATIVE_TOLERANCE,
                 maxiter=20_000,
-                M=diags_array(preconditioner),
+                M=LinearOperator(operator.shape, preconditioner.__mul__, dtype=float),
             )
         coefs[step] = latest
     return coefs, iterations

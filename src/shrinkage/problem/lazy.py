@@ -1,16 +1,15 @@
 """Cross-products computed on demand, for problems with too many columns to hold them all."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import MissingRowsError
 from shrinkage.problem.gram import FullGram, Gram, Scaling
-from shrinkage.sources.base import BLOCK_VALUES, Cells, ColumnSource
+from shrinkage.sources.base import Cells, ColumnSource
 from shrinkage.sources.columns import Columns
 from shrinkage.sources.sketch import Sketch
-from shrinkage.threads import check_stop, parallel_map, shares
 
 # Subtracting a mean this many deviations large from a product would cost too many digits.
 _LARGE_MEAN = 30.0
@@ -73,7 +72,7 @@ class LazyGram(Gram):
         weighted[:, self.rows] = residuals * self.root_weights
         products = self.source.correlate(weighted)
         products *= self.factors
-        for columns in self._chunks(self._offset_heavy):
+        for columns in self.source.chunks(self._offset_heavy):
             products[:, columns] = self.gather(columns).correlate(residuals)
         return products
 
@@ -83,22 +82,15 @@ class LazyGram(Gram):
         slopes[:, self._offset_heavy] = 0.0
         fitted = self.source.combine(slopes)[:, self.rows] - (slopes @ self.means)[:, None]
         fitted *= self.root_weights
-        for columns in self._chunks(self._offset_heavy):
+        for columns in self.source.chunks(self._offset_heavy):
             fitted += self.gather(columns).combine(coefs[:, columns])
         return fitted
 
     def row_products(self, multipliers: Floats) -> Floats:
         """The n × n matrix AA', where A is Z with each column times its multiplier."""
-
-        def add(share: slice) -> Floats:
-            total = np.zeros((self.n_rows, self.n_rows))
-            for columns in self._chunks(np.arange(share.start, share.stop), self.n_rows):
-                total += self.gather(columns, multipliers[columns]).row_products()
-            return total
-
-        work = float(self.n_rows) * self.source.n_stored
-        first, *others = parallel_map(add, shares(self.n_columns, work))
-        return sum(others, first)
+        return self.source.row_products(
+            self.rows, self.means, self.factors * multipliers, self.root_weights
+        )
 
     def block(self, columns: Ints) -> Floats:
         gathered = self.gather(columns)
@@ -116,10 +108,3 @@ class LazyGram(Gram):
         xy = self.correlate(np.atleast_2d(self.y)).T.reshape(self.xy.shape)
         if not np.all(np.abs(xy - self.xy) <= 1e-9 * np.sqrt(self.yy)):
             raise MissingRowsError("X or y has been changed since the fit. Fit it again.")
-
-    def _chunks(self, columns: Ints, at_least: int = 1) -> Iterator[Ints]:
-        per_column = max(1, self.source.n_stored // self.n_columns)
-        size = max(at_least, BLOCK_VALUES // per_column)
-        for start in range(0, len(columns), size):
-            check_stop()
-            yield columns[start : start + size]

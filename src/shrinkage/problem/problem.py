@@ -20,7 +20,7 @@ Route = Literal["full", "lazy"]
 # Up to this many columns all cross-products cost next to nothing, whatever the shape.
 _FEW_COLUMNS = 256
 # From this many, and this much work, a method that uses few of them gains by not forming the rest.
-_MANY_COLUMNS, _COSTLY_PRODUCTS = 400, 1.5e9
+_MANY_COLUMNS, _COSTLY_PRODUCTS = 700, 1.5e9
 # An error computed from moments is trusted while it exceeds this share of its terms' size.
 _CANCELLED = 1e-8
 

@@ -5,6 +5,9 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.sources.columns import Columns
+from shrinkage.threads import parallel_map
+
+_BAND = 128
 
 
 class WorkingSet:
@@ -44,9 +47,16 @@ class WorkingSet:
         if size > len(self._matrix):
             previous, self._matrix = self._matrix, np.empty((size + size // 4,) * 2)
             self._matrix[:known, :known] = previous[:known, :known]
-        if size > known:
-            new = self.gathered.take(np.arange(known, size)).cross(self.gathered)
-            self._matrix[known:size, :size] = new
-            self._matrix[:known, known:size] = new[:, :known].T
-            self._known = size
+        new = size - known
+        # Bands of new columns need only the products up to their own, which saves up to half.
+        n_bands = 2 * round(new / (2 * _BAND)) or min(new, 1)
+        edges = [known + new * k // n_bands for k in range(n_bands, 0, -1)] + [known]
+        work = new * size * self.gram.n_rows / 8
+        parallel_map(self._fill_band, map(slice, edges[1:], edges), work)
+        self._known = size
         return self._matrix
+
+    def _fill_band(self, band: slice) -> None:
+        products = self.gathered.take(band).cross(self.gathered.take(slice(band.stop)))
+        self._matrix[band, : band.stop] = products
+        self._matrix[: band.start, band] = products[:, : band.start].T

@@ -6,7 +6,7 @@ rows that cross-validation ever moves, so the moments of each cell serve every f
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
@@ -177,6 +177,29 @@ class ColumnSource(Source):
         self, columns: Ints, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
     ) -> Columns:
         """`root_weights[:, None] * (X[rows][:, columns] - means) * factors`, stored by column."""
+
+    def row_products(
+        self, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
+    ) -> Floats:
+        """ZZ', where Z is what `gather` gives for all the columns."""
+
+        def add(share: slice) -> Floats:
+            total = np.zeros((len(rows), len(rows)))
+            for own in self.chunks(np.arange(share.start, share.stop), len(rows)):
+                total += self.gather(
+                    own, rows, means[own], factors[own], root_weights
+                ).row_products()
+            return total
+
+        first, *others = parallel_map(add, shares(self.n_columns, float(len(rows)) * self.n_stored))
+        return sum(others, first)
+
+    def chunks(self, columns: Ints, at_least: int = 1) -> Iterator[Ints]:
+        """The columns, in runs that fit the cache."""
+        size = max(at_least, BLOCK_VALUES // max(1, self.n_stored // self.n_columns))
+        for start in range(0, len(columns), size):
+            check_stop()
+            yield columns[start : start + size]
 
     def sketch(
         self, rows: Ints, means: Floats, factors: Floats, root_weights: Floats

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import sparse
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.lanes import LANES, side_by_side
-from shrinkage.kernels.sparse import Compressed, correlate
+from shrinkage.kernels.sparse import Compressed, Design, correlate, multiply
 from shrinkage.threads import parallel_map, product, shares
 
 
@@ -33,7 +34,7 @@ class Columns(ABC):
         """`residuals @ Z`."""
 
     @abstractmethod
-    def take(self, index: Ints) -> Self:
+    def take(self, index: Ints | slice) -> Self:
         """Some of the columns."""
 
     @abstractmethod
@@ -60,12 +61,12 @@ class DenseColumns(Columns):
         return self.values.T @ self.values
 
     def combine(self, coefs: Floats) -> Floats:
-        return coefs @ self.values
+        return product(coefs, self.values)
 
     def correlate(self, residuals: Floats) -> Floats:
-        return residuals @ self.values.T
+        return product(residuals, self.values.T)
 
-    def take(self, index: Ints) -> Self:
+    def take(self, index: Ints | slice) -> Self:
         return type(self)(self.values[index])
 
     def joined(self, other: Self) -> Self:
@@ -90,6 +91,16 @@ class SparseColumns(Columns):
     offsets: Floats
     root_weights: Floats
 
+    @cached_property
+    def design(self) -> Design:
+        return Design(_compressed(self.values), self.offsets, self.root_weights)
+
+    def multiply(self, coefs: Floats) -> Floats:
+        """Z'Z times one vector."""
+        products = np.empty(len(coefs))
+        multiply(self.design, coefs, np.zeros(len(self.root_weights)), products)
+        return products
+
     def cross(self, other: Self) -> Floats:
         return (self.values @ other.values.T).toarray() - np.outer(self.offsets, other.offsets)
 
@@ -108,7 +119,7 @@ class SparseColumns(Columns):
         products = sparse_products(self.values, np.atleast_2d(residuals))
         return products.reshape(means.shape) - means
 
-    def take(self, index: Ints) -> Self:
+    def take(self, index: Ints | slice) -> Self:
         return type(self)(self.values[index], self.offsets[index], self.root_weights)
 
     def joined(self, other: Self) -> Self:
@@ -122,15 +133,15 @@ class SparseColumns(Columns):
         return self
 
 
-def compressed(columns: Any) -> Compressed:
-    """A CSC matrix, or its transpose as CSR, in the one type that kernels are compiled for."""
+def _compressed(columns: Any) -> Compressed:
+    """In the one type that kernels are compiled for."""
     parts = (columns.indptr, np.int64), (columns.indices, np.int32), (columns.data, np.float64)
     return Compressed(*(np.require(part, kind, ["C", "W"]) for part, kind in parts))
 
 
 def sparse_products(columns: Any, residuals: Floats) -> Floats:
-    """`residuals @ X`, for (k, rows) residuals and X as `compressed` takes it."""
-    x = compressed(columns)
+    """`residuals @ X`, for (k, rows) residuals and a CSC matrix X, or its transpose as CSR."""
+    x = _compressed(columns)
     products = np.empty((len(residuals), len(x.starts) - 1))
 
     def fill(share: slice) -> None:

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats, Ints
-from shrinkage.kernels.blas import add_cross_products
-from shrinkage.kernels.cross_products import TILE_WIDTH, add_strip_products, write_block
 from shrinkage.kernels.dense import add_row_mixtures, gather_scaled, sums_about
-from shrinkage.kernels.lanes import LANES, aligned
+from shrinkage.kernels.scatter import centred_symmetric
 from shrinkage.sources.base import Cells, ColumnSource, as_slice, precision_of
 from shrinkage.sources.columns import DenseColumns
+from shrinkage.sources.cross_products import Rows, cross_products, product_work
 from shrinkage.sources.moments import Moments
 from shrinkage.sources.sketch import Sketch
 from shrinkage.threads import budget, check_stop, parallel_map, shares
@@ -23,7 +22,6 @@ from shrinkage.threads import budget, check_stop, parallel_map, shares
 _TILE_VALUES = 2**16
 _SAMPLE_ROWS = 32
 _FEW_PRODUCTS = 16
-_OWN_PRODUCTS = LANES == 8
 _WORTH_A_SKETCH = 2**17
 # A rough mean this many squared deviations away has cost four digits, so the pass is repeated.
 _POOR_ORIGIN = 1e4
@@ -60,7 +58,7 @@ class DenseSource(ColumnSource):
         cells: list[Cells] = (
             [None] if self.n_cells == 1 else [[cell] for cell in range(self.n_cells)]
         )
-        work = self._product_work(self.n_rows)
+        work = product_work(self.n_rows, self.n_columns)
         # Threads take whole cells where those divide evenly enough, and share each cell otherwise.
         n_threads = budget(work)
         by_cell = self.n_cells % n_threads == 0 or self.n_cells > 4 * n_threads
@@ -68,9 +66,6 @@ class DenseSource(ColumnSource):
             return parallel_map(
                 lambda cell: self._moments_of(self.rows_in(cell)), cells, work * by_cell
             )
-
-    def _product_work(self, n_rows: int) -> float:
-        return n_rows * self.n_columns * (self.n_columns + 20) / 8
 
     def _moments_of(self, rows: Ints) -> Moments:
         if not len(rows):
@@ -87,29 +82,29 @@ class DenseSource(ColumnSource):
         return moments
 
     def _moments_about(self, origin: Floats, rows: Ints) -> Moments:
-        parts = shares(len(rows), self._product_work(len(rows)))
-        products, *others = parallel_map(lambda part: self._products(origin, rows[part]), parts)
-        for other in others:
-            products += other
-        return Moments.from_products(len(rows), origin, products)
-
-    def _products(self, origin: Floats, rows: Ints) -> Floats:
-        width = len(origin) + 1
-        padded = width + -width % TILE_WIDTH
-        # Strips of an even height would compete for the same places in the cache.
-        height = min(len(rows), max(255, _TILE_VALUES // padded | 1))
-        buffer, products = aligned(height * padded // LANES), np.zeros((padded, padded))
-        for start in range(0, len(rows), height):
-            check_stop()
-            index = rows[start : start + height]
-            x, block = self._for_kernel(index), buffer[: len(index) * padded // LANES]
+        def rows_of_b(index: Ints) -> Rows:
             y, root_weights = self.y.take(index, axis=0), np.sqrt(self.weights[index])
-            write_block(*x, y, root_weights, origin, block, _OWN_PRODUCTS)
-            if _OWN_PRODUCTS:
-                add_strip_products(products, block, len(index), width)
-            else:
-                add_cross_products(products, block.reshape(-1, padded))
-        return products
+            return Rows(*self._for_kernel(index), y, np.zeros(len(index)), root_weights)
+
+        return Moments.from_products(len(rows), origin, cross_products(rows, rows_of_b, origin))
+
+    def row_products(
+        self, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
+    ) -> Floats:
+        if not self._kernel_ready or 2 * len(rows) < self.n_rows:
+            return super().row_products(rows, means, factors, root_weights)
+        x, by_column = self._stored(self.X)
+
+        def rows_of_b(index: Ints) -> Rows:
+            no_target = np.empty((len(index), 0))
+            return Rows(x, not by_column, index, no_target, means[index], factors[index])
+
+        zeros = np.zeros(self.n_rows)
+        lower = cross_products(np.flatnonzero(factors), rows_of_b, zeros)
+        own = as_slice(rows)
+        return (
+            centred_symmetric(lower, zeros, 0.0)[own][:, own] * root_weights * root_weights[:, None]
+        )
 
     def _for_kernel(self, rows: Ints) -> tuple[Floats, bool, Ints]:
         """An array that holds these rows, whether it is by column, and their places in it."""

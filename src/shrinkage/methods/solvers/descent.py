@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels.descent import SWEEPS, Design, State, descend
+from shrinkage.kernels.descent import SWEEPS, State, descend
 from shrinkage.kernels.lanes import LANES, side_by_side
 from shrinkage.methods.penalty import unpenalised
 from shrinkage.methods.solvers.exact import solve_exactly
 from shrinkage.methods.solvers.task import Task
-from shrinkage.sources.columns import SparseColumns, compressed
+from shrinkage.sources.columns import SparseColumns
 from shrinkage.threads import check_stop, stop_flag
 
 
@@ -50,7 +50,6 @@ def _descend(
     task: Task, columns: SparseColumns, y: Floats, guesses: Floats, tolerances: Floats
 ) -> tuple[Floats, int]:
     count, width = guesses.shape
-    z = Design(compressed(columns.values), columns.offsets, columns.root_weights)
     state = State(
         side_by_side(task.alphas[:, None]),
         side_by_side(np.broadcast_to(task.start, guesses.shape)),
@@ -70,7 +69,7 @@ def _descend(
             for lane in range(count):
                 free.fit(coefs[lane], residuals[lane])
             state.guess[:] = state.coefs
-        spent = descend(z, task.terms, state, y_norm, tolerances, allowed, stop_flag())
+        spent = descend(columns.design, task.terms, state, y_norm, tolerances, allowed, stop_flag())
         check_stop()
         rounds += spent
     return coefs, rounds

@@ -1,0 +1,57 @@
+"""The one pass that most fits spend their time in: B'B, a cache-sized block of rows at a time."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.kernels.blas import add_cross_products
+from shrinkage.kernels.cross_products import TILE_WIDTH, add_strip_products, write_block
+from shrinkage.kernels.lanes import LANES, aligned
+from shrinkage.threads import check_stop, parallel_map, shares
+
+_BLOCK_VALUES = 2**16
+_IN_STRIPS = LANES == 8
+
+
+class Rows(NamedTuple):
+    """Some rows of B = root_weights·[x[places] − shifts − origin, y − origin, 1]."""
+
+    x: Floats  # C-contiguous
+    by_column: bool  # `x` is the transpose
+    places: Ints
+    y: Floats
+    shifts: Floats
+    root_weights: Floats
+
+
+def product_work(n_rows: int, width: int) -> float:
+    return n_rows * width * (width + 20) / 8
+
+
+def cross_products(rows: Ints, read: Callable[[Ints], Rows], origin: Floats) -> Floats:
+    """An array whose leading corner holds the lower triangle of B'B."""
+    width = len(origin) + 1
+    padded = width + -width % TILE_WIDTH
+    # Strips of an even height would compete for the same places in the cache.
+    height = max(255, _BLOCK_VALUES // padded | 1)
+
+    def add(share: slice) -> Floats:
+        own, total = rows[share], np.zeros((padded, padded))
+        buffer = aligned(min(height, len(own)) * padded // LANES)
+        for start in range(0, len(own), height):
+            check_stop()
+            index = own[start : start + height]
+            block = buffer[: len(index) * padded // LANES]
+            write_block(*read(index), origin, block, _IN_STRIPS)
+            if _IN_STRIPS:
+                add_strip_products(total, block, len(index), width)
+            else:
+                add_cross_products(total, block.reshape(-1, padded))
+        return total
+
+    products, *others = parallel_map(add, shares(len(rows), product_work(len(rows), width)))
+    for other in others:
+        products += other
+    return products
