@@ -143,6 +143,7 @@ class ElasticNetSolver:
                     descent,
                 ),
                 lambda size: outgrew_lazy_route(gram.source, size),
+                is_wanted,
             )
         done = sum(len(batch.coefs) for batch in batches)
         if done < len(alphas):
@@ -194,7 +195,7 @@ class ElasticNetSolver:
         can_rescue = size <= _RESCUED_COLUMNS
         attempt = replace(task, max_iter=min(task.max_iter, _PATIENCE)) if can_rescue else task
         result = None
-        if size > _EXACT_COLUMNS and gram.is_sparse:
+        if gram.is_sparse and (size > _EXACT_COLUMNS or not is_wanted.any()):
             columns = working.gathered.compressed()
             result = judged(*descent.solve(attempt, columns, working.columns, y, 0.99 * tolerances))
         elif (

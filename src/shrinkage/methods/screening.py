@@ -80,8 +80,12 @@ def screen(
     start: Floats,
     inner: Inner,
     give_up: Callable[[int], bool],
+    is_wanted: Mask | None = None,
 ) -> Iterator[Batch]:
-    """Yield verified batches in order, until done or `give_up(size of the working set)`."""
+    """Yield verified batches in order, until done or `give_up(size of the working set)`.
+
+    An alpha that only bridges the way, and so is not wanted, is accepted with its violations.
+    """
     working, coefs = WorkingSet(gram), start.copy()
     thresholds = _ByColumn(terms) if isinstance(terms, Terms) else terms
     working.add(np.flatnonzero(thresholds.whole(_used(coefs))))
@@ -124,6 +128,7 @@ def screen(
         sizes = np.abs(batch.coefs).reshape(end - done, -1).sum(axis=1)
         noise = GRADIENT_NOISE * (np.sqrt(np.sum(gram.yy)) + sizes)
         failed = violations.max(axis=1, initial=0.0) > noise
+        failed &= True if is_wanted is None else is_wanted[done:end]
         accepted = int(failed.argmax()) if failed.any() else end - done
         worst = [largest(row, room) for row in violations[accepted:]]
         missed = suspects[np.concatenate(worst[:1] + worst[-1:])] if worst else missed[:0]

@@ -49,7 +49,7 @@ class WorkingSet:
             self._matrix[:known, :known] = previous[:known, :known]
         new = size - known
         # Bands of new columns need only the products up to their own, which saves up to half.
-        n_bands = 2 * round(new / (2 * _BAND)) or min(new, 1)
+        n_bands = 2 * round(new / (2 * _BAND)) * (not self.gram.is_sparse) or min(new, 1)
         edges = [known + new * k // n_bands for k in range(n_bands, 0, -1)] + [known]
         work = new * size * self.gram.n_rows / 8
         parallel_map(self._fill_band, map(slice, edges[1:], edges), work)
