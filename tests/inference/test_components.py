@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 from sklearn.model_selection import LeaveOneOut
 
 from shrinkage import InputError, PCRegression, PLSRegression
-from shrinkage.methods import components
+from shrinkage.methods import components, lanczos
 from tests.oracles import exact_fit, off_by
 from tests.shared import reference
 
@@ -77,10 +77,10 @@ def test_pls_is_least_squares_on_a_krylov_space(route, seed, n, p, k):
     assert off_by(X, PLSRegression(k, scale=False).fit(X, y).coef_, expected) < 1e-8
 
 
-@pytest.mark.parametrize("lanczos", [False, True])
+@pytest.mark.parametrize("by_products", [False, True])
 @pytest.mark.parametrize("shape", [(60, 8), (12, 30)])
-def test_pcr_is_least_squares_on_principal_scores(shape, lanczos, route, monkeypatch):
-    if lanczos:
+def test_pcr_is_least_squares_on_principal_scores(shape, by_products, route, monkeypatch):
+    if by_products:
         monkeypatch.setattr(components, "factorable_side", lambda gram: None)
     X, y = sample(0, *shape, targets=2)
     model, pca = PCRegression(3).fit(X, y), PCA(3, svd_solver="full").fit(X)
@@ -88,6 +88,27 @@ def test_pcr_is_least_squares_on_principal_scores(shape, lanczos, route, monkeyp
     assert_allclose(model.transform(X), scores, atol=1e-9)
     assert_allclose(model.inverse_transform(scores), pca.inverse_transform(scores))
     assert_allclose(model.predict(X), y.mean(axis=0) + scores @ np.linalg.lstsq(scores, y)[0])
+
+
+@pytest.mark.parametrize("shape", [(400, 300), (300, 500)])
+@pytest.mark.parametrize("tied", [False, True])
+def test_few_principal_components_of_many(shape, tied):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=shape), rng.normal(size=shape[0])
+    left, sizes, right = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    if tied:  # Lanczos's method sees a repeated eigenvalue as one.
+        sizes[:4], sizes[4:-1] = 100.0, np.geomspace(50, 1e-3, len(sizes) - 5)
+    X, scores = (left * sizes) @ right + 3, left[:, :4]
+    assert_allclose(
+        PCRegression(4).fit(X, y).predict(X), y.mean() + scores @ (y @ scores), 0, 1e-10
+    )
+
+
+def test_a_missed_eigenvalue_is_noticed(monkeypatch):
+    values = np.array([5.0, 4.0, 3.0, 1.0])
+    for found, proved in ([0, 1], True), ([0, 2], False):
+        monkeypatch.setattr(lanczos, "leading", lambda *_, k=found: (values[k], np.eye(4)[k]))
+        assert (lanczos.proved_leading(np.diag(values), 2) is not None) == proved
 
 
 @BOTH

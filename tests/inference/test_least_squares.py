@@ -14,6 +14,7 @@ from scipy import sparse, stats
 from shrinkage import InputError, LinearRegression
 from shrinkage.evaluation.inference import infer
 from shrinkage.evaluation.influence import diagnose
+from shrinkage.methods.triangle import triangulate
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import Problem
 from shrinkage.sources.choose import as_source
@@ -150,6 +151,26 @@ def test_aliased_columns_are_named_and_left_out(route):
     assert "earlier columns: total, flat" in str(summary)
     assert_allclose(model.predict_interval(wider), plain.predict_interval(X))
     assert np.isinf(model.predict_interval(wider.assign(total=wider.total + 1))).all()
+
+
+@given(
+    st.integers(0, 10_000),
+    st.sampled_from([0, 1e-17, 1e-11, 1e-7]),
+    st.sampled_from([0, 1e6]),
+    st.sampled_from([1, 1e-3]),
+)
+def test_the_rows_decide_what_is_aliased(route, seed, novelty, offset, spread):
+    rng = np.random.default_rng(seed)
+    X = (rng.normal(size=(50, 1)) + spread * rng.normal(size=(50, 6))) + offset
+    X[:, 3] = X[:, 0] - 2 * X[:, 1] + novelty * rng.normal(size=50)
+    X[:, 5] = X[:, 2]
+    source = as_source(X * 10.0 ** rng.integers(-6, 6, 6), rng.normal(size=50), rng.random(50))
+    gram = Problem(source, Scaling()).gram()
+    ours, by_qr = (triangulate(gram, np.arange(6), from_rows) for from_rows in (None, True))
+    is_new = novelty > 1e-14 * max(offset, 1)
+    assert ours.aliased.tolist() == by_qr.aliased.tolist() == ([5] if is_new else [3, 5])
+    assert ((ours.dependence == 0) == (by_qr.dependence == 0)).all() or spread < 1
+    assert_allclose(ours.dependence, by_qr.dependence, 0, 1e-14 * max(offset, 1) / spread)
 
 
 def test_a_row_of_leverage_one_spoils_only_its_own_coefficient():

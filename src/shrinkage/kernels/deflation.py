@@ -1,75 +1,84 @@
 """The two halves of a step of partial least squares, before and after its product with G.
 
 `found` stacks the weights, rotations and loadings of the components, each (components, columns).
-`covariances` are those of the columns with the residuals, (targets, columns).
+`covariances` are those of the columns with the residuals, (targets, columns). The components are
+those of A, which is Z with each column times its `stretch`.
 """
 
 import numpy as np
 
 from shrinkage.arrays import Floats
+from shrinkage.kernels import vectors
 from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.vectors import add, add_rows, dot, dot_rows
 
 
-@kernel()
-def propose(found: Floats, k: int, covariances: Floats, mixture: Floats) -> None:
-    """Set the weight and rotation of component k, from a mixture of the targets."""
-    weight, rotation = found[0, k], found[1, k]
-    for target in range(len(mixture)):
-        _add(weight, mixture[target], covariances[target])
+@kernel(vectors)
+def propose(found: Floats, k: int, covariances: Floats, mixture: Floats, stretch: Floats) -> Floats:
+    """Set the weight and rotation of component k, from a mixture of the targets.
+
+    Returns the coefficients of Z that give its scores, as one row.
+    """
+    weight, rotation, amounts, first = found[0, k], found[1, k], np.empty(k), np.int64(0)
+    add_rows(weight, mixture, covariances, first, len(mixture))
     # Exact arithmetic would leave nothing to remove. Where scales differ, rounding can leave so
     # much that it takes a second round.
+    after = dot(weight, weight)
     for _ in range(3):
-        before = _dot(weight, weight)
-        for earlier in range(k):
-            _add(weight, -_dot(found[0, earlier], weight), found[0, earlier])
-        if 4 * _dot(weight, weight) >= before:
+        dot_rows(amounts, -1.0, found[0], weight)
+        add_rows(weight, amounts, found[0], first, k)
+        before, after = after, dot(weight, weight)
+        if 4 * after >= before:
             break
     largest = 0.0
     for value in weight:
         if abs(value) > abs(largest):
             largest = value
-    if largest == 0:
-        return
-    _add(rotation, 1 / largest, weight)
-    length = np.sqrt(_dot(rotation, rotation))
-    for j in range(len(weight)):
-        weight[j] = rotation[j] = rotation[j] / length
-    for earlier in range(k - 1, -1, -1):
-        _add(rotation, -_dot(found[2, earlier], rotation), found[1, earlier])
+    if largest != 0:
+        add(rotation, 1 / largest, weight)
+        length = np.sqrt(dot(rotation, rotation))
+        for j in range(len(weight)):
+            weight[j] = rotation[j] = rotation[j] / length
+        dot_rows(amounts, -1.0, found[2], weight)
+        add_rows(rotation, amounts, found[1], first, k)
+    direction = np.empty((1, len(stretch)))
+    for j in range(len(stretch)):
+        direction[0, j] = rotation[j] * stretch[j]
+    return direction
 
 
-@kernel()
+@kernel(vectors, allocates=False)
 def deflate(
     found: Floats,
     k: int,
-    variance: float,
+    product: Floats,
+    stretch: Floats,
+    aliased_share: float,
     covariances: Floats,
     y_loadings: Floats,
     rounding: Floats,
-) -> None:
-    """Given component k's loading, regress the residuals on its scores."""
+) -> float:
+    """Given the direction's product with G, regress the columns and residuals on its scores.
+
+    Returns their variance, or zero if the direction is aliased, and then changes nothing.
+    """
+    rotation, loading, variance, length = found[1, k], found[2, k], 0.0, 0.0
+    for j in range(len(stretch)):
+        variance += rotation[j] * stretch[j] * product[j]
+        length += (rotation[j] * stretch[j]) ** 2
+    if not variance > aliased_share * length:
+        return 0.0
+    for j in range(len(stretch)):
+        loading[j] = product[j] * stretch[j] / variance
     for target in range(len(covariances)):
         left = covariances[target]
-        shared = _dot(left, found[1, k])
+        shared = dot(left, rotation)
         y_loadings[k, target] = shared / variance
         unexplained = False
         for j in range(len(left)):
-            left[j] -= shared * found[2, k, j]
+            left[j] -= shared * loading[j]
             unexplained |= abs(left[j]) > rounding[target, j]
         if not unexplained:  # Going on would fit rounding, which grows along aliased directions.
             for j in range(len(left)):
                 left[j] = 0.0
-
-
-@kernel(inner=True)
-def _dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for j in range(len(first)):
-        total += first[j] * second[j]
-    return total
-
-
-@kernel(inner=True)
-def _add(total: Floats, amount: float, vector: Floats) -> None:
-    for j in range(len(total)):
-        total[j] += amount * vector[j]
+    return variance

@@ -143,7 +143,7 @@ def price_swaps(state: State, owners: Ints, falls: Floats) -> int:
     return first_largest(falls)
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def first_largest(values: Floats) -> int:
     index, largest = -1, -np.inf
     for j in range(len(values)):

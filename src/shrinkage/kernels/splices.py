@@ -40,7 +40,7 @@ class Book(NamedTuple):
     max_size: int
 
 
-@kernel(branch_and_bound, tableau, vectors)
+@kernel(branch_and_bound, tableau, vectors, allocates=False)
 def offer(state: State, book: Book) -> None:
     """Write the model in the book, if it sets a record."""
     tally, losses, dfs, best = state.tally[0], book.losses, book.dfs, len(book.losses) - 1
@@ -137,7 +137,7 @@ def splice(
                 book.fresh[size] = False
 
 
-@kernel()
+@kernel(allocates=False)
 def nearest(marked: Mask, size: int) -> int:
     """The marked size that takes the fewest moves to reach from this one, or −1."""
     found = -1

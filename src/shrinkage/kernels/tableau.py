@@ -40,7 +40,7 @@ class State(NamedTuple):
     forced: Mask
 
 
-@kernel(elimination, vectors)
+@kernel(elimination, vectors, allocates=False)
 def move(state: State, term: int, rows: Floats, row_of: Ints) -> None:
     """Add a term, or remove it if it is in. Row j of G is `rows[row_of[j]]`.
 
@@ -66,7 +66,7 @@ def move(state: State, term: int, rows: Floats, row_of: Ints) -> None:
             tally.n_waiting += 1
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def _enter(state: State, column: int, products: Floats) -> bool:
     """Put a column, whose row of G is given, in the next slot, unless it is aliased."""
     inverse, factor, active, tally = state.inverse, state.factor, state.active, state.tally[0]
@@ -99,7 +99,7 @@ def _enter(state: State, column: int, products: Floats) -> bool:
     return True
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def _leave(state: State, column: int) -> None:
     """Take a column out of its slot, and close the gap."""
     inverse, factor, fitted, active = state.inverse, state.factor, state.fitted, state.active
@@ -122,7 +122,7 @@ def _leave(state: State, column: int) -> None:
     _adjust(state, k - 1, -1.0)
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def _adjust(state: State, slot: int, sign: float) -> None:
     """Take the direction in the last slot out of the residuals, or with sign −1 put it back."""
     row, fitted, tally = state.factor[slot], state.fitted[slot], state.tally[0]

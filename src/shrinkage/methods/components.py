@@ -12,10 +12,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, eigsh
 
 from shrinkage.arrays import Floats
 from shrinkage.kernels.deflation import deflate, propose
+from shrinkage.methods.lanczos import leading, proved_leading
 from shrinkage.methods.spectrum import decompose
 from shrinkage.methods.triangle import ALIASED_SHARE, TRUSTED_CONDITION
 from shrinkage.problem.gram import Gram
@@ -29,6 +29,10 @@ from shrinkage.threads import check_stop
 _EXPLAINED = 1e-13
 _UNEVEN = 100.0  # a ratio of columns' spreads
 _WORTH_A_COPY = 2**19
+_SIDE_A_COMPONENT = 20
+
+Eigenpairs = tuple[Floats, Floats, Floats]
+"""Eigenvalues and eigenvectors of A'A, and each score's covariance with the targets."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +86,6 @@ def partial_least_squares(gram: Gram, count: int) -> Components:
     covariances = np.multiply(gram.xy.reshape(gram.n_columns, -1).T, stretch, order="C")
     rounding = _EXPLAINED * np.sqrt(gram.yy).reshape(-1, 1) * stretch
     multiply, mixture = _multiplier(gram), np.ones(1)
-    _, rotations, loadings = found.vectors
     uneven = stretch.max() > _UNEVEN * stretch.min(initial=np.inf, where=gram.varies)
     k, wanted, retries = 0, min(count, gram.max_rank), count
     while k < wanted and retries:
@@ -91,20 +94,25 @@ def partial_least_squares(gram: Gram, count: int) -> Components:
             units = target_scales(gram)
             left = covariances / units[:, None]
             mixture = np.linalg.eigh(left @ left.T)[1][:, -1] / units
-        propose(found.vectors, k, covariances, mixture)
-        direction = rotations[k] * stretch
-        product = multiply(direction[None])[0]
-        variance = direction @ product
-        if not variance > ALIASED_SHARE * (direction @ direction):
+        product = multiply(propose(found.vectors, k, covariances, mixture, stretch))[0]
+        found.variances[k] = deflate(
+            found.vectors,
+            k,
+            product,
+            stretch,
+            ALIASED_SHARE,
+            covariances,
+            found.y_loadings,
+            rounding,
+        )
+        if not found.variances[k]:
             # An aliased direction: its covariance is rounding, which may hide small columns'.
-            aliased, retries = rotations[k].copy(), retries - 1
+            aliased, retries = found.vectors[1, k].copy(), retries - 1
             found.vectors[:, k] = 0.0
             if not aliased.any():
                 break
             covariances -= np.outer(covariances @ aliased, aliased / (aliased @ aliased))
             continue
-        found.variances[k], loadings[k] = variance, product * stretch / variance
-        deflate(found.vectors, k, variance, covariances, found.y_loadings, rounding)
         if uneven:  # The rounding left in a large column would outweigh all of a small one.
             unexplained = (np.abs(covariances) > rounding).any(axis=0)
             covariances[:, stretch > _UNEVEN * stretch.max(initial=0.0, where=unexplained)] = 0.0
@@ -130,10 +138,12 @@ def principal_components(gram: Gram, count: int, from_rows: bool = True) -> Comp
     found, rank = Components.zeros(count, gram), min(count, gram.max_rank)
     if not rank:
         return found
-    by_lanczos = factorable_side(gram) is None and 2 * rank < gram.max_rank
-    variances, vectors, covariances = (
-        _by_lanczos(gram, rank) if by_lanczos else _by_spectrum(gram, rank, from_rows)
-    )
+    if factorable_side(gram) is None and 2 * rank < gram.max_rank:
+        variances, vectors, covariances = _by_products(gram, rank)
+    else:
+        variances, vectors, covariances = _by_lanczos(gram, rank) or _by_spectrum(
+            gram, rank, from_rows
+        )
     rank = len(variances)
     signs = np.sign(vectors[np.arange(rank), np.abs(vectors).argmax(axis=1)])[:, None]
     found.vectors[:, :rank] = vectors * signs
@@ -142,8 +152,8 @@ def principal_components(gram: Gram, count: int, from_rows: bool = True) -> Comp
     return found
 
 
-def _by_spectrum(gram: Gram, count: int, from_rows: bool) -> tuple[Floats, Floats, Floats]:
-    """The eigenvalues and eigenvectors of A'A, and each score's covariance with the targets."""
+def _by_spectrum(gram: Gram, count: int, from_rows: bool) -> Eigenpairs:
+    """The first components, from a decomposition of them all."""
     weights = gram.penalty_scales**2
     spectrum = decompose(gram, weights, np.inf)
     values = spectrum.eigenvalues[:count]
@@ -157,16 +167,31 @@ def _by_spectrum(gram: Gram, count: int, from_rows: bool) -> tuple[Floats, Float
     return values, basis * gram.penalty_scales * sizes, spectrum.projections[: len(values)] * sizes
 
 
-def _by_lanczos(gram: Gram, count: int) -> tuple[Floats, Floats, Floats]:
+def _by_lanczos(gram: Gram, count: int) -> Eigenpairs | None:
+    """The same, if so few are wanted that finding only those is quicker."""
+    stretch, side = gram.varies / gram.penalty_scales, min(gram.n_rows, gram.n_columns)
+    if side < _SIDE_A_COMPONENT * (count + 10):
+        return None
+    require_memory(3.0 * side**2, f"Decomposing a {side:,} × {side:,} matrix", "Use PLS.")
+    if isinstance(gram, LazyGram) and gram.n_rows < gram.n_columns:
+        found = proved_leading(gram.row_products(stretch), count)
+        if found is not None:
+            found = found[0], gram.correlate(found[1] / np.sqrt(found[0])[:, None]) * stretch
+    else:
+        found = proved_leading(gram.full().matrix * stretch * stretch[:, None], count)
+    return None if found is None else _with_covariances(gram, *found)
+
+
+def _by_products(gram: Gram, count: int) -> Eigenpairs:
     """The same for sparse data, where neither A'A nor AA' is worth forming."""
-    stretch, p = gram.varies / gram.penalty_scales, gram.n_columns
+    stretch = gram.varies / gram.penalty_scales
+    values, vectors = leading(
+        lambda row: gram.multiply(row * stretch) * stretch, len(stretch), count
+    )
+    real = values > ALIASED_SHARE * values[0]
+    return _with_covariances(gram, values[real], vectors[real])
 
-    def multiply(vector: Floats) -> Floats:
-        check_stop()
-        return gram.multiply(vector.reshape(1, p) * stretch)[0] * stretch
 
-    start = np.random.default_rng(0).standard_normal(p)
-    values, vectors = eigsh(LinearOperator((p, p), multiply, dtype=float), count, v0=start)
-    real = np.flatnonzero(values > ALIASED_SHARE * values[-1])[::-1]
-    vectors = vectors.T[real] * gram.varies
-    return values[real], vectors, (vectors * stretch) @ gram.xy.reshape(p, -1)
+def _with_covariances(gram: Gram, values: Floats, vectors: Floats) -> Eigenpairs:
+    vectors = vectors * gram.varies
+    return values, vectors, (vectors / gram.penalty_scales) @ gram.xy.reshape(gram.n_columns, -1)

@@ -8,6 +8,7 @@ Among equal fits of aliased columns, the one with the smallest norm is reported.
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.methods.exact_gradient import exact_gradient
@@ -65,8 +66,9 @@ def smallest_solution(gram: Gram, triangle: Triangle, basic: Path) -> Path:
     null_space = np.vstack([-triangle.dependence[:, varies], np.eye(varies.sum())])
     coefs = basic.coefs[0, columns].reshape(len(columns), -1) * gram.scales[columns, None]
     weights = gram.penalty_scales[columns, None]
-    basis, upper = np.linalg.qr(null_space * weights)
-    coefs -= null_space @ np.linalg.solve(upper, basis.T @ (coefs * weights))
+    k = null_space.shape[1]
+    upper = np.asarray(np.linalg.qr(np.hstack([null_space, coefs]) * weights, mode="r"))
+    coefs -= null_space @ solve_triangular(upper[:k, :k], upper[:k, k:], check_finite=False)
     return gram.path(columns, coefs[None], basic.rss / gram.weight, df=basic.known_df)
 
 

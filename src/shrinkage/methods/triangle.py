@@ -2,10 +2,12 @@
 
 Z[:, kept] = QR. Cholesky's factor of G is R at no cost, but G squares the condition number. When
 that is large, R comes from a blockwise QR decomposition of the rows instead. Columns are taken in
-order, and one that the earlier ones explain to within rounding is aliased.
+order, and one that the earlier ones explain to within rounding is aliased. G cannot see that
+finely, so the rows must confirm the columns that it calls aliased.
 """
 
-from dataclasses import dataclass
+import operator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -49,9 +51,10 @@ def triangulate(gram: Gram, columns: Ints, from_rows: bool | None = None) -> Tri
     )
     if not from_rows:
         triangle = _from_gram(gram, columns)
-        sound = triangle.condition <= TRUSTED_CONDITION and not gram.varies[triangle.aliased].any()
-        if sound or from_rows is not None or not gram.may_reread:
+        if from_rows is not None or not gram.may_reread:
             return triangle
+        if triangle.condition <= TRUSTED_CONDITION and (confirmed := _confirmed(gram, triangle)):
+            return confirmed
     return _from_rows(gram, columns)
 
 
@@ -82,6 +85,37 @@ def _from_gram(gram: Gram, columns: Ints) -> Triangle:
     )
 
 
+def _confirmed(gram: Gram, triangle: Triangle) -> Triangle | None:
+    """The factor of G, if the rows agree that its aliased columns are nothing but rounding.
+
+    That takes two products with each block of rows, which is far less than their QR decomposition.
+    """
+    if not gram.varies[triangle.aliased].any():
+        return triangle
+    k, columns = len(triangle.kept), np.append(triangle.kept, triangle.aliased)
+
+    def misfit(block: Block) -> Floats:
+        z = gram.scaled(block, columns)[0]
+        residuals = z[:, k:] - z[:, :k] @ triangle.dependence
+        return np.vstack([z[:, :k].T @ residuals, np.einsum("ij,ij->j", residuals, residuals)])
+
+    sums = gram.source.reduce(misfit, operator.add, gram.cells, columns)
+    assert sums is not None
+    # What the kept columns explain of the misfit is only G's error in the dependence.
+    explained = triangle.solve(sums[:k], transposed=True)
+    dependence, noise = triangle.dependence + triangle.solve(explained), _noise(gram, columns)
+    rounding = noise[k:] + noise[:k] @ np.abs(dependence)
+    if np.any(sums[k] - (explained**2).sum(axis=0) > rounding**2):
+        return None
+    return replace(triangle, dependence=np.where(np.abs(dependence) > rounding, dependence, 0.0))
+
+
+def _noise(gram: Gram, columns: Ints) -> Floats:
+    """How much of each column is rounding: of the arithmetic here, and of its stored values."""
+    stored = gram.source.precision * np.hypot(1.0, gram.means * gram.factors)[columns]
+    return 1e-14 + np.minimum(2 * stored, 1e-4)
+
+
 def _from_rows(gram: Gram, columns: Ints) -> Triangle:
     lead = int(gram.scaling.center)
 
@@ -99,9 +133,7 @@ def _from_rows(gram: Gram, columns: Ints) -> Triangle:
     lower = np.zeros((size, size))
     lower[:, : len(stacked) - lead] = stacked[lead:, lead:].T
 
-    # How much of each column is rounding: of the arithmetic here, and of its stored values.
-    stored = gram.source.precision * np.hypot(1.0, gram.means * gram.factors)[columns]
-    noise = 1e-14 + np.minimum(2 * stored, 1e-4)
+    noise = _noise(gram, columns)
     is_kept, rank = np.zeros(len(columns), dtype=bool), 0
     recipes = []
     for position in range(len(columns)):
