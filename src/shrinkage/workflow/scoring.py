@@ -200,6 +200,7 @@ def scores_from(
     scores = []
     for k, method in enumerate(methods):
         rmse, mae, r2 = tally.held_out.summary(k)
+        on_test: tuple[Any, Any, Any] = test.summary(k) if test.weight else (None, None, None)
         scores.append(
             Score(
                 method,
@@ -211,7 +212,7 @@ def scores_from(
                 max(float(rmses[k] - rmses[best]), 0.0),
                 standard_error(losses[k] - losses[best]) / float(rmses[k] + rmses[best] or 1.0),
                 kept[k],
-                *(test.summary(k) if test.weight else (None, None, None)),
+                *on_test,
                 beats_mean(losses[k]),
             )
         )
