@@ -15,7 +15,8 @@ from shrinkage.kernels.cholesky import extend
 from shrinkage.kernels.lanes import LANES
 from shrinkage.methods import elastic_net
 from shrinkage.problem.gram import Scaling
-from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.problem import Problem
+from shrinkage.problem.working_set import WorkingSet
 from shrinkage.sources import cross_products, dense
 from shrinkage.sources.columns import sparse_products
 from shrinkage.sources.dense import DenseSource
@@ -29,6 +30,12 @@ layouts = st.sampled_from(
         lambda X: np.asfortranarray(X, np.float32),
     ]
 )
+
+
+def lazy(source, scaling):
+    problem = Problem(source, scaling)
+    problem.route = "lazy"
+    return problem
 
 
 @given(seeds, st.lists(st.integers(0, 75), min_size=1, max_size=4))
@@ -75,7 +82,7 @@ def test_products_of_rows_match_numpy(seed, n, p, layout):
         layout(rng.standard_normal((n, p)) + 1e4),
         rng.uniform(size=n) * (np.arange(n) != 1),
     )
-    gram = LazyGram(DenseSource(X, rng.standard_normal(n), weights), None, Scaling(), None)
+    gram = lazy(DenseSource(X, rng.standard_normal(n), weights), Scaling()).gram()
     multipliers = rng.integers(0, 3, p) / 2
     z = gram.gather(np.arange(p), multipliers).dense()
     np.testing.assert_allclose(gram.row_products(multipliers), z.T @ z, atol=1e-14 * p)
@@ -85,18 +92,33 @@ def test_products_of_rows_match_numpy(seed, n, p, layout):
 def test_a_sketch_never_underestimates_a_gradient(seed, n, p, count, layout):
     rng = np.random.default_rng(seed)
     X = layout(rng.standard_cauchy((n, p)) * 10.0 ** rng.integers(-6, 6, p) + 5)
-    X[:, 0] = np.arange(n) == 0  # nearly the largest entry that a unit column can have
+    X[:, 0] = np.arange(n) == 0
     source = DenseSource(X, rng.standard_normal(n), rng.uniform(size=n) * (np.arange(n) % 4 != 3))
-    gram = LazyGram(source, None, Scaling(center=seed % 2 == 0), None)
+    problem = lazy(source.with_cells(np.arange(n) % 3, 3), Scaling(center=seed % 2 == 0))
+    gram = problem.gram([0, 1])
     residuals = rng.standard_normal((count, gram.n_rows)) * 10.0 ** rng.integers(
         -60, 60, (count, 1)
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(dense, "_WORTH_A_SKETCH", 0)
-        sketch = gram.sketch()
-    exact, estimate = gram.gather(np.arange(p)).correlate(residuals), sketch.overestimate(residuals)
-    assert (np.abs(estimate) >= np.abs(exact)).all()
-    assert (np.abs(estimate - exact) <= 2 * sketch.errors(residuals)[:, None]).all()
+        sketch = problem.gram([1, 2]).sketch()
+        assert gram.sketch() is sketch
+    exact = gram.gather(np.arange(p)).correlate(residuals)
+    estimate, errors = sketch.overestimate(gram.weighted(residuals), gram.factors)
+    rounding = 1e-14 * np.linalg.norm(residuals, axis=1, keepdims=True)
+    assert (np.abs(estimate) >= np.abs(exact) - rounding).all()
+    assert (np.abs(estimate - exact) <= errors + rounding).all()
+
+
+def test_copies_of_an_active_column_do_not_crowd_the_working_set(monkeypatch):
+    rng, sizes = np.random.default_rng(0), []
+    X = rng.standard_normal((60, 6000))
+    X[:, 1000:] = X[:, :1]
+    add = WorkingSet.add
+    monkeypatch.setattr(WorkingSet, "add", lambda own, new: (add(own, new), sizes.append(len(own))))
+    path = fit_path(X, X[:, :4].sum(axis=1) + rng.standard_normal(60))
+    assert path.gaps.max() < 1e-12
+    assert max(sizes) < 1500
 
 
 @given(seeds, st.integers(1, 19))

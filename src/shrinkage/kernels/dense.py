@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.compiler import kernel
 
 _ROWS = 16
@@ -105,14 +105,3 @@ def add_row_mixtures(x: Floats, mixtures: Floats, out: Floats, start: int, stop:
             for k in range(len(out)):
                 for j in columns:
                     out[k, j] += mixtures[k, i] * x[i, j]
-
-
-@kernel()
-def exceeding(gradients: Floats, alphas: Floats, weights: Floats) -> Mask:
-    """The columns in which some row of `gradients` is larger in size than its alpha·weight."""
-    found = np.zeros(len(weights), np.bool_)
-    for k in range(len(alphas)):
-        alpha = alphas[k]
-        for j in range(len(weights)):
-            found[j] |= abs(gradients[k, j]) > alpha * weights[j]
-    return found

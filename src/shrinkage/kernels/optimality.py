@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.compiler import kernel
 
 # A gradient is only known to this share of |y| + |b|₁, the size of the terms that form it.
@@ -28,6 +28,17 @@ class Terms(NamedTuple):
 
     def take(self, columns: Ints) -> "Terms":
         return Terms(*(values[columns] for values in self))
+
+
+@kernel()
+def exceeding(gradients: Floats, alphas: Floats, weights: Floats) -> Mask:
+    """The columns in which some row of `gradients` is larger in size than its alpha·weight."""
+    found = np.zeros(len(weights), np.bool_)
+    for k in range(len(alphas)):
+        alpha = alphas[k]
+        for j in range(len(weights)):
+            found[j] |= abs(gradients[k, j]) > alpha * weights[j]
+    return found
 
 
 @kernel()

@@ -9,39 +9,46 @@ from shrinkage.kernels.lanes import LANES, load, store, zero_like
 
 STRIP = 2 * LANES
 TILE = 10  # residuals that share each value loaded
+STEPS = 32_000  # from a column's origin to its farthest value
 _ROWS = 8
 
 
 @kernel(lanes)
-def round_scaled(
+def round_columns(
     x: Floats,
     by_column: bool,
     rows: Ints,
-    means: Floats,
-    factors: Floats,
-    root_weights: Floats,
+    origin: Floats,
+    steps: Floats,
     strips: Floats,
     start: int,
     stop: int,
 ) -> None:
-    """Fill `strips[start:stop]` with the centred, scaled and weighted columns, rounded.
+    """Fill `strips[start:stop]`, each (rows, STRIP), with `(X - origin) / steps`, rounded.
 
-    `x` is C-contiguous, and with `by_column` the transpose. Strips are (rows, STRIP).
+    `x` is C-contiguous, and with `by_column` the transpose. `steps` starts as zeros, and is set
+    from a band of columns that is still in the cache when they are rounded.
     """
-    n_strips = 2 if by_column else 64
-    band = np.zeros((_ROWS, n_strips * STRIP), np.int16)
+    n_strips = 2 if by_column else 512 // STRIP
+    band, scales = np.zeros((_ROWS, n_strips * STRIP), np.int16), np.empty(n_strips * STRIP)
     words, band_words = strips.view(np.int64), band.view(np.int64)
     for first in range(start, stop, n_strips):
         count, left = min(n_strips, stop - first), np.uint64(first * STRIP)
-        width = np.uint64(min(count * STRIP, len(means) - first * STRIP))
+        width = np.uint64(min(count * STRIP, len(origin) - first * STRIP))
+        for i in range(len(rows)):
+            row = np.uint64(rows[i])
+            for k in range(width):
+                value = x[left + k, row] if by_column else x[row, left + k]
+                steps[left + k] = max(steps[left + k], abs(value - origin[left + k]) * (1 / STEPS))
+        for k in range(width):
+            scales[k] = 1 / steps[left + k] if steps[left + k] > 1e-300 else 0.0
         for top in range(0, len(rows), _ROWS):
             height = min(_ROWS, len(rows) - top)
             for i in range(height):
-                row, root_weight = np.uint64(rows[top + i]), root_weights[top + i]
+                row = np.uint64(rows[top + i])
                 for k in range(width):
                     value = x[left + k, row] if by_column else x[row, left + k]
-                    scaled = (value - means[left + k]) * factors[left + k] * root_weight
-                    band[i, k] = np.int32(np.rint(scaled))
+                    band[i, k] = np.int32(np.rint((value - origin[left + k]) * scales[k]))
             for strip in range(count):
                 for i in range(height):
                     for k in range(STRIP // 4):
@@ -51,11 +58,19 @@ def round_scaled(
 
 @kernel(lanes)
 def multiply_outwards(
-    strips: Floats, tiles: Floats, units: Floats, errors: Floats, out: Floats, start: int, stop: int
+    strips: Floats,
+    tiles: Floats,
+    error: float,
+    sizes: Floats,
+    units: Floats,
+    out: Floats,
+    start: int,
+    stop: int,
 ) -> None:
     """Multiply `strips[start:stop]` by float32 residuals, given as (tiles, rows, TILE).
 
-    Each row of `out` gets the products times its unit, moved away from zero by its error.
+    `out` gets each product, moved away from zero by `error`, times its row's size and its
+    column's unit.
     """
     n_rows, sums = strips.shape[1], np.empty((TILE, STRIP), np.float32)
     for strip in range(start, stop):
@@ -72,6 +87,7 @@ def multiply_outwards(
             for row, total in enumerate((a, b, c, d, e, f, g, h, m, n)):
                 store(sums, row, total)
             for row in range(t * TILE, min(t * TILE + TILE, len(out))):
-                unit, error, own = units[row], errors[row], np.uint64(row - t * TILE)
+                size, own = sizes[row], np.uint64(row - t * TILE)
                 for k in range(np.uint64(min(STRIP, out.shape[1] - strip * STRIP))):
-                    out[row, left + k] = sums[own, k] * unit + np.copysign(error, sums[own, k])
+                    outwards = sums[own, k] + np.copysign(error, sums[own, k])
+                    out[row, left + k] = outwards * size * units[left + k]

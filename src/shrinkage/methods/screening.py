@@ -10,22 +10,19 @@ before that of the columns.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels.dense import exceeding
 from shrinkage.kernels.optimality import GRADIENT_NOISE, Terms
+from shrinkage.methods.verifier import ByColumn, Thresholds, Verifier
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.working_set import WorkingSet
 from shrinkage.results import on_shared_columns
-from shrinkage.sources.sketch import Sketch
 
-# A batch holds at most this many alphas, spanning at most this ratio.
+# A batch holds at most this many alphas, spanning at most this ratio. Sparse ones fill the lanes.
 _BATCH, _SPARSE_BATCH, _SPAN = 10, 8, 3.0
 _SPARE_ENTRANTS = 100
-_SKETCH_MARGIN = 20
 # No solve starts from an alpha more than this many times larger: extra alphas bridge the way.
 _LONGEST_STRIDE = 4.0
 
@@ -56,19 +53,6 @@ class Batch:
         return Batch(self.columns[used], self.coefs[:count].compress(used, axis=-1), *parts)
 
 
-class Thresholds(Protocol):
-    """What a penalty can hold at zero."""
-
-    def excess(self, gradients: Floats, alphas: Floats | float) -> Floats:
-        """For each column, how far its gradient goes beyond that."""
-
-    def suspects(self, gradients: Floats, alphas: Floats, among: Mask) -> tuple[Ints, Floats]:
-        """The columns that may have an excess at some of the alphas, and its size at each."""
-
-    def whole(self, chosen: Mask) -> Mask:
-        """The chosen columns, with those that must enter together with them."""
-
-
 # Solves a range of the alphas over the working set, from a start; also returns the residuals.
 Inner = Callable[[WorkingSet, slice, Floats], tuple[Batch, Floats]]
 
@@ -87,7 +71,7 @@ def screen(
     An alpha that only bridges the way, and so is not wanted, is accepted with its violations.
     """
     working, coefs = WorkingSet(gram), start.copy()
-    thresholds = _ByColumn(terms) if isinstance(terms, Terms) else terms
+    thresholds = ByColumn(terms) if isinstance(terms, Terms) else terms
     working.add(np.flatnonzero(thresholds.whole(_used(coefs))))
     if isinstance(terms, Terms) and gram.n_columns <= 6 * _SPARE_ENTRANTS and len(alphas) > _BATCH:
         working.add(np.arange(gram.n_columns))  # Guessing would cost more than it saves.
@@ -97,7 +81,7 @@ def screen(
     if len(working):
         fitted = working.gathered.combine(np.atleast_2d(coefs[..., working.columns]))
         gradient = gram.correlate(gram.y - fitted).reshape(coefs.shape)
-    verifier = _Verifier(working, thresholds, coefs.shape)
+    verifier = Verifier(working, thresholds, coefs.shape, len(alphas) > 3 * _BATCH)
     batch_size = _SPARSE_BATCH if gram.is_sparse else _BATCH
     known_alpha, slope = alphas[0], np.zeros(coefs.shape)
     done, advanced = 0, True
@@ -123,8 +107,7 @@ def screen(
         working.add(entrants)
 
         batch, residuals = inner(working, slice(done, end), coefs[..., working.columns])
-        gradients = verifier.gradients(residuals, alphas[end - 1], len(alphas) - done)
-        suspects, violations = thresholds.suspects(gradients, alphas[done:end], ~working.contains)
+        gradients, suspects, violations = verifier.test(residuals, alphas[done:end])
         sizes = np.abs(batch.coefs).reshape(end - done, -1).sum(axis=1)
         noise = GRADIENT_NOISE * (np.sqrt(np.sum(gram.yy)) + sizes)
         failed = violations.max(axis=1, initial=0.0) > noise
@@ -143,58 +126,6 @@ def screen(
                 slope = (gradients[latest] - gradient) / (alphas[done + latest] - known_alpha)
             done += accepted
         gradient, known_alpha = gradients[latest], alphas[done - advanced]
-
-
-class _Verifier:
-    """Gradients for testing optimality: exact, or never too small and close to exact."""
-
-    def __init__(self, working: WorkingSet, thresholds: Thresholds, shape: tuple[int, ...]) -> None:
-        self._working, self._thresholds, self._shape = working, thresholds, shape
-        self._sketch: Sketch | None = None
-
-    def gradients(self, residuals: Floats, alpha: float, alphas_left: int) -> Floats:
-        """`alpha` is the smallest of those that the residuals belong to."""
-        gram = self._working.gram
-        residuals = residuals.reshape(-1, gram.n_rows)
-        wanted = self._sketch or (alphas_left > 3 * _BATCH and not gram.is_sparse)
-        if wanted and self._is_negligible(Sketch.errors(residuals).max(), alpha):
-            self._sketch = self._sketch or gram.sketch()
-            if self._sketch:
-                return self._sketch.overestimate(residuals).reshape(-1, *self._shape)
-        return gram.correlate(residuals).reshape(-1, *self._shape)
-
-    def _is_negligible(self, error: float, alpha: float) -> bool:
-        """Whether the error is far below the threshold of every column that is being tested."""
-        level = np.full((1, *self._shape), _SKETCH_MARGIN * error)
-        outside = ~self._working.contains
-        excesses = (
-            self._thresholds.suspects(g, np.array([alpha]), outside) for g in (level, -level)
-        )
-        return all(excess.max(initial=0.0) <= 0 for _, excess in excesses)
-
-
-class _ByColumn:
-    """The elastic net's thresholds."""
-
-    def __init__(self, terms: Terms) -> None:
-        self._terms, self._l1 = terms, terms.l1
-        self._bounded = np.flatnonzero((terms.lower >= 0) | (terms.upper <= 0))
-        self._can_fall = terms.lower[self._bounded] < 0
-        self._can_rise = terms.upper[self._bounded] > 0
-
-    def excess(self, gradients: Floats, alphas: Floats | float) -> Floats:
-        excess = np.abs(gradients) - alphas * self._l1
-        movable = np.where(gradients[..., self._bounded] > 0, self._can_rise, self._can_fall)
-        excess[..., self._bounded] = np.where(movable, excess[..., self._bounded], -np.inf)
-        return excess
-
-    def suspects(self, gradients: Floats, alphas: Floats, among: Mask) -> tuple[Ints, Floats]:
-        suspects = np.flatnonzero(exceeding(gradients, alphas, self._l1) & among)
-        own = _ByColumn(self._terms.take(suspects))
-        return suspects, own.excess(gradients[:, suspects], alphas[:, None])
-
-    def whole(self, chosen: Mask) -> Mask:
-        return chosen
 
 
 def _used(coefs: Floats) -> Mask:

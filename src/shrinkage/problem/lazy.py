@@ -26,8 +26,13 @@ class LazyGram(Gram):
         cells: Cells,
         scaling: Scaling,
         make_full: Callable[[], FullGram],
+        make_sketch: Callable[[Floats], Sketch | None],
     ) -> None:
-        self.rows, self._make_full = source.rows_in(cells), make_full
+        self.rows, self._make_full, self._make_sketch = (
+            source.rows_in(cells),
+            make_full,
+            make_sketch,
+        )
         weight = float(source.weights[self.rows].sum())
         weights = np.zeros(source.n_rows)
         weights[self.rows] = source.weights[self.rows] / weight
@@ -61,16 +66,20 @@ class LazyGram(Gram):
         )
 
     def sketch(self) -> Sketch | None:
-        """A rounded copy of Z, where passes over that are quicker than passes over X."""
-        return self.source.sketch(self.rows, self.means, self.factors, self.root_weights)
+        """A rounded copy of X, for products with `weighted` residuals."""
+        return self._make_sketch(self.means)
+
+    def weighted(self, residuals: Floats) -> Floats:
+        """(k, rows) residuals as weights on all the rows of X. Centring them spares centring X."""
+        weighted = np.zeros((len(residuals), self.source.n_rows))
+        if self.scaling.center:
+            residuals = residuals - np.outer(residuals @ self.root_weights, self.root_weights)
+        weighted[:, self.rows] = residuals * self.root_weights
+        return weighted
 
     def correlate(self, residuals: Floats) -> Floats:
         """`residuals @ Z`, for (k, rows) residuals, in one pass."""
-        weighted = np.zeros((len(residuals), self.source.n_rows))
-        if self.scaling.center:  # Centred residuals spare centring X.
-            residuals = residuals - np.outer(residuals @ self.root_weights, self.root_weights)
-        weighted[:, self.rows] = residuals * self.root_weights
-        products = self.source.correlate(weighted)
+        products = self.source.correlate(self.weighted(residuals))
         products *= self.factors
         for columns in self.source.chunks(self._offset_heavy):
             products[:, columns] = self.gather(columns).correlate(residuals)

@@ -3,6 +3,7 @@
 import operator
 import threading
 from typing import Literal
+from weakref import WeakSet
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from shrinkage.problem.memory import memory_limit, require_memory, values_of_mom
 from shrinkage.results import Path
 from shrinkage.sources.base import Block, Cells, ColumnSource, Source
 from shrinkage.sources.moments import Moments
+from shrinkage.sources.sketch import Sketch
 
 Route = Literal["full", "lazy"]
 
@@ -79,6 +81,7 @@ class Problem:
         self.route = choose_route(source, sparse_model)
         self._by_cell: list[Moments] | None = None
         self._lock = threading.Lock()
+        self._sketches: WeakSet[Sketch] = WeakSet()
 
     def prepare(self) -> None:
         """Make the shared pass now, with every thread, rather than inside the first fold."""
@@ -115,7 +118,17 @@ class Problem:
             return self._full_gram(cells)
         assert isinstance(self.source, ColumnSource)
         _require_rows(self.totals(cells)[0])
-        return LazyGram(self.source, cells, self.scaling, lambda: self._full_gram(cells))
+        return LazyGram(
+            self.source, cells, self.scaling, lambda: self._full_gram(cells), self._sketch
+        )
+
+    def _sketch(self, origin: Floats) -> Sketch | None:
+        """Folds that run at the same time share one, and it is freed when the last of them ends."""
+        assert isinstance(self.source, ColumnSource)
+        with self._lock:
+            sketch = next(iter(self._sketches), None) or self.source.sketch(origin)
+            self._sketches.update([sketch] if sketch else [])
+            return sketch
 
     def _full_gram(self, cells: Cells) -> FullGram:
         return FullGram(self.source, cells, self.scaling, self.training_moments(cells))

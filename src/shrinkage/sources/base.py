@@ -201,10 +201,8 @@ class ColumnSource(Source):
             check_stop()
             yield columns[start : start + size]
 
-    def sketch(
-        self, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
-    ) -> Sketch | None:
-        """What `gather` gives for all the columns, rounded; None if that would be no quicker."""
+    def sketch(self, origin: Floats) -> Sketch | None:
+        """A rounded copy of X − origin; None if passes over it would be no quicker."""
         return None
 
 

@@ -39,7 +39,7 @@ class Columns(ABC):
 
     @abstractmethod
     def joined(self, other: Self) -> Self:
-        """These columns, then the others."""
+        """These columns, then the others. It may use up spare room, so call it only once."""
 
     @abstractmethod
     def dense(self) -> Floats:
@@ -53,6 +53,7 @@ class Columns(ABC):
 @dataclass(frozen=True, eq=False)
 class DenseColumns(Columns):
     values: Floats
+    room: Floats | None = None  # a longer array that starts with `values`
 
     def cross(self, other: Self) -> Floats:
         return product(self.values, other.values.T)
@@ -70,7 +71,14 @@ class DenseColumns(Columns):
         return type(self)(self.values[index])
 
     def joined(self, other: Self) -> Self:
-        return type(self)(np.concatenate([self.values, other.values]))
+        old, size, room = len(self.values), len(self.values) + len(other.values), self.room
+        if not old:
+            return other
+        if room is None or len(room) < size:
+            room = np.empty((size + size // 2, self.values.shape[1]))
+            room[:old] = self.values
+        room[old:size] = other.values
+        return type(self)(room[:size], room)
 
     def dense(self) -> Floats:
         return self.values

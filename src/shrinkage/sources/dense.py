@@ -192,12 +192,10 @@ class DenseSource(ColumnSource):
             )
         return DenseColumns(values)
 
-    def sketch(
-        self, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
-    ) -> Sketch | None:
+    def sketch(self, origin: Floats) -> Sketch | None:
         if not self._kernel_ready or self.n_stored < _WORTH_A_SKETCH:
             return None
-        return Sketch(*self._stored(self.X), rows, means, factors, root_weights)
+        return Sketch(*self._stored(self.X), self.rows_in(None), origin)
 
     @staticmethod
     def _stored(x: Floats) -> tuple[Floats, bool]:
