@@ -13,7 +13,8 @@ from sklearn.decomposition import PCA
 from sklearn.model_selection import LeaveOneOut
 
 from shrinkage import InputError, PCRegression, PLSRegression
-from shrinkage.methods import components, lanczos
+from shrinkage.methods import lanczos
+from shrinkage.methods.components import base, partial, principal
 from tests.oracles import exact_fit, off_by
 from tests.shared import reference
 
@@ -30,7 +31,7 @@ def sample(seed=0, n=60, p=8, targets=None):
 @BOTH
 @pytest.mark.parametrize("case", ["raw", "std"])
 def test_gasoline_matches_r(kind, case, route, monkeypatch):
-    monkeypatch.setattr(components, "_WORTH_A_COPY", 0)
+    monkeypatch.setattr(base, "SMALL_DATA", 0)
     answers, X, y = reference("plsr_gasoline" if kind is PLSRegression else "pcr_gasoline")
     expected = answers["cases"][case]
     model = kind(10, scale=case == "std").fit(X, y)
@@ -65,6 +66,21 @@ def test_pls_has_scikit_learns_attributes(targets, scale, route):
     assert not hasattr(pickle.loads(pickle.dumps(ours)), "x_scores_")
 
 
+@pytest.mark.parametrize("scale", [True, False])
+@pytest.mark.parametrize("targets", [None, 2])
+@pytest.mark.parametrize("rank", [5, 40])
+def test_pls_within_the_rows_gives_the_same_components(rank, targets, scale, monkeypatch):
+    X, y = sample(1, 40, 300, targets)
+    X, weights = X[np.arange(40) % rank], np.arange(40) % 7
+    expected = PLSRegression(8, scale=scale).fit(X, y, weights)
+    monkeypatch.setattr(partial, "SMALL_DATA", 0)
+    monkeypatch.setattr(base, "one_pass_product", None)  # It must not be reached.
+    model = PLSRegression(8, scale=scale).fit(X, y, weights)
+    for name in "coef_", "x_weights_", "x_rotations_", "x_loadings_", "y_loadings_":
+        assert_allclose(getattr(model, name), getattr(expected, name), 1e-7, 1e-10, err_msg=name)
+    assert_allclose(model.path_.rss, expected.path_.rss, 0, 1e-10 * np.max(model.path_.null_rss))
+
+
 @given(st.integers(0, 10_000), st.integers(6, 30), st.integers(3, 40), st.integers(1, 3))
 def test_pls_is_least_squares_on_a_krylov_space(route, seed, n, p, k):
     X, y = sample(seed, n, p)
@@ -81,7 +97,7 @@ def test_pls_is_least_squares_on_a_krylov_space(route, seed, n, p, k):
 @pytest.mark.parametrize("shape", [(60, 8), (12, 30)])
 def test_pcr_is_least_squares_on_principal_scores(shape, by_products, route, monkeypatch):
     if by_products:
-        monkeypatch.setattr(components, "factorable_side", lambda gram: None)
+        monkeypatch.setattr(principal, "factorable_side", lambda gram: None)
     X, y = sample(0, *shape, targets=2)
     model, pca = PCRegression(3).fit(X, y), PCA(3, svd_solver="full").fit(X)
     scores = pca.transform(X)
@@ -162,6 +178,15 @@ def test_the_search_grows_to_reach_the_optimum():
     X = rng.normal(size=(300, 40)) * np.geomspace(1, 1e-3, 40)
     y = (X / X.std(axis=0)).sum(axis=1) + 0.1 * rng.normal(size=300)
     assert PLSRegression("cv", scale=False).fit(X, y).n_components_ > 30
+
+
+@pytest.mark.parametrize("store", [np.array, np.asfortranarray, np.float32, sparse.csr_array])
+@pytest.mark.parametrize("n", [21, 22, 23, 24])
+def test_pls_weights_repeat_rows_in_any_storage(store, n, route):
+    X, y = sample(0, n, 30)
+    X, weights = X.astype(np.float32).astype(float), np.arange(n) % 3
+    expected = cross_decomposition.PLSRegression(5).fit(X.repeat(weights, 0), y.repeat(weights))
+    assert_allclose(PLSRegression(5).fit(store(X), y, weights).coef_, expected.coef_[0], 1e-9)
 
 
 @BOTH

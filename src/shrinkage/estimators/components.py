@@ -26,7 +26,7 @@ from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.problem import Problem
 
 # One component costs about as much as the cross-products of this many columns with all the rest.
-_COLUMNS_A_COMPONENT = 80
+_COLUMNS_A_COMPONENT = 50
 
 
 class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
