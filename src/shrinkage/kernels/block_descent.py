@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels import cholesky, optimality, rows
+from shrinkage.kernels import cholesky, lanes, optimality, rows
 from shrinkage.kernels.cholesky import extend, solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.optimality import GRADIENT_NOISE
@@ -32,7 +32,7 @@ class Groups(NamedTuple):
     y_norm: float
 
 
-@kernel(cholesky, optimality, rows)
+@kernel(cholesky, lanes, optimality, rows)
 def descend(
     matrix: Floats,
     by_rows: bool,
@@ -137,7 +137,16 @@ def descend(
     return max_sweeps, False
 
 
-@kernel(inner=True)
+@kernel(allocates=False)
+def add_squares(values: Floats, scales: Floats, owners: Ints, totals: Floats) -> None:
+    """Add each scaled square of (steps, targets, columns) values to its (step, owner)'s total."""
+    for step in range(len(values)):
+        for k in range(values.shape[1]):
+            for j in range(len(owners)):
+                totals[step, owners[j]] += (values[step, k, j] * scales[j]) ** 2
+
+
+@kernel(inner=True, allocates=False)
 def allowances(
     groups: Groups, alpha: float, coefs: Floats, tolerance: float
 ) -> tuple[float, float]:
@@ -151,7 +160,7 @@ def allowances(
     return size * GRADIENT_NOISE / 10, min(relative, 100 * tolerance)
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def _step(
     eigenvalues: Floats,
     vectors: Floats,
@@ -202,7 +211,7 @@ def _step(
                 pulls[k, left + j] += move * vectors[i * size + j]
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def _penalty(groups: Groups, alpha: float, coefs: Floats) -> float:
     total = 0.0
     for g in range(len(groups.l1)):
@@ -214,7 +223,7 @@ def _penalty(groups: Groups, alpha: float, coefs: Floats) -> float:
     return alpha * total
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def _objective(
     by_rows: bool, target: Floats, groups: Groups, alpha: float, coefs: Floats, state: Floats
 ) -> float:
@@ -243,7 +252,7 @@ def _shares(products: Floats, count: int) -> Floats:
     return shares
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def _mix(past: Floats, shares: Floats, latest: int, current: Floats) -> None:
     for other in range(len(shares)):
         share = shares[other]

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels import block_descent, cholesky, optimality, rows
+from shrinkage.kernels import block_descent, cholesky, lanes, optimality, rows
 from shrinkage.kernels.block_descent import Groups, allowances
 from shrinkage.kernels.cholesky import delete, extend, solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
@@ -39,7 +39,7 @@ class Factors(NamedTuple):
     directions: Floats  # the row of each member's V, as (targets, members)
 
 
-@kernel(block_descent, cholesky, optimality, rows)
+@kernel(block_descent, cholesky, lanes, optimality, rows)
 def converge(
     matrix: Floats,
     target: Floats,
@@ -61,7 +61,8 @@ def converge(
     n_targets, width = target.shape
     r, error = aligned_zeros(n_targets, width), aligned_zeros(n_targets, width)
     copy(residual, r)
-    units, is_member = np.empty(coefs.shape), np.zeros(len(l1), np.bool_)
+    step, is_member = aligned_zeros(n_targets, width), np.zeros(len(l1), np.bool_)
+    pulls, units = np.empty(coefs.shape), np.empty(coefs.shape)
     norms, excess, due = np.zeros(len(l1)), np.zeros(len(l1)), np.zeros(len(l1))
     for m in range(count):
         is_member[factors.members[m]] = True
@@ -77,18 +78,24 @@ def converge(
             widest = max(widest, spans[g] / slope)
             if travelled < due[g]:  # r has not moved far enough to bring this group in.
                 continue
-            correlate(matrix, r, first, end, units)
+            # A long column's pull is mostly cancellation. Adding up its changes rounds it once.
+            is_known = steps > 1 and is_member[g]
+            if is_known:
+                correlate(matrix, step, first, end, units)
+            else:
+                correlate(matrix, r, first, end, units)
             pull = along = share = 0.0
             for k in range(n_targets):
                 for j in range(np.uint64(first), np.uint64(end)):
-                    pull, along = pull + units[k, j] ** 2, along + units[k, j] * coefs[k, j]
+                    pulls[k, j] = pulls[k, j] + units[k, j] if is_known else units[k, j]
+                    pull, along = pull + pulls[k, j] ** 2, along + pulls[k, j] * coefs[k, j]
             pull = np.sqrt(pull) + 1e-300
             if steps == 1:
                 norms[g] = max(along / pull, 0.0)
             excess[g] = pull - slope - alpha * l2[g] * norms[g]
             for k in range(n_targets):
                 for j in range(np.uint64(first), np.uint64(end)):
-                    units[k, j] /= pull
+                    units[k, j] = pulls[k, j] / pull
                     coefs[k, j] = norms[g] * units[k, j]
                     share = max(share, abs(units[k, j]) / lengths[j])
             if norms[g] > 0 or excess[g] > 0:
@@ -110,15 +117,16 @@ def converge(
             break
         last, before = by_slope, last
         count = _step(factors, count, l2, factors.alpha / alpha, excess, error, norms, is_member)
+        copy(error, step)
         for k in range(n_targets):
             for i in range(width):
-                r[k, i] += error[k, i]
+                r[k, i] += step[k, i]
                 residual[k, i] = r[k, i]
-        travelled += np.sqrt(dot(error, error))
+        travelled += np.sqrt(dot(step, step))
     return steps, count, done
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def _enlist(
     matrix: Floats, first: int, end: int, units: Floats, factors: Factors, row: int
 ) -> None:
@@ -210,7 +218,7 @@ def _step(
     return count
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def _dismiss(factors: Factors, row: int, count: int) -> None:
     delete(factors.of_members, row, count)
     for m in range(row, count - 1):

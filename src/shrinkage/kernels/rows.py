@@ -1,12 +1,11 @@
 """Products of a few vectors with consecutive rows of a matrix, which are too small for BLAS."""
 
-import numpy as np
-
 from shrinkage.arrays import Floats
 from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.lanes import LANES, aligned
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def correlate(matrix: Floats, vectors: Floats, first: int, end: int, products: Floats) -> None:
     """`products[:, first:end] = vectors @ matrix[first:end].T`, three rows or vectors at a time."""
     whole, last, width = end - (end - first) % 3, len(vectors) - 1, matrix.shape[1]
@@ -27,7 +26,7 @@ def correlate(matrix: Floats, vectors: Floats, first: int, end: int, products: F
             products[k, j], products[k1, j], products[k2, j] = a, b, c
 
 
-@kernel(inner=True)
+@kernel(allocates=False)
 def subtract(matrix: Floats, steps: Floats, first: int, end: int, vectors: Floats) -> None:
     """`vectors -= steps[:, first:end] @ matrix[first:end]`, three rows to one visit of a vector."""
     whole, width = end - (end - first) % 3, matrix.shape[1]
@@ -47,13 +46,11 @@ def subtract(matrix: Floats, steps: Floats, first: int, end: int, vectors: Float
 @kernel(inner=True)
 def aligned_zeros(count: int, width: int) -> Floats:
     """Vectors of at least this width that start on cache lines, where they are updated faster."""
-    padded = (width + 7) // 8 * 8
-    room = np.zeros(count * padded + 7)
-    skip = -np.int64(room.ctypes.data) % 64 // 8
-    return room[skip : skip + count * padded].reshape(count, padded)
+    lines = (width + LANES - 1) // LANES
+    return aligned(count * lines).reshape(count, lines * LANES)
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def dot(first: Floats, second: Floats) -> float:
     total = 0.0
     for k in range(len(first)):
@@ -62,7 +59,7 @@ def dot(first: Floats, second: Floats) -> float:
     return total
 
 
-@kernel(inner=True)
+@kernel(inner=True, allocates=False)
 def copy(source: Floats, destination: Floats) -> None:
     for k in range(len(source)):
         for j in range(source.shape[1]):

@@ -1,17 +1,19 @@
 """Whole groups of columns, side by side, in the units that the penalty sees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack, solve_triangular
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.block_descent import Groups
 from shrinkage.kernels.optimality import GRADIENT_NOISE
+from shrinkage.threads import parallel_map, product, shares
 
-# A'A leaves the objective unsure by the rounding of Σ (length·u)². Beyond this multiple of |y|², that
-# nears the tolerance.
+# A'A leaves the objective unsure by the rounding of Σ (length·u)². Beyond this multiple of |y|²,
+# that nears the tolerance.
 _CANCELLING = 1e5
 _COLUMNS_AT_ONCE = 512
 
@@ -45,6 +47,18 @@ class Design:
     def groups(self) -> Groups:
         starts, spans = np.append(self.starts, len(self.lengths)), self.norms(self.lengths[None])
         return Groups(starts, self.l1, self.l2, self.lengths, spans, float(np.sqrt(self.yy.sum())))
+
+    def as_rows(self) -> "Design":
+        """The same problem but for rounding and a constant, with a factor of A'A for its A."""
+        if self.by_rows:
+            return self
+        unit = self.matrix / np.outer(self.lengths, self.lengths)
+        upper, pivots, rank, _ = lapack.dpstrf(unit.T, overwrite_a=True)
+        upper, leading = np.triu(upper[:rank]), pivots[:rank] - 1
+        xy = (self.target / self.lengths)[:, leading]
+        target = solve_triangular(upper[:, :rank], xy.T, trans=1, check_finite=False).T.copy()
+        rows = np.ascontiguousarray(upper.T[np.argsort(pivots)] * self.lengths[:, None])
+        return replace(self, by_rows=True, matrix=rows, target=target)
 
     @property
     def is_wide(self) -> bool:
@@ -95,23 +109,30 @@ class Design:
 
     def row_products(self, variances: Floats) -> Floats:
         """A·diag(variances)·A', for a design by rows."""
-        used, total = np.flatnonzero(variances), np.zeros((self.matrix.shape[1],) * 2)
-        for first in range(0, len(used), _COLUMNS_AT_ONCE):
-            columns = used[first : first + _COLUMNS_AT_ONCE]
-            weighted = self.matrix[columns]
-            weighted *= np.sqrt(variances[columns, None])
-            total += weighted.T @ weighted
-        return total
+        used, n = np.flatnonzero(variances), self.matrix.shape[1]
 
-    def judge(self, coefs: Floats, alphas: Floats) -> tuple[Floats, Floats]:
-        """The losses (steps, targets) and duality gaps of (steps, targets, columns) coefficients.
+        def add(share: slice) -> Floats:
+            total = np.zeros((n, n))
+            for columns in np.array_split(used[share], len(used) // _COLUMNS_AT_ONCE + 1):
+                weighted = self.matrix[columns]
+                weighted *= np.sqrt(variances[columns, None])
+                total += weighted.T @ weighted
+            return total
+
+        first, *others = parallel_map(add, shares(len(used), len(used) * n * n / 30))
+        return sum(others, first)
+
+    def judge(self, coefs: Floats, alphas: Floats) -> tuple[Floats, Floats, Floats]:
+        """For (steps, targets, columns) coefficients: losses, duality gaps, and the residuals.
+
+        The residuals mean something only by rows.
 
         The ridge term counts as extra rows. The dual point is the residual times the largest
         s ≤ 1 that keeps each group's pull within its slope.
         """
-        state = self.target - product(coefs, self.matrix)
+        state = self.target - by_step(coefs, self.matrix)
         if self.by_rows:
-            pulls, losses = product(state, self.matrix.T), np.square(state).sum(axis=2)
+            pulls, losses = by_step(state, self.matrix.T), np.square(state).sum(axis=2)
         else:
             pulls, losses = state, self.yy - (coefs * (self.target + state)).sum(axis=2)
         slopes, ridges = np.outer(alphas, self.l1), np.outer(alphas, self.l2)
@@ -122,10 +143,11 @@ class Design:
         squares = self.dots(coefs, coefs)
         slack = slopes * np.sqrt(squares) - scale[:, None] * self.dots(pulls, coefs)
         loss = np.maximum(losses, 0.0).sum(axis=1) + (ridges * squares).sum(axis=1)
-        return losses, (1 - scale) ** 2 * loss / 2 + np.maximum(slack.sum(axis=1), 0.0)
+        return losses, (1 - scale) ** 2 * loss / 2 + np.maximum(slack.sum(axis=1), 0.0), state
 
 
-def product(stack: Floats, matrix: Floats) -> Floats:
+def by_step(stack: Floats, matrix: Floats) -> Floats:
     """`stack @ matrix` in one call of BLAS, rather than one for each step."""
     steps, targets, inner = stack.shape
-    return (stack.reshape(steps * targets, inner) @ matrix).reshape(steps, targets, matrix.shape[1])
+    flat = product(stack.reshape(steps * targets, inner), matrix)
+    return flat.reshape(steps, targets, matrix.shape[1])

@@ -20,15 +20,19 @@ class Driver:
     def __init__(self, layout: Layout, alphas: Floats, tolerances: Floats, max_iter: int) -> None:
         self.batches: list[Batch] = []
         self._layout, self._alphas, self._tolerances = layout, alphas, tolerances
-        self._walk, self._done = Walk(len(layout.sizes), max_iter, layout.gram.may_reread), 0
+        self._walk, self._done = (
+            Walk(alphas, len(layout.sizes), max_iter, layout.gram.may_reread),
+            0,
+        )
+        self._columns: Ints | None = None  # of the latest design
         self._tried: dict[int, tuple[Ints, Floats]] = {}  # the latest solution at each step
 
     def advance_to(self, end: int) -> None:
         layout, gram, first = self._layout, self._layout.gram, self._done
 
         def inner(working: WorkingSet, steps: slice, _: Floats) -> tuple[Batch, Floats]:
-            batch = self._solve(working, working.columns, first + steps.stop)
-            return batch, layout.residuals(working, batch.coefs)
+            batch, residuals = self._solve(working, working.columns, first + steps.stop)
+            return batch, layout.residuals(working, batch.coefs) if residuals is None else residuals
 
         if first < end and isinstance(gram, LazyGram):
             give_up = partial(outgrew_lazy_route, gram.source)
@@ -37,27 +41,33 @@ class Driver:
                 self.batches.append(batch)
                 self._done += len(batch.coefs)
         if self._done < end:
-            self.batches.append(self._solve(gram.full(), layout.members, end))
+            self.batches.append(self._solve(gram.full(), layout.members, end)[0])
             self._done = end
 
-    def _solve(self, held: FullGram | WorkingSet, columns: Ints, end: int) -> Batch:
+    def _solve(
+        self, held: FullGram | WorkingSet, columns: Ints, end: int
+    ) -> tuple[Batch, Floats | None]:
+        """The solutions up to `end`, with their residuals if those came for free."""
         order, done = self._layout.in_order(columns), self._done
-        design = self._layout.design(columns[order], held)
+        if columns is not self._columns:
+            self._columns, self._design = columns, self._layout.design(columns[order], held)
+        design = self._design
         # A solution that only lacked some columns is the best start for the same alpha.
         known = range(max(done - REMEMBERED, 0), done + (done in self._tried))
         past = self._recall(known)[..., columns[order]] / design.lengths
         alphas, tolerances = self._alphas[known.start : end], self._tolerances[done:end]
         coefs, sweeps = self._walk.solve(design, alphas, tolerances, past)
+        has_rows = design.by_rows
         if len(coefs) < len(tolerances):
             design = self._layout.design(columns[order], held, from_rows=True)
             past = np.concatenate([past[: done - known.start], coefs])
             rest, more = self._walk.solve(design, alphas, tolerances[len(coefs) :], past)
             coefs, sweeps = np.concatenate([coefs, rest]), np.concatenate([sweeps, more])
-        losses, gaps = design.judge(coefs, self._alphas[done:end])
+        losses, gaps, residuals = design.judge(coefs, self._alphas[done:end])
         coefs = (coefs * design.lengths).take(np.argsort(order), axis=2)
         self._tried = {step: self._tried[step] for step in known}
         self._tried.update((step, (columns, own)) for step, own in enumerate(coefs, done))
-        return Batch(columns, coefs, losses, gaps, sweeps)
+        return Batch(columns, coefs, losses, gaps, sweeps), residuals if has_rows else None
 
     def _recall(self, steps: range) -> Floats:
         """The solutions over all the columns; zero before the first step."""

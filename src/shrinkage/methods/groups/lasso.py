@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.methods.convergence import EXACT_TOLERANCE, MAX_ITER
+from shrinkage.methods.convergence import EXACT_TOLERANCE, MAX_ITER, missed_gap
 from shrinkage.methods.elastic_net import ElasticNetSolver
 from shrinkage.methods.groups.driver import Driver
 from shrinkage.methods.groups.layout import Layout
@@ -21,10 +21,14 @@ from shrinkage.methods.penalty import Penalty
 from shrinkage.methods.screening import bridged
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.problem import work_of
 from shrinkage.problem.working_set import WorkingSet
 from shrinkage.results import Path, on_shared_columns, stack_paths, stack_targets
+from shrinkage.threads import budget, parallel_map
 
 _ROUGH_TOLERANCE = 1e-2
+# A thread must first find its way to its largest alpha, which costs as much as some ten others.
+_LEAST_STRETCH = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +61,11 @@ class GroupSolver:
         """The solutions, in the order of `alphas`."""
         order = np.argsort(-alphas, kind="stable")
         falling = alphas[order]
-        plain = (falling * self.penalty.l1_ratio == 0) | self._is_elastic_net
-        parts = [] if plain.all() else [self._grouped_path(falling[~plain])]
-        if plain.any():
-            parts.append(self._plain_path(falling[plain]))
+        grouped, parts = falling[falling * self.penalty.l1_ratio > 0], []
+        if len(grouped):
+            parts.append(self._sparse_path(grouped))
+        if len(grouped) < len(falling):
+            parts.append(self._plain_path(falling[len(grouped) :]))
         path = replace(stack_paths(parts), known_df=None, solver=self)
         return path if (order[1:] > order[:-1]).all() else path.take(np.argsort(order))
 
@@ -75,6 +80,20 @@ class GroupSolver:
     def _is_elastic_net(self) -> bool:
         single = len(self.groups) == self.gram.n_columns and len(self.gram.targets) == 1
         return single or not len(self.layout.members)
+
+    def _sparse_path(self, falling: Floats) -> Path:
+        if self._is_elastic_net:
+            path = self._plain_path(falling)
+            # The lasso's own solver is the faster, but cannot go back to the rows for digits.
+            if not (missed_gap(path, self.tol) and len(self.layout.members)):
+                return path
+        return stack_paths(parallel_map(self._grouped_path, self._stretches(falling)))
+
+    def _stretches(self, falling: Floats) -> list[Floats]:
+        """The alphas for each thread. Smaller ones cost more, so later stretches are shorter."""
+        count = min(budget(work_of(self.gram.source) / 500), len(falling) // _LEAST_STRETCH)
+        ends = len(falling) * np.sqrt(np.arange(1, count) / count)
+        return np.split(falling, ends.astype(int))
 
     def _plain_path(self, alphas: Floats) -> Path:
         penalty = replace(self.penalty, factors=self.layout.factors)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.methods.groups.design import Design, product
+from shrinkage.kernels.block_descent import add_squares
+from shrinkage.methods.groups.design import Design, by_step
 from shrinkage.methods.penalty import Penalty
 from shrinkage.methods.triangle import ALIASED_SHARE, triangulate
 from shrinkage.problem.gram import FullGram, Gram
@@ -56,28 +57,30 @@ class Layout:
         self.l1 = penalty.l1_ratio * self.weights
         self.l2 = (1 - penalty.l1_ratio) * self.weights / np.sqrt(counts[present])
         self.lengths = 1 / gram.penalty_scales
-        self._starts = np.cumsum(self.sizes) - self.sizes
+        starts = np.cumsum(self.sizes) - self.sizes
+        self._shortest = np.minimum.reduceat(self.lengths[self.members], starts)
 
     def pulls(self, gradients: Floats) -> Floats:
-        """The norm of each group's gradient, for gradients that end in (targets, columns)."""
-        squares = np.einsum("...kj,...kj->...j", gradients, gradients) * self.lengths**2
-        return np.sqrt(np.add.reduceat(squares.take(self.members, axis=-1), self._starts, -1))
+        """(steps, groups) norms, for gradients that end in (targets, columns)."""
+        stacked = np.ascontiguousarray(gradients).reshape(-1, *self.xy.shape)
+        squares = np.zeros((len(stacked), len(self.sizes) + 1))  # The last is for no group.
+        add_squares(stacked, self.lengths, self.owners, squares)
+        return np.sqrt(squares[:, :-1])
 
     def excess(self, gradients: Floats, alphas: Floats | float) -> Floats:
         """For each column, by how much its group's pull exceeds what the penalty can hold back."""
-        shortest = np.minimum.reduceat(self.lengths[self.members], self._starts)
-        by_group = (self.pulls(gradients) - alphas * self.l1) / shortest
-        outside = np.full((*by_group.shape[:-1], 1), -np.inf)
-        return np.concatenate([by_group, outside], axis=-1).take(self.owners, axis=-1)
+        return np.append(self._excess(gradients, alphas), -np.inf)[self.owners]
 
     def suspects(self, gradients: Floats, alphas: Floats, among: Mask) -> tuple[Ints, Floats]:
-        excess = self.excess(gradients, alphas[:, None])
-        suspects = np.flatnonzero((excess.max(axis=0) > 0) & among)
-        return suspects, excess[:, suspects]
+        excess = self._excess(gradients, alphas[:, None])
+        suspects = np.flatnonzero(np.append(excess.max(axis=0) > 0, False)[self.owners] & among)
+        return suspects, excess[:, self.owners[suspects]]
 
     def whole(self, chosen: Mask) -> Mask:
         """The chosen columns with the rest of their groups."""
-        return np.isin(self.owners, self.owners[chosen], kind="table")
+        groups = np.zeros(len(self.sizes) + 1, dtype=bool)
+        groups[self.owners[chosen]] = True
+        return groups[self.owners]
 
     def design(self, columns: Ints, held: FullGram | WorkingSet, from_rows: bool = False) -> Design:
         """For some whole groups, in the order of `members`.
@@ -125,7 +128,7 @@ class Layout:
         fitted = working.gathered.combine(coefs.reshape(steps * n_targets, size))
         residuals = working.gram.y - fitted.reshape(steps, n_targets, -1)
         if len(self.forced.kept):
-            residuals -= product(self._left_over(working.columns, coefs), self._basis(working))
+            residuals -= by_step(self._left_over(working.columns, coefs), self._basis(working))
         return residuals
 
     def completed(self, columns: Ints, coefs: Floats) -> tuple[Ints, Floats]:
@@ -134,6 +137,9 @@ class Layout:
         left_over = self._left_over(columns, coefs).reshape(steps * n_targets, -1)
         forced = self.forced.solve(left_over.T).T.reshape(steps, n_targets, -1)
         return np.concatenate([columns, self.forced.kept]), np.concatenate([coefs, forced], axis=2)
+
+    def _excess(self, gradients: Floats, alphas: Floats | float) -> Floats:
+        return (self.pulls(gradients) - alphas * self.l1) / self._shortest
 
     def _triangle(self, columns: Ints) -> tuple[Floats, Floats]:
         """A' and y with the same loss as the data, on one row more than the columns' rank."""
@@ -147,7 +153,7 @@ class Layout:
         return whole[columns], np.vstack([projections, np.sqrt(triangle.loss)]).T
 
     def _left_over(self, columns: Ints, coefs: Floats) -> Floats:
-        return self._projections - product(coefs, self._overlap[:, columns].T)
+        return self._projections - by_step(coefs, self._overlap[:, columns].T)
 
     def _basis(self, working: WorkingSet) -> Floats:
         return self.forced.solve(working.gram.gather(self.forced.kept).dense(), transposed=True)

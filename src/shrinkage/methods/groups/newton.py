@@ -55,7 +55,7 @@ def polish(design: Design, alpha: float, coefs: Floats, tolerance: float, carefu
 def polish_work(design: Design, columns: int, groups: int) -> float:
     """In multiplications, with so many columns and groups in use."""
     side = min(columns, design.matrix.shape[1])
-    return 6e6 + side * side * columns + groups**3 / 2 + 300 * groups**2
+    return 8e6 + 2 * side * side * columns + groups**3 / 2 + 500 * groups**2
 
 
 def divergence(design: Design, alpha: float, coefs: Floats) -> float:

@@ -1,4 +1,4 @@
-"""Follow a path through wide data by Newton's method, factoring only now and then.
+"""Follow a path by Newton's method, factoring only now and then.
 
 `kernels/group_tracking.py` has the steps. This file decides when its factors are renewed.
 """
@@ -7,34 +7,40 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.kernels.group_tracking import Factors, converge
+from shrinkage.kernels.rows import subtract
 from shrinkage.methods.groups.design import Design
 from shrinkage.threads import check_stop, stop_flag
 
-_USUAL_STEPS, _MAX_STEPS, _MAX_RENEWALS = 9, 30, 3
+_USUAL_STEPS, _MAX_STEPS, _MAX_RENEWALS = 9, 20, 3
+# Beyond this trace, K's longest columns drown its identity in rounding.
+_LARGEST_TRACE = 1e13
 
 
 class Tracker:
-    """Keeps K's factor from one design to the next, since their rows are the same."""
+    """Keeps its factors from one alpha to the next, and from one design to the next if it can."""
+
+    _factors: Factors
+    _rows: Design
 
     def __init__(self, n_groups: int) -> None:
-        self._alpha, self._variances, self._of_rows = 0.0, np.zeros(n_groups), np.empty((0, 0))
-        self._is_stale, self._spent, self._served = True, 0.0, 0
+        self._variances = np.zeros(n_groups)
         self._design: Design | None = None
+        self._is_stale = True
+        self._count, self._spent, self._served = 0, 0.0, 0
 
     def run(
-        self, design: Design, alpha: float, guess: Floats, coefs: Floats, tolerance: float
+        self, design: Design, alpha: float, coefs: Floats, tolerance: float
     ) -> tuple[int, bool]:
-        """Return the steps, and whether `coefs` is now the solution; if not, it is unchanged.
-
-        The first residual is that of `guess`, and the first norms are those of `coefs`.
-        """
-        trial, residual, steps = coefs.copy(), design.target - guess @ design.matrix, 0
+        """Return the steps, and whether `coefs` is now the solution; if not, it is unchanged."""
+        if design is not self._design:
+            self._adopt(design)
+        rows, trial, steps = self._rows, coefs.copy(), 0
+        residual = rows.target.copy()
+        subtract(rows.matrix, trial, 0, len(rows.matrix), residual)
         for _ in range(_MAX_RENEWALS + 1):
-            if self._is_stale and not self._renew_rows(design, alpha, trial):
+            if self._is_stale and not self._renew(rows, alpha, trial):
                 break
-            if self._is_stale or design is not self._design:
-                self._renew_members(design, trial)
-            problem = design.matrix, design.target, design.groups, self._factors, self._count
+            problem = rows.matrix, rows.target, design.groups, self._factors, self._count
             spent, self._count, done = converge(
                 *problem, alpha, trial, residual, tolerance, _MAX_STEPS, stop_flag()
             )
@@ -47,43 +53,51 @@ class Tracker:
                 return steps, True
         return steps, False
 
-    @staticmethod
-    def work(design: Design, columns: int, groups: int, served: int) -> float:
-        """For one alpha, in multiplications, if one renewal serves so many."""
-        step, renewal = _work(design, columns, groups)
-        return (_USUAL_STEPS + 6 / served) * step + 1.5 * renewal / served
-
-    def _renew_rows(self, design: Design, alpha: float, coefs: Floats) -> bool:
-        """False if columns of large scale drown the others."""
-        norms = design.norms(coefs)
-        variances = norms / (alpha * (design.l1 + design.l2 * norms))
-        if not variances @ design.groups.spans**2 < 1e13:
+    def _renew(self, rows: Design, alpha: float, coefs: Floats) -> bool:
+        norms = rows.norms(coefs)
+        variances = norms / (alpha * (rows.l1 + rows.l2 * norms))
+        if not variances @ rows.groups.spans**2 < _LARGEST_TRACE:
             return False
-        products = design.row_products(design.spread(variances))
+        products = rows.row_products(rows.spread(variances))
         products.flat[:: len(products) + 1] += 1
-        self._alpha, self._of_rows = alpha, np.linalg.cholesky(products)
         self._variances[:] = 0.0
-        self._variances[design.labels] = variances
-        step, renewal = _work(design, np.count_nonzero(coefs[0]), np.count_nonzero(norms))
-        self._spent, self._served = renewal / step, 0
-        return True
-
-    def _renew_members(self, design: Design, coefs: Floats) -> None:
-        room = min(len(design.sizes), 2 * np.count_nonzero(design.norms(coefs)) + 50)
-        self._design, self._count = design, 0
+        self._variances[rows.labels] = variances
+        columns, groups = rows.in_use(coefs)
+        room = min(2 * groups + 50, len(self._variances))
         self._factors = Factors(
-            self._alpha,
-            self._variances[design.labels],
-            self._of_rows,
+            alpha,
+            variances,
+            np.linalg.cholesky(products),
             np.empty((room, room)),
             np.empty(room, dtype=np.int64),
-            np.empty((room, len(self._of_rows))),
+            np.empty((room, len(products))),
             np.empty((len(coefs), room)),
         )
+        step, renewal = _work(rows, columns, groups)
+        self._count, self._spent, self._served = 0, renewal / step, 0
+        return True
+
+    def _adopt(self, design: Design) -> None:
+        """Wide designs share the data's rows, so only their groups are numbered differently."""
+        old, self._design, self._rows = self._design, design, design.as_rows()
+        if self._is_stale or old is None or not (old.is_wide and design.is_wide):
+            self._is_stale = True
+            return
+        members = self._factors.members[: self._count]
+        self._is_stale = not np.isin(old.labels[members], design.labels).all()
+        members[:] = np.searchsorted(design.labels, old.labels[members])
+        self._factors = self._factors._replace(variances=self._variances[design.labels])
+
+
+def tracking_work(design: Design, columns: int, groups: int, served: int) -> float:
+    """For one alpha, in multiplications, if one renewal serves so many."""
+    step, renewal = _work(design, columns, groups)
+    return (_USUAL_STEPS + 6 / served) * step + 1.5 * renewal / served
 
 
 def _work(design: Design, columns: int, groups: int) -> tuple[float, float]:
     """Of a step and of a renewal. BLAS's multiplications count for a third."""
     n_targets, n = design.target.shape
     step = 5e4 + n_targets * n * (2 * columns + 2 * groups + n) + groups * (groups + 1000)
-    return step, 2e6 + n * n * (columns + n) / 6 + groups * (n * n + n * groups + groups**2 / 3) / 2
+    members = groups * (n * n + n * groups + groups**2 / 3) / 2
+    return step, 2e6 + n * n * (columns + n) / 6 + members

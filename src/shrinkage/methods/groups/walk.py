@@ -1,8 +1,8 @@
 """Follow falling alphas, and give each to the solver that promises the least work.
 
 Every alpha starts from an extrapolation of those before. `Descent` is cheapest while it converges
-quickly. When it does not, the `Tracker` takes over on wide data. What is left goes to `polish`,
-which is costly but exact.
+quickly. When it does not, the `Tracker` takes over. What is left goes to `polish`, which factors
+at every step, and which no correlation or scale defeats.
 """
 
 import math
@@ -10,24 +10,25 @@ import math
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.methods.groups.descent import Descent, Spectra
+from shrinkage.methods.groups.descent import Descent, sweep_work
 from shrinkage.methods.groups.design import Design
 from shrinkage.methods.groups.newton import polish, polish_work
-from shrinkage.methods.groups.tracking import Tracker
+from shrinkage.methods.groups.tracking import Tracker, tracking_work
 
 REMEMBERED = 4
 _MAX_POLISHES = 50
+# Alphas within this ratio of each other usually share the tracker's factors.
+_NEAR = 1.25
 
 
 class Walk:
     """Keeps what the solvers have learnt from one design to the next."""
 
-    def __init__(self, n_groups: int, max_iter: int, may_reread: bool) -> None:
-        self._max_iter, self._may_reread = max_iter, may_reread
-        self._spectra: Spectra = {}
-        self._tracker = Tracker(n_groups)
+    def __init__(self, alphas: Floats, n_groups: int, max_iter: int, may_reread: bool) -> None:
+        self._alphas, self._max_iter, self._may_reread = alphas, max_iter, may_reread
+        self._descent, self._tracker = Descent(n_groups), Tracker(n_groups)
         self._sweeps_needed = 0  # by descent, when it was last tried
-        self._stalls = 0  # how many alphas in a row needed a polish
+        self._distrust = 1.0  # of the tracker, after it has failed
 
     def solve(
         self, design: Design, alphas: Floats, tolerances: Floats, past: Floats
@@ -38,91 +39,80 @@ class Walk:
         before, and perhaps a start for the first of them. The walk ends early where the design
         lacks the digits, if the rows can give them.
         """
-        known, descent = len(alphas) - len(tolerances), Descent(design, self._spectra)
+        known = len(alphas) - len(tolerances)
         path = np.empty((len(alphas), *past.shape[1:]))
         path[: len(past)] = past
         rounds = np.zeros(len(path), dtype=np.int64)
-        self._may_track = design.is_wide and self._max_iter > 100
         for step, tolerance in enumerate(tolerances.tolist(), known):
-            alpha, coefs = float(alphas[step]), path[step]
-            guess, done = coefs, False
             if step >= len(past):
-                guess, coefs[:] = _foreseen(design, alphas[: step + 1], path[:step])
-            if self._may_track:
-                near = int(np.count_nonzero((alphas < 1.25 * alpha) & (1.25 * alphas > alpha)))
-                rounds[step], done = self._track(descent, alpha, tolerance, guess, coefs, near)
+                path[step] = _foreseen(alphas[: step + 1], path[:step])
+            problem = design, float(alphas[step]), path[step], tolerance
+            rounds[step], done = self._iterate(*problem)
             if not done:
-                rounds[step] = self._finish(descent, alpha, tolerance, coefs, int(rounds[step]))
-            if self._may_reread and not design.by_rows and design.cancels(coefs):
+                rounds[step] = self._polish(*problem, int(rounds[step]))
+            if self._lacks_digits(design, path[step]):
                 return path[known:step], rounds[known:step]
         return path[known:], rounds[known:]
 
-    def _track(
-        self,
-        descent: Descent,
-        alpha: float,
-        tolerance: float,
-        guess: Floats,
-        coefs: Floats,
-        near: int,
+    def _iterate(
+        self, design: Design, alpha: float, coefs: Floats, tolerance: float
     ) -> tuple[int, bool]:
-        """Descend if that was cheaper than tracking last time, and track if it is not now."""
-        design, sweeps = descent.design, 0
-        while True:
-            used = design.in_use(coefs)
-            patience = int(Tracker.work(design, *used, near) / descent.sweep_work(*used))
-            if self._sweeps_needed > patience or sweeps > patience:
-                break
-            spent, done = descent.run(alpha, coefs, tolerance, 2 * patience)
-            sweeps, guess = sweeps + spent, coefs
-            self._sweeps_needed = sweeps if done else 2 * sweeps
-            if done or sweeps >= self._max_iter:
-                return sweeps, True
-        steps, self._may_track = self._tracker.run(design, alpha, guess, coefs, tolerance)
-        return sweeps + steps, self._may_track
-
-    def _finish(
-        self, descent: Descent, alpha: float, tolerance: float, coefs: Floats, sweeps: int
-    ) -> int:
-        """Descend until that has cost as much as a polish; less long, if it stalled last time."""
-        design = descent.design
-
-        def patience() -> int:
-            used = design.in_use(coefs)
-            return 4 + int(polish_work(design, *used) / descent.sweep_work(*used) / 3**self._stalls)
-
-        polishes = 0
-        while polishes < _MAX_POLISHES:
-            allowed = min(4 if polishes else patience(), self._max_iter - sweeps)
-            spent, done = descent.run(alpha, coefs, tolerance, allowed)
-            sweeps += spent
-            # Where the fit is a small difference of large terms, rounding hides descent's errors.
-            is_delicate = design.by_rows and design.cancels(coefs)
-            if (done and (polishes or not is_delicate)) or sweeps >= self._max_iter:
-                break
-            if done or polishes or 1.5 * sweeps >= patience():
-                coefs[:] = polish(design, alpha, coefs, tolerance, is_delicate or polishes >= 4)
-                polishes += 1
-                if self._may_reread and not design.by_rows and design.cancels(coefs):
+        """Descend while that is cheapest, then track. Return the rounds, and if that is all."""
+        near = np.count_nonzero((self._alphas < _NEAR * alpha) & (_NEAR * self._alphas > alpha))
+        rounds, done = 0, False
+        self._distrust = max(0.7 * self._distrust, 1.0)
+        while not done and rounds < self._max_iter:
+            used = design, *design.in_use(coefs)
+            polishing, tracking = polish_work(*used), self._distrust * tracking_work(*used, near)
+            spare = min(polishing, tracking) - self._descent.setup_work(design) / near
+            patience = int(spare / sweep_work(*used)) + 4
+            if max(self._sweeps_needed, rounds) < patience:
+                allowed = min(2 * patience, self._max_iter - rounds)
+                spent, done = self._descent.run(design, alpha, coefs, tolerance, allowed)
+                rounds += spent
+                self._sweeps_needed = rounds if done else 2 * rounds
+            elif tracking < polishing:
+                steps, done = self._tracker.run(design, alpha, coefs, tolerance)
+                rounds += steps
+                if done:  # On cross-products it solves a stand-in, which descent must confirm.
+                    self._distrust, done = 1.0, design.by_rows
                     break
-        self._stalls = min(self._stalls + 1, 2) if polishes else 0
-        return sweeps
+                self._distrust, self._sweeps_needed = 10 * self._distrust, 0
+            else:
+                break
+        # Where the fit is a small difference of large terms, rounding hides these solvers' errors.
+        return rounds, done and not design.cancels(coefs)
+
+    def _polish(
+        self, design: Design, alpha: float, coefs: Floats, tolerance: float, rounds: int
+    ) -> int:
+        """A sweep tests the solution and brings in the missing groups, and a polish fits them."""
+        for polishes in range(_MAX_POLISHES):
+            if rounds >= self._max_iter or self._lacks_digits(design, coefs):
+                break
+            _, done = self._descent.run(design, alpha, coefs, tolerance, 1)
+            rounds, cancels = rounds + 1, design.cancels(coefs)
+            if done and (polishes or not cancels):
+                break
+            coefs[:] = polish(design, alpha, coefs, tolerance, cancels or polishes >= 4)
+        return rounds
+
+    def _lacks_digits(self, design: Design, coefs: Floats) -> bool:
+        return self._may_reread and not design.by_rows and design.cancels(coefs)
 
 
-def _foreseen(design: Design, alphas: Floats, path: Floats) -> tuple[Floats, Floats]:
-    """The polynomial through the last solutions, at the last alpha; and the same with the groups
-    stopped that would pass through zero.
+def _foreseen(alphas: Floats, path: Floats) -> Floats:
+    """The polynomial through the last solutions, at the last alpha.
 
     Only solutions that use as many columns as the latest lie on one smooth piece, but two always
     give a line.
     """
     if not len(path):
-        return np.zeros(path.shape[1:]), np.zeros(path.shape[1:])
+        return np.zeros(path.shape[1:])
     counts = [np.count_nonzero(coefs[0] != 0) for coefs in path[-REMEMBERED:]]
     order = min(max(counts.count(counts[-1]), 2), len(path))
     *nodes, alpha = alphas[-order - 1 :].tolist()
     if len(set(nodes)) < order or (order > 1 and nodes[-1] - alpha > 2 * (nodes[-2] - nodes[-1])):
-        return path[-1], path[-1]
+        return path[-1]
     weights = [math.prod((alpha - b) / (a - b) for b in nodes if b != a) for a in nodes]
-    guess = np.einsum("s,skj->kj", weights, path[-order:])
-    return guess, guess * design.spread(design.dots(guess, path[-1]) > 0)
+    return np.einsum("s,skj->kj", weights, path[-order:])
