@@ -115,6 +115,7 @@ def test_copies_of_an_active_column_do_not_crowd_the_working_set(monkeypatch):
     X = rng.standard_normal((60, 6000))
     X[:, 1000:] = X[:, :1]
     add = WorkingSet.add
+    monkeypatch.setattr(dense, "_WORTH_A_SKETCH", 0)
     monkeypatch.setattr(WorkingSet, "add", lambda own, new: (add(own, new), sizes.append(len(own))))
     path = fit_path(X, X[:, :4].sum(axis=1) + rng.standard_normal(60))
     assert path.gaps.max() < 1e-12

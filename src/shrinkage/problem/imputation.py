@@ -24,6 +24,38 @@ from shrinkage.sources.moments import Moments
 
 
 @dataclass(frozen=True, eq=False)
+class Filling:
+    """The linear map that adds to each of the `values` columns its shift times its indicator."""
+
+    values: Ints  # distinct
+    indicators: Ints
+    shifts: Floats
+
+    def of(self, x: Any) -> Any:
+        """A filled copy of a vector, or of dense or sparse rows."""
+        if sparse.issparse(x):
+            entries = self.shifts, (self.indicators, self.values)
+            return x + x @ sparse.csr_array(entries, (x.shape[1],) * 2)
+        filled = x.copy()
+        filled[..., self.values] += x[..., self.indicators] * self.shifts
+        return filled
+
+    def of_moments(self, moments: Moments) -> Moments:
+        own, shifts = self.values, self.shifts
+        scatter, offset = self.of(moments.scatter), moments.offset.copy()
+        scatter[own] += shifts[:, None] * scatter[self.indicators]
+        # A column that was constant where it was observed must come out exactly so.
+        emptied = own[scatter[own, own] <= 1e-13 * moments.scatter[own, own]]
+        scatter[emptied] = scatter[:, emptied] = 0.0
+        offset[own] += shifts * moments.mean[self.indicators]
+        return replace(moments, offset=offset, scatter=scatter)
+
+    def absorb(self, coefs: Floats) -> None:
+        """Change (steps, columns) coefficients of the filled columns into those of the stored."""
+        np.add.at(coefs.T, self.indicators, (coefs[:, self.values] * self.shifts).T)
+
+
+@dataclass(frozen=True, eq=False)
 class Unknowns:
     """Where a design can lack a value.
 
@@ -38,11 +70,11 @@ class Unknowns:
     fillers: Floats
     factors: Sequence[tuple[Ints, Ints]]
 
-    def filling(self, means: Floats) -> Any:
-        """The sparse F for which x + x @ F has the mean in its missing cells."""
+    def filling(self, means: Floats) -> Filling:
+        """What puts each column's observed mean in its missing cells, given the stored means."""
         observed = 1 - means[self.indicators]
         shifts = (means[self.values] - self.fillers) / np.where(observed > 1e-12, observed, np.inf)
-        return sparse.csr_array((shifts, (self.indicators, self.values)), (len(means),) * 2)
+        return Filling(self.values, self.indicators, shifts)
 
     def with_average_levels(self, coefs: Floats, filled_means: Floats) -> Floats:
         """Give each level without a training row the average effect of its factor."""
@@ -84,8 +116,8 @@ class ImputingProblem(Problem):
             return path
         means = self._stored_means(self._key(cells))[:-1]
         filling = self.unknowns.filling(means)
-        coefs = self.unknowns.with_average_levels(path.coefs, means + means @ filling)
-        coefs += (filling @ coefs.T).T
+        coefs = self.unknowns.with_average_levels(path.coefs, filling.of(means))
+        filling.absorb(coefs)
         columns = np.flatnonzero(coefs.any(axis=0))
         return replace(
             path, columns=columns, values=coefs[:, columns], scales=np.ones(len(columns))
@@ -105,14 +137,14 @@ class ImputingProblem(Problem):
         return self._means[cells]
 
     def _filled_gram(self, cells: tuple[int, ...]) -> Gram:
-        source, p = self.source, self.source.n_columns
+        source = self.source
         if self.route == "lazy":
             if not len(self.unknowns.values):
                 return super().gram(cells)
             assert isinstance(source, ColumnSource)
-            filling = self.unknowns.filling(self._stored_means(cells)[:p])
+            filling = self.unknowns.filling(self._stored_means(cells))
             x = source.read(np.arange(source.n_rows), None)
-            filled = as_source(x + x @ filling, source.y, source.weights, source.names)
+            filled = as_source(filling.of(x), source.y, source.weights, source.names)
             return Problem(filled.with_cells(source.cells, source.n_cells), self.scaling).gram(
                 cells
             )
@@ -120,33 +152,20 @@ class ImputingProblem(Problem):
         self._means[cells] = moments.mean
         if len(self.unknowns.values):
             filling = self.unknowns.filling(moments.mean)
-            moments, source = _filled(moments, filling), _FilledSource(source, filling[:p, :p])
+            moments, source = filling.of_moments(moments), _FilledSource(source, filling)
         return FullGram(source, cells, self.scaling, moments)
-
-
-def _filled(moments: Moments, filling: Any) -> Moments:
-    changed = np.unique(filling.indices)
-    mixing = filling[:, changed].T
-    scatter = moments.scatter.copy()
-    scatter[changed] += mixing @ scatter
-    scatter[:, changed] += (mixing @ scatter.T).T
-    # A column that was constant where it was observed must come out exactly so.
-    emptied = changed[scatter[changed, changed] <= 1e-13 * moments.scatter[changed, changed]]
-    scatter[emptied] = scatter[:, emptied] = 0.0
-    return replace(moments, offset=moments.offset + moments.mean @ filling, scatter=scatter)
 
 
 class _FilledSource(Source):
     """The rows behind filled moments, for the methods that go back to them."""
 
-    def __init__(self, stored: Source, filling: Any) -> None:
+    def __init__(self, stored: Source, filling: Filling) -> None:
         self._stored, self._filling = stored, filling
         self.n_rows, self.n_columns, self.names = stored.n_rows, stored.n_columns, stored.names
         self.n_targets, self.n_cells = stored.n_targets, stored.n_cells
 
     def moments(self) -> list[Moments]:
-        filling = sparse.block_diag([self._filling, [[0.0]]], format="csr")
-        return [_filled(cell, filling) for cell in self._stored.moments()]
+        return [self._filling.of_moments(cell) for cell in self._stored.moments()]
 
     def reduce(
         self,
@@ -158,6 +177,6 @@ class _FilledSource(Source):
         filling, chosen = self._filling, slice(None) if columns is None else columns
 
         def on_block(block: Block) -> Result:
-            return function(replace(block, x=(block.x + block.x @ filling)[:, chosen]))
+            return function(replace(block, x=filling.of(block.x)[:, chosen]))
 
         return self._stored.reduce(on_block, merge, cells)

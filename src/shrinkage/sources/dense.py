@@ -22,7 +22,7 @@ from shrinkage.threads import budget, check_stop, parallel_map, shares
 _TILE_VALUES = 2**16
 _SAMPLE_ROWS = 32
 _FEW_PRODUCTS = 16
-_WORTH_A_SKETCH = 2**17
+_WORTH_A_SKETCH = 2**20  # values; fewer stay in the cache as they are
 # A rough mean this many squared deviations away has cost four digits, so the pass is repeated.
 _POOR_ORIGIN = 1e4
 
