@@ -116,6 +116,10 @@ def test_constant_y(make, route):
         assert "0 of 8 columns" in str(model.summary())
 
 
+def test_many_constant_columns():
+    assert BestSubsetRegression().fit(np.ones((700, 300)), np.arange(700.0)).size_ == 0
+
+
 def test_one_column(make, route):
     X, y = plain()
     model = make().fit(X[:, :1], y)

@@ -45,7 +45,6 @@ class Criterion:
         n_candidates: The number of columns that are chosen among.
         variance: The noise variance, which only Cp needs.
         n_forced: Degrees of freedom that every model has, and that no search paid for.
-        floor: The share of `null_rss` below which a fit is perfect.
         searched: The models are the best of a search, and not shrunk. Near saturation such a search
             beats even the extended BIC on pure noise, so its charge is then never less than what
             the best of C(p, d) subsets can gain by chance.
@@ -58,7 +57,6 @@ class Criterion:
     intercept: bool = True
     variance: float | None = None
     n_forced: int = 0
-    floor: float = PERFECT_FIT
     searched: bool = False
 
     def __post_init__(self) -> None:
@@ -77,14 +75,15 @@ class Criterion:
 
     @property
     def least_rss(self) -> float:
-        return max(self.floor * self.null_rss, 1e-300)
+        return max(PERFECT_FIT * self.null_rss, 1e-300)
 
     def score(self, rss: Any, df: Any) -> Floats:
         """Smaller is better. Infinite for a model that is not allowed."""
         n, df = self.n_rows, np.asarray(df, dtype=float)
-        rss, left = np.maximum(rss, self.least_rss), n - self.intercept - df
+        rss = np.maximum(rss, self.least_rss)
         if self.name == "adjusted_r2":
-            fit = rss / np.maximum(left, 1e-9) * (n - self.intercept) / self._total
+            left = np.maximum(n - self.intercept - df, 1e-9)
+            fit = rss / left * (n - self.intercept) / self._total
         elif self.name == "cp":
             fit = rss / self._variance
         else:
@@ -93,15 +92,11 @@ class Criterion:
 
     def allows(self, df: Any) -> Any:
         """Whether a model leaves a residual degree of freedom, or has only the forced columns."""
-        return (df < self.n_rows - self.intercept) | (df <= self.n_forced)
+        return df < max(self.n_rows - self.intercept, self.n_forced + 1e-9)
 
     def value(self, rss: Any, df: Any) -> Floats:
         """As it is reported: the score, except that adjusted R² is one minus it."""
         return 1 - self.score(rss, df) if self.name == "adjusted_r2" else self.score(rss, df)
-
-    def choose(self, rss: Floats, df: Floats) -> int:
-        """The index of the best model; the first of those that tie."""
-        return int(self.score(rss, df).argmin())
 
     def equivalent_rss(self, df: Any) -> tuple[Floats, Floats]:
         """(a, b) such that `a * rss + b` ranks models as the score does, for bounding it."""
@@ -139,9 +134,7 @@ class Criterion:
             return 2 * k - n * (self.name == "cp")
         if self.name == "bic":
             return k * np.log(n)
-        if (
-            np.size(df) > 1 and np.ptp(df) == 0
-        ):  # The candidates for one move: spare the logarithms.
+        if np.size(df) > 1 and np.ptp(df) == 0:  # One move's candidates: spare the logarithms.
             return self._charge(np.asarray(df.flat[0]))
         # C(p, d) falls again past p/2, which would reward the largest models.
         p, chosen = self.n_candidates, np.maximum(df - self.n_forced, 0)

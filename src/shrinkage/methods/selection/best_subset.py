@@ -70,7 +70,7 @@ def search_subsets(
     while True:
         known = len(records)
         greedy_passes(model, records, by_criterion)
-        if by_criterion and len(terms) < len(terms.columns):
+        if by_criterion and terms.has_groups:
             descend(model, records)
         improve(model, records, budget)
         crowded = known < len(records) <= min(records.best_size + MARGIN, largest)

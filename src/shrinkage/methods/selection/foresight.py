@@ -29,16 +29,19 @@ def tree_work(
     """The work of the whole search by Knuth's method, or some estimate past `enough`.
 
     A probe goes down the tree at random, and counts each node's work over its chance of getting
-    there. That is right on average, and most often too low. So is leaving out the aliased terms.
+    there. That is right on average, and most often too low. So is leaving out aliased columns.
 
     Args:
         reach: By rank, the loss that a subset of that rank or more must beat.
         apart: Whether ranks count terms, rather than columns.
         most: The most terms in a subset.
     """
-    independent = np.logical_or.reduceat(np.isin(terms.columns, full.kept), terms.starts[:-1])
-    terms = terms.take(np.flatnonzero(independent | terms.forced))
+    if not len(full.kept):
+        return 0.0
+    counts = np.add.reduceat(np.isin(terms.columns, full.kept), terms.starts[:-1], dtype=int)
+    terms = Terms(full.kept, np.append(0, counts[counts > 0].cumsum()), terms.forced[counts > 0])
     model, rng, work = Tableau(gram, terms, dense=True), np.random.default_rng(0), 0.0
+    model.add_all(full)
     for _ in range(_PROBES):
         model.move_to(np.ones(len(terms), dtype=bool))
         free, rank, n_fixed, chance = ~terms.forced, 0, 0, 1.0

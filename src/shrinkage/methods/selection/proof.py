@@ -10,7 +10,6 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.branch_and_bound import DEPTH, DROPPED, FIXED, FREE, Found, tighten
 from shrinkage.kernels.elimination import ALIASED
 from shrinkage.kernels.open_nodes import explore
-from shrinkage.methods.criteria import PERFECT_FIT
 from shrinkage.methods.selection.foresight import listing_work, tree_work
 from shrinkage.methods.selection.records import BEST, Records
 from shrinkage.methods.selection.tableau import Tableau
@@ -99,8 +98,7 @@ class _Bounds:
                 a[forced_df + ranks] for a in (book.slopes, book.offsets)
             )
         self.limits[ranks if sizes is None else sizes] = np.inf
-        floor = PERFECT_FIT * float(gram.yy)
-        self.goal = (slopes, offsets, floor, self._apart, self.most, gram.max_rank - forced_df)
+        self.goal = (slopes, offsets, book.floor, self._apart, self.most, gram.max_rank - forced_df)
         self.reach = self.limits.copy()
         self.learn()
 

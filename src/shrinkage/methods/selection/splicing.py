@@ -7,7 +7,6 @@ then priced against all the terms, which gives the next pool, until no swap help
 """
 
 from collections.abc import Callable
-from itertools import chain, repeat
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from shrinkage.methods.selection.tableau import Tableau
 from shrinkage.methods.selection.terms import Terms
 from shrinkage.threads import check_stop, stop_flag
 
-_POOL_FROM, _POOL, _POOLED_PER_SIZE = 400, 2000, 16
+_POOL_FROM, _POOL, _POOLED_PER_SIZE = 400, 1500, 24
 # With this many terms or fewer, greedy passes over all sizes cost next to nothing.
 FEW_TERMS = 100
 # A search by criterion covers at least this many sizes past its choice.
@@ -50,20 +49,20 @@ def improve(model: Tableau, records: Records, budget: float) -> None:
         _splice(model, terms, book, budget)
         return
     # Most of the greedy records are about to fall, so pricing their swaps would be wasted.
-    for pricings in chain([[model.best_addition]], repeat([model.best_addition, model.best_swap])):
-        if not book.fresh.any() or model.work >= budget:
-            return
+    pricings, swaps_priced = [model.best_addition], False
+    while book.fresh.any() and model.work < budget:
         pool, before = _pool(model, book, pricings, budget), book.losses.copy()
         with records.among(pool) as part:
             _splice(model, terms.take(pool), part, budget)
-        book.fresh[:BEST] = (book.losses < before)[:BEST] | (len(pricings) == 1)
+        book.fresh[:BEST] = (book.losses < before)[:BEST] if swaps_priced else True
+        pricings, swaps_priced = [model.best_swap] + [model.best_addition] * terms.has_groups, True
 
 
 def _pool(model: Tableau, book: Book, pricings: list[Callable[[], int]], budget: float) -> Ints:
     """The records' terms, and those that come nearest to improving the fresh ones."""
     pooled, left = np.asarray(book.members.any(axis=0)), book.fresh.copy()
     model.fetch(np.flatnonzero(book.members[left].any(axis=0).take(model.terms.owners)))
-    count = int(np.clip(_POOL // (2 * left.sum()), 1, _POOLED_PER_SIZE))
+    count = int(np.clip(_POOL // (len(pricings) * left.sum()), 1, _POOLED_PER_SIZE))
     while (size := nearest(left, model.size)) >= 0 and model.work < budget:
         left[size] = False
         model.move_to(book.members[size])

@@ -92,7 +92,8 @@ class Stepwise:
         criterion = terms.criterion(gram, "aic")
 
         def tests(model: Tableau, losses: Floats, dfs: Ints) -> Floats:
-            return log_p_values(*_nested(criterion, model, losses, dfs))
+            own = model.loss * gram.weight, model.df
+            return log_p_values(*_nested(criterion, *own, losses * gram.weight, dfs))
 
         def choose(model: Tableau) -> Move | None:
             terms, losses, dfs = self._removals(model)
@@ -128,8 +129,8 @@ class Stepwise:
 
         def moves(model: Tableau) -> Iterator[Move]:
             records: dict[int, float] = {}
+            score = _score(criterion, model)
             while True:
-                score = _score(criterion, model)
                 records[model.size] = min(score, records.get(model.size, np.inf))
                 move = _best(criterion, model, back(model))
                 record = records.get(model.size + (1 if self.from_full else -1), -np.inf)
@@ -138,6 +139,7 @@ class Stepwise:
                     move = None if perfect else _best(criterion, model, onward(model))
                 if move is None:
                     return
+                score = move[1]
                 yield move
 
         return self._walk(gram, terms, criterion, moves)
@@ -178,18 +180,13 @@ class Stepwise:
         model = Tableau(gram, terms)
         if self.from_full:
             model.move_to(np.ones(len(terms), dtype=bool))
-        fits, steps = [model.fit()], []
-        for term, statistic in moves(model):
-            action = "remove" if model.inside[term] else "add"
-            model.move(term)
-            before, after = fits[-1], model.fit()
-            small, large, df, left = _nested(criterion, model, before.loss, before.df)
-            f = (small / large - 1) * left / df if df else np.nan
-            rss = after.loss * gram.weight
-            statistic = 1 - statistic if criterion.name == "adjusted_r2" else statistic
-            steps.append(Step(action, term, int(df), rss, statistic, float(f)))
-            fits.append(after)
-        return Walk(tuple(steps), path_of(gram, fits), tuple(fit.terms for fit in fits), criterion)
+        fits, made = [model.fit()], []
+        for move in moves(model):
+            model.move(move[0])
+            made.append(move)
+            fits.append(model.fit())
+        path, subsets = path_of(gram, fits), tuple(fit.terms for fit in fits)
+        return Walk(_steps(criterion, made, path, subsets), path, subsets, criterion)
 
 
 _NONE: Candidates = np.empty(0, dtype=np.int64), np.empty(0), np.empty(0, dtype=np.int64)
@@ -207,14 +204,32 @@ def log_p_values(small: Floats, large: Floats, df: Ints, left: Ints) -> Floats:
     return np.where(left > 0, logs, 0.0)
 
 
+def _steps(
+    criterion: Criterion, moves: list[Move], path: Path, subsets: tuple[tuple[int, ...], ...]
+) -> tuple[Step, ...]:
+    rss, df = path.rss, path.df.astype(int)
+    small, large, between, left = _nested(criterion, rss[:-1], df[:-1], rss[1:], df[1:])
+    f = (small / large - 1) * left / np.where(between, between, np.nan)
+    return tuple(
+        Step(
+            "add" if len(subsets[i + 1]) > len(subsets[i]) else "remove",
+            term,
+            int(between[i]),
+            float(rss[i + 1]),
+            1 - statistic if criterion.name == "adjusted_r2" else statistic,
+            float(f[i]),
+        )
+        for i, (term, statistic) in enumerate(moves)
+    )
+
+
 def _nested(
-    criterion: Criterion, model: Tableau, losses: Floats | float, dfs: Ints | int
+    criterion: Criterion, rss: Floats | float, df: Ints | int, other_rss: Floats, other_df: Ints
 ) -> tuple[Floats, Floats, Ints, Ints]:
     """The smaller and larger model's RSS, the df between them, and the larger one's residual df."""
-    own = max(model.loss * model.gram.weight, criterion.least_rss)
-    other = np.maximum(losses * model.gram.weight, criterion.least_rss)
-    left = criterion.n_rows - criterion.intercept - np.maximum(dfs, model.df)
-    return np.maximum(own, other), np.minimum(own, other), np.abs(dfs - model.df), left
+    own, other = np.maximum(rss, criterion.least_rss), np.maximum(other_rss, criterion.least_rss)
+    left = criterion.n_rows - criterion.intercept - np.maximum(df, other_df)
+    return np.maximum(own, other), np.minimum(own, other), np.abs(df - other_df), left
 
 
 def _score(criterion: Criterion, model: Tableau) -> float:
@@ -223,13 +238,13 @@ def _score(criterion: Criterion, model: Tableau) -> float:
 
 def _best(criterion: Criterion, model: Tableau, candidates: Candidates) -> Move | None:
     terms, losses, dfs = candidates
+    if not len(terms):
+        return None
     if (idle := _idle(model, terms, dfs)) is not None:
         return idle, _score(criterion, model)
     scores = criterion.score(losses * model.gram.weight, dfs)
-    if scores.min(initial=np.inf) == np.inf:
-        return None
     index = _first_least(scores)
-    return int(terms[index]), float(scores[index])
+    return (int(terms[index]), float(scores[index])) if scores[index] < np.inf else None
 
 
 def _idle(model: Tableau, terms: Ints, dfs: Ints) -> int | None:

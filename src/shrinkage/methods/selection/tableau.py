@@ -6,12 +6,14 @@ It needs only the rows of G that belong to its own columns. A move costs O(kp) f
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.prices import price_additions, price_removals, price_swaps
 from shrinkage.kernels.tableau import TALLY, State, move
 from shrinkage.methods.screening import largest
 from shrinkage.methods.selection.terms import Fit, Terms
+from shrinkage.methods.triangle import Triangle
 from shrinkage.problem.gram import FullGram, Gram
 from shrinkage.problem.memory import require_memory
 from shrinkage.threads import check_stop
@@ -28,6 +30,8 @@ class Tableau:
     """Starts with the forced terms. Columns are numbered by their position in `terms.columns`.
 
     Attributes:
+        df, loss: Of the model.
+        size: The number of its terms that are not forced.
         falls: How far each term's move would lower the loss, as last priced.
         rows: Those of G that are at hand; all of them, in order, with `dense` or on the full route.
     """
@@ -57,20 +61,8 @@ class Tableau:
             inside=self.inside,
             forced=terms.forced,
         )
+        self._read_tally()
         self.move_to(terms.forced)
-
-    @property
-    def size(self) -> int:
-        """The number of terms in the model that are not forced."""
-        return int(self._tally["size"])
-
-    @property
-    def df(self) -> int:
-        return int(self._tally["df"])
-
-    @property
-    def loss(self) -> float:
-        return float(self._tally["loss"])
 
     @property
     def work(self) -> float:
@@ -96,17 +88,29 @@ class Tableau:
         if not self.inside[term]:
             self.reserve(self.df + last - first)
         if not self.dense:
-            needed = self.state.waiting[: self._tally["n_waiting"]].tolist()
+            needed = self.state.waiting[: self._n_waiting].tolist()
             needed += [] if self.inside[term] else range(first, last)
             if any(self._row_of[j] < 0 for j in needed):
                 promise = np.where(self._row_of < 0, self.falls[self.terms.owners], -np.inf)
                 self.fetch(np.append(needed, largest(promise, _AHEAD, -np.inf)), len(needed))
         move(self.state, term, self.rows, self._row_of)
+        self._read_tally()
 
     def move_to(self, members: Mask) -> None:
         changes = (self.inside != members).nonzero()[0].tolist()
         for term in sorted(changes, key=lambda term: members[term]):
             self.move(term)
+
+    def add_all(self, full: Triangle) -> None:
+        """Become the full model at once, from the factor of `terms.columns`, all of them kept."""
+        self.reserve(p := len(full.kept))
+        state = self.state
+        state.factor[:], state.inverse[:] = full.upper, lapack.dtrtri(full.upper)[0]
+        state.fitted[:], state.inside[:] = full.projections, True
+        state.active[:] = state.slots[:] = np.arange(p)
+        state.pulls[:] = state.variances[:] = state.blocks[:] = 0.0
+        state.tally[["df", "size", "n_waiting", "loss"]] = p, self.terms.n_free, 0, full.loss
+        self._read_tally()
 
     def best_addition(self) -> int:
         """The term that lowers the loss most among those that would raise the rank, or −1."""
@@ -128,19 +132,24 @@ class Tableau:
         self.best_removal()
         return self._priced()
 
+    def _read_tally(self) -> None:
+        self.df, self.size, self._n_waiting, self._max_rank, self.loss, _ = self._tally.item()
+
     def _priced(self) -> Candidates:
         terms = (self.falls > -np.inf).nonzero()[0]
         return terms, self.loss - self.falls[terms], self.df + self._dfs[terms]
 
     def fetch(self, columns: Ints, required: int = 0) -> None:
         """Get rows of G in one pass: those of the first `required` columns, and others that fit."""
+        if self.dense:
+            return
         p = len(self._row_of)
         room = _CACHED_VALUES // p
         columns = columns[: max(room // 2, required)]
         if self._n_rows + len(columns) > room:
             self._row_of[:], self._n_rows = -1, 0
         columns = np.unique(columns[self._row_of[columns] < 0])
-        if self.dense or not len(columns):
+        if not len(columns):
             return
         start, stop = self._n_rows, self._n_rows + len(columns)
         if stop > len(self.rows):
@@ -153,7 +162,7 @@ class Tableau:
     def reserve(self, df: int) -> None:
         """Make room for a model of this many columns."""
         state, k, p = self.state, self.df, len(self._row_of)
-        most = min(self._tally["max_rank"], p)
+        most = min(self._max_rank, p)
         if min(df, most) > len(state.fitted):
             slots = min(max(2 * df, 64), most)
             require_memory(

@@ -33,6 +33,10 @@ class Terms:
     def __len__(self) -> int:
         return len(self.forced)
 
+    @property
+    def has_groups(self) -> bool:
+        return len(self) < len(self.columns)
+
     @cached_property
     def widths(self) -> Ints:
         return np.diff(self.starts)
@@ -63,6 +67,8 @@ class Terms:
     def positions(self, terms: Sequence[int] | Ints) -> Ints:
         """Where the terms' columns are in `columns`."""
         terms = np.asarray(terms, dtype=int)
+        if not self.has_groups:
+            return terms
         widths = self.widths[terms]
         return np.repeat(self.starts[terms + 1] - widths.cumsum(), widths) + np.arange(widths.sum())
 
