@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold
 from shrinkage import BestSubsetRegression, StepwiseRegression, best_subsets
 from shrinkage.methods.selection import best_subset, proof, splicing
 from shrinkage.methods.selection.stepwise import log_p_values
+from shrinkage.problem.lazy import LazyGram
 from tests.subsets.brute_force import every_subset, least_by_size, paired_effects, refit, score
 
 
@@ -134,6 +135,16 @@ def test_a_wide_search_respects_groups_and_forced_columns(route):
     assert_array_equal(model.get_support(True), [10, 11, 500, 501, 776, 777, 998, 999])
     path = model.path_
     assert_allclose(((path.predict(X) - y[:, None]) ** 2).sum(axis=0), path.rss, atol=1e-8)
+
+
+def test_wide_groups_need_no_block_of_all_their_columns(monkeypatch):
+    rng, widths = np.random.default_rng(9), []
+    X = rng.normal(size=(100, 3000))
+    block = LazyGram.block
+    monkeypatch.setattr(LazyGram, "block", lambda g, c: widths.append(len(c)) or block(g, c))
+    model = BestSubsetRegression(2, column_groups=10).fit(X, X[:, 15] - X[:, 2999])
+    assert_array_equal(model.get_support(True) // 10, [1] * 10 + [299] * 10)
+    assert max(widths) < 1500
 
 
 def test_a_search_by_criterion_stays_near_its_choice():

@@ -81,7 +81,7 @@ def splice(
     """
     tally, inside, every = state.tally[0], state.inside, np.empty(len(matrix), np.int64)
     falls, dfs = np.empty(len(inside)), np.empty(len(inside), np.int64)
-    barred, stuck = np.empty(len(inside), np.bool_), np.empty(len(book.fresh), np.bool_)
+    own, stuck = np.empty(len(inside), np.bool_), np.empty(len(book.fresh), np.bool_)
     for size in range(len(stuck)):
         stuck[size] = book.fresh[size]
     for column in range(len(every)):
@@ -99,8 +99,8 @@ def splice(
             continue
         for leaving in True, False:
             for term in range(len(inside)):
-                barred[term] = book.members[size, term]
-                if inside[term] == leaving != barred[term]:
+                own[term] = book.members[size, term]
+                if inside[term] == leaving and own[term] != leaving:
                     move(state, term, matrix, every)
         # Each stage makes one kind of move until it reaches its size.
         if replacing:
@@ -114,7 +114,7 @@ def splice(
                 (_ADD, size),
             ]
         for kind, goal in stages:
-            before = np.inf
+            before = np.inf  # the loss ahead of the last swap, which is an addition and a removal
             while tally.size != goal or (kind == _SWAP and tally.work < budget):
                 if kind == _REMOVE or (kind == _SWAP and tally.size > goal):
                     term = price_removals(state, falls, dfs)
@@ -127,7 +127,7 @@ def splice(
                     term = price_additions(state, falls, dfs)
                     if kind == _ADD_OTHER:
                         for other in range(len(falls)):
-                            falls[other] = -np.inf if barred[other] else falls[other]
+                            falls[other] = -np.inf if own[other] else falls[other]
                         term = first_largest(falls)
                 if term < 0:
                     break

@@ -6,7 +6,7 @@ then all pool what they found. Nothing depends on timing or on the number of thr
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.kernels.branch_and_bound import DEPTH, DROPPED, FIXED, FREE, Found, tighten
 from shrinkage.kernels.elimination import ALIASED
 from shrinkage.kernels.open_nodes import explore
@@ -30,7 +30,7 @@ def prove(model: Tableau, records: Records, sizes: range | None, budget: float) 
     """Whether the records of the given sizes, or else the criterion's, are now known to be best."""
     gram, terms = model.gram, model.terms
     bounds = _Bounds(records, sizes)
-    if bounds.most <= (sizes is not None) or bounds.reach[0] == -np.inf:
+    if bounds.most <= (1 if bounds.apart else 0) or bounds.reach[0] == -np.inf:
         return True  # Forward selection's first step tries every term, and a perfect fit is best.
     free = np.flatnonzero(~terms.forced)
     width = int(terms.widths[free].sum())
@@ -52,8 +52,10 @@ def prove(model: Tableau, records: Records, sizes: range | None, budget: float) 
     while len(nodes) and spent < budget:
         if not foreseen and spent + width**3 > _WORTH_FORESIGHT:
             foreseen, enough = True, _HOPELESS * budget
-            apart = sizes is not None
-            if tree_work(gram, terms, full, bounds.reach, apart, bounds.most, enough) > enough:
+            if (
+                tree_work(gram, terms, full, bounds.reach, bounds.apart, bounds.most, enough)
+                > enough
+            ):
                 break
         quota = min(_FIRST_QUOTA + spent / _LANES, _LAST_QUOTA, (budget - spent) / _LANES + 1e4)
         dealt, nodes = nodes[-_LANES * _NODES_PER_LANE :], nodes[: -_LANES * _NODES_PER_LANE]
@@ -81,24 +83,16 @@ class _Bounds:
     """
 
     def __init__(self, records: Records, sizes: range | None) -> None:
-        self._book, self._apart, self._n_free = (
-            records.book,
-            sizes is not None,
-            records.terms.n_free,
-        )
         book, gram, count = records.book, records.gram, len(records.terms.columns) + 3
-        self.most, self.limits = (
-            book.max_size if sizes is None else sizes[-1],
-            np.full(count, -np.inf),
-        )
-        slopes, offsets, forced_df = np.ones(count), np.zeros(count), int(book.dfs[0])
+        self._book, self._n_free, forced_df = book, records.terms.n_free, int(book.dfs[0])
+        self.apart, self.most = sizes is not None, book.max_size if sizes is None else sizes[-1]
+        slopes, offsets, self.limits = np.ones(count), np.zeros(count), np.full(count, -np.inf)
         if sizes is None:
             ranks = np.flatnonzero(book.offsets[forced_df:] < np.inf)
-            slopes[ranks], offsets[ranks] = (
-                a[forced_df + ranks] for a in (book.slopes, book.offsets)
-            )
+            slopes[ranks] = book.slopes[forced_df + ranks]
+            offsets[ranks] = book.offsets[forced_df + ranks]
         self.limits[ranks if sizes is None else sizes] = np.inf
-        self.goal = (slopes, offsets, book.floor, self._apart, self.most, gram.max_rank - forced_df)
+        self.goal = (slopes, offsets, book.floor, self.apart, self.most, gram.max_rank - forced_df)
         self.reach = self.limits.copy()
         self.learn()
 
@@ -106,7 +100,7 @@ class _Bounds:
         """Lower the limits to the records."""
         book, own = self._book, (self.limits, self.reach, np.empty(0), np.empty((0, 0), np.int8))
         best = [(book.dfs[BEST] - book.dfs[0], book.losses[BEST])]
-        for rank, loss in enumerate(book.losses[:BEST]) if self._apart else best:
+        for rank, loss in enumerate(book.losses[:BEST]) if self.apart else best:
             tighten(self.goal, own, rank, loss)
 
     def nothing_found(self) -> Found:
@@ -119,9 +113,7 @@ def _root(matrix: Floats, starts: Ints) -> Ints:
     lone = np.flatnonzero(np.diff(starts) == 1)
     block = matrix.take(1 + starts[lone], axis=0).take(1 + starts[lone], axis=1)
     variances = np.maximum(block.diagonal(), ALIASED)
-    explains = (variances - block**2 / variances[:, None] < ALIASED) & (
-        variances[:, None] > ALIASED
-    )
+    explains = block**2 > (1 - 16 * EPSILON) * np.outer(variances, variances)
     node = np.full((1, len(starts) - 1), FREE, dtype=np.int8)
     node[0, lone[np.triu(explains, 1).any(axis=0)]] = DROPPED
     return node
