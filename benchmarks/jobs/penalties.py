@@ -12,6 +12,12 @@ from benchmarks.harness import Race, in_adelie, register
 from benchmarks.workloads import dense, workload
 
 GROUPED = {"tall": (20_000, 600, "ar1", 0.5, 30), "wide": (300, 9_000, "ar1", 0.5, 30)}
+# Other shapes and correlations, to catch tuning to the two above; the last number is a group's size.
+UNTUNED = {
+    "equal": ((150, 6_000, "equal", 0.8, 20, 3), 5),
+    "blocks": ((400, 4_000, "blocks", 0.9, 40, 3), 20),
+    "many-effects": ((1_000, 3_000, "ar1", 0.2, 300, 5), 6),
+}
 MULTI_TASK = {"tall": (20_000, 200, "ar1", 0.5, 30), "wide": (200, 2_000, "ar1", 0.5, 20)}
 
 
@@ -34,14 +40,15 @@ def worst_gap(X, y, alphas, coefs, size):
     return f"gap {max(gaps) / (np.sum(y**2) / 2):.0e}"
 
 
-def group_path(name, size):
-    X, y = standardised(GROUPED[name])
+def group_path(shape, size):
+    X, y = standardised(shape)
+    is_tall = len(X) > X.shape[1]
     largest = group_norms(X.T @ y, size).max() / len(y) / np.sqrt(size)
-    alphas = largest * np.geomspace(1, 1e-4 if name == "tall" else 1e-2, 100)
+    alphas = largest * np.geomspace(1, 1e-4 if is_tall else 1e-2, 100)
 
-    tight = 1e-17 if name == "tall" else 1e-19
+    tight = 1e-17 if is_tall else 1e-19
 
-    def adelie(tol, from_covariance=name == "tall"):
+    def adelie(tol, from_covariance=is_tall):
         options = (
             f"groups=np.arange(0, X.shape[1], {size}), lmda_path=alphas, tol={tol}, "
             "newton_tol=1e-14, max_iters=10**8, early_exit=False, progress_bar=False"
@@ -83,6 +90,22 @@ def multi_task(name, tuned):
     )
 
 
+def raw_scales(name):
+    """The default grid grows to several hundred alphas, until the smallest column may enter."""
+    if name == "ames":
+        X, y = workload(name)
+        Y = np.column_stack([y, np.log(y) * y.std() / np.log(y).std()])
+    else:
+        t = np.random.default_rng(0).uniform(0, 10, 200)
+        X, Y = t[:, None] ** np.arange(1, 11), np.column_stack([np.sin(t), np.cos(t)])
+        Y += 0.1 * np.random.default_rng(1).normal(size=Y.shape)
+    return Race(
+        lambda: shrinkage.MultiTaskLassoCV().fit(X, Y),
+        {"(sklearn, 100 alphas)": lambda: linear_model.MultiTaskLassoCV().fit(X, Y)},
+        lambda model: f"error {model.mse_path_.mean(axis=1).min():.3g}",
+    )
+
+
 def refined(estimator, name):
     X, y = workload(name)
     return Race(
@@ -109,9 +132,13 @@ def budget(name, l1_ratio):
 
 for name in GROUPED:
     for size in (3, 10, 100):
-        register(f"group/{name}-{size}", "2x", group_path, name, size)
+        register(f"group/{name}-{size}", "2x", group_path, GROUPED[name], size)
     register(f"multi-task/{name}", "2x", multi_task, name, False)
     register(f"multi-task/{name}-cv", "2x", multi_task, name, True)
+for name, (shape, size) in UNTUNED.items():
+    register(f"group/{name}-{size}", "2x", group_path, shape, size)
+for name in ("ames", "powers"):
+    register(f"multi-task/{name}-cv", "none", raw_scales, name)
 for name in ("small", "tall", "square", "wide", "riboflavin", "ames"):
     register(f"relaxed/{name}", "0.67x", refined, "RelaxedLassoCV", name)
     register(f"adaptive/{name}", "none", refined, "AdaptiveLassoCV", name)

@@ -1,6 +1,7 @@
 """Small problems, and answers to them from a convex solver or the optimality conditions."""
 
 import cvxpy as cp
+import mpmath
 import numpy as np
 from scipy import sparse
 
@@ -62,6 +63,29 @@ def convex_solution(X, y, penalty, weights=None, standardize=False, fit_intercep
     tight = {"tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10}
     cp.Problem(cp.Minimize(loss + penalty(cp.multiply(scales, b)))).solve("CLARABEL", **tight)
     return b.value.T.reshape(*np.shape(y)[1:], -1)
+
+
+def precise_fit(X, y, coef, alpha, groups):
+    """The group lasso's fitted values in 60 digits, if `coef` uses the right groups.
+
+    Each round is a ridge fit whose penalty touches the groups' norms where the last round ended.
+    """
+    with mpmath.workdps(60):
+        precise = np.vectorize(mpmath.mpf, otypes=[object])
+        x, Y = precise(X), precise(np.reshape(y, (len(y), -1)))
+        x, means = x - x.sum(axis=0) / len(y), Y.sum(axis=0) / len(y)
+        gram, xy, b = x.T @ x / len(y), x.T @ Y / len(y), precise(np.atleast_2d(coef).T)
+        used = np.flatnonzero(np.atleast_2d(coef).any(axis=0))
+        for _ in range(20):
+            matrix = gram.copy()
+            for group in (group for group in groups if group[0] in used):
+                matrix[group, group] += alpha * len(group) ** 0.5 / mpmath.norm(b[group].ravel())
+            inverse = mpmath.inverse(mpmath.matrix(matrix[np.ix_(used, used)].tolist()))
+            b[used] = np.array(inverse.tolist()) @ xy[used]
+        for group in groups:
+            pull = mpmath.norm((xy - gram @ b)[group].ravel()) / len(group) ** 0.5
+            assert pull <= alpha * (1 + 1e-6), "a group is missing, or the rounds have not settled"
+        return (x @ b + means).astype(float).reshape(np.shape(y))
 
 
 def gradient(X, y, coef):

@@ -21,7 +21,15 @@ from shrinkage import (
     MultiTaskLasso,
     MultiTaskLassoCV,
 )
-from tests.penalties.problems import HARD, convex_solution, group_error, hard, simulated
+from shrinkage.methods.groups import lasso, walk
+from tests.penalties.problems import (
+    HARD,
+    convex_solution,
+    group_error,
+    hard,
+    precise_fit,
+    simulated,
+)
 
 GROUPS = [[0, 7, 3], [1], [2, 4], [5, 6, 8, 9, 10], [11]]
 
@@ -83,6 +91,63 @@ def test_any_groups_are_optimal(n, p, correlation, log_alpha, random):
     model = GroupLasso(10**log_alpha, column_groups=labels).fit(X, y)
     groups = [np.flatnonzero(labels == label) for label in set(labels)]
     assert group_error(X, y, model.coef_, model.alpha, groups) <= 1e-8
+
+
+@pytest.mark.parametrize("size", [1, 2, None])
+def test_cross_validation_on_raw_powers(size, route):
+    rng = np.random.default_rng(0)
+    t = 10 * rng.random(100)
+    X, Y = t[:, None] ** np.arange(1, 11), np.transpose([np.sin(t), np.cos(t)])
+    Y += 0.01 * rng.normal(size=Y.shape)
+    model, y = (GroupLassoCV(groups=size), Y[:, 0]) if size else (MultiTaskLassoCV(), Y)
+    model.fit(X, y)
+    assert model.curve_.missed_gap == 0
+    assert model.curve_.mean.min() < 2e-4
+    groups = np.arange(10).reshape(-1, size or 1)
+    assert_allclose(
+        model.predict(X), precise_fit(X, y, model.coef_, model.alpha_, groups), atol=1e-8
+    )
+    # So small a penalty leaves each column in use nearly free.
+    assert_allclose(model.solution_.df, model.solution_.n_nonzero, atol=1.1)
+
+
+def test_raw_powers_beside_unpenalised_and_copied_columns(route):
+    rng = np.random.default_rng(0)
+    t, free = 10 * rng.random(100), rng.normal(size=100)
+    X, y = t[:, None] ** np.arange(1, 11), np.sin(t) + free + 0.01 * rng.normal(size=100)
+    whole = np.column_stack([X, X[:, :2], free])
+    model = GroupLasso(1e-7, groups=np.arange(13) // 2, penalty_factor=np.arange(13) < 12)
+    coef = model.fit(whole, y).coef_
+    merged, rest = coef[:10] + np.pad(coef[10:12], (0, 8)), y - coef[12] * free
+    fitted = precise_fit(X, rest, merged, 1e-7, np.arange(10).reshape(5, 2))
+    assert_allclose(model.predict(whole) - coef[12] * free, fitted, atol=1e-8)
+    assert abs((rest - fitted) @ free) < 1e-7
+
+
+@pytest.mark.parametrize("only", ["sweep_work", "tracking_work", "polish_work"])
+@pytest.mark.parametrize("kind", ["groups", "ridge share", "targets"])
+@pytest.mark.parametrize("n", [25, 100])
+def test_each_solver_follows_a_path(only, kind, n, route, monkeypatch):
+    for name in ("sweep_work", "tracking_work", "polish_work"):
+        monkeypatch.setattr(walk, name, lambda *_, name=name: 1.0 if name == only else 1e9)
+    X, y = simulated(n, 90, 0.9, targets=3 if kind == "targets" else None)
+    size, l1_ratio = 1 if kind == "targets" else 5, 0.3 if kind == "ridge share" else 1.0
+    model = MultiTaskLasso() if size == 1 else GroupLasso(groups=size, l1_ratio=l1_ratio)
+    path, groups = model.fit_path(X, y, 60), np.arange(90).reshape(-1, size)
+    for alpha, coef in zip(path.alphas[::3], path.coefs[::3], strict=True):
+        assert group_error(X, y, coef.T, alpha, groups, l1_ratio) <= 1e-8
+    if only == "tracking_work":
+        assert path.iterations.mean() < 15
+
+
+def test_a_path_in_stretches_is_the_same_path(route, monkeypatch):
+    X, y = simulated(30, 120)
+    model = GroupLasso(groups=4)
+    whole = model.fit_path(X, y)
+    monkeypatch.setattr(lasso, "budget", lambda _: 3)
+    stretched = model.fit_path(X, y)
+    assert_allclose(stretched.coefs, whole.coefs, atol=1e-7)
+    assert_allclose(stretched.rss, whole.rss, atol=1e-8 * whole.null_rss)
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e9])

@@ -66,7 +66,6 @@ def converge(
     norms, excess, due = np.zeros(len(l1)), np.zeros(len(l1)), np.zeros(len(l1))
     for m in range(count):
         is_member[factors.members[m]] = True
-    noise, relative = allowances(groups, alpha, coefs, tolerance)
     travelled, last, before = 0.0, np.inf, np.inf
     for steps in range(1, max_steps + 1):
         for k in range(n_targets):
@@ -109,6 +108,9 @@ def converge(
             elif not is_member[g]:
                 due[g] = travelled - excess[g] / spans[g]
         _factor(factors, l2, known, count)
+        noise = relative = 0.0
+        if by_length <= tolerance * y_norm:
+            noise, relative = allowances(groups, alpha, coefs, tolerance)
         # The true residual is r + e, which moves no pull by more than |e| times its span.
         unexplained = max(np.sqrt(dot(error, error)) - noise, 0.0)
         by_slope, by_length = by_slope + widest * unexplained, by_length + unexplained

@@ -20,10 +20,8 @@ class Driver:
     def __init__(self, layout: Layout, alphas: Floats, tolerances: Floats, max_iter: int) -> None:
         self.batches: list[Batch] = []
         self._layout, self._alphas, self._tolerances = layout, alphas, tolerances
-        self._walk, self._done = (
-            Walk(alphas, len(layout.sizes), max_iter, layout.gram.may_reread),
-            0,
-        )
+        self._walk = Walk(alphas, len(layout.sizes), max_iter, layout.gram.may_reread)
+        self._done = 0
         self._columns: Ints | None = None  # of the latest design
         self._tried: dict[int, tuple[Ints, Floats]] = {}  # the latest solution at each step
 

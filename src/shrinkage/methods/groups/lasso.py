@@ -109,11 +109,8 @@ class GroupSolver:
         alphas, is_wanted = bridged(float(self.grid(1)[0]), wanted)
         lead = int(is_wanted.argmax())
         if lead:  # After a long stride the columns are a guess, so find them roughly first.
-            alphas, is_wanted = (
-                np.insert(alphas, lead, wanted[0]),
-                np.insert(is_wanted, lead, False),
-            )
-            lead += 1
+            alphas = np.insert(alphas, lead, wanted[0])
+            is_wanted, lead = np.insert(is_wanted, lead, False), lead + 1
         tolerances = np.where(is_wanted, self.tol or EXACT_TOLERANCE, _ROUGH_TOLERANCE)
         driver = Driver(self.layout, alphas, tolerances, self.max_iter)
         driver.advance_to(lead)
@@ -141,4 +138,6 @@ class GroupSolver:
         if isinstance(held, WorkingSet):
             held.add(columns)
         design = layout.design(columns, held)
+        if gram.may_reread and design.cancels(coefs[:, columns]):
+            design = layout.design(columns, held, from_rows=True)
         return len(layout.forced.kept) + divergence(design, alpha, coefs[:, columns]) / len(coefs)

@@ -43,8 +43,8 @@ def polish(design: Design, alpha: float, coefs: Floats, tolerance: float, carefu
         better = fit.improved() if fit.miss > tolerance / 10 else None
         if better is None:
             break
-        # Convergence is quadratic, so what one step leaves of so small a miss is rounding.
-        fit, is_last = better, fit.miss < 1e-7
+        # Convergence is quadratic, so what remains of a small miss after a step is rounding.
+        fit, is_last = better, fit.miss < (1e-7 if better.miss < fit.miss else 1e-4)
         if is_last:
             break
     polished = np.zeros_like(coefs)
@@ -83,7 +83,8 @@ class _Fit:
         self.kept = 1 / (1 + alpha * design.l2 * t)
         self.variances = design.spread(t * self.kept)
         matrix, target = design.matrix, design.target
-        self.by_rows = design.is_wide and not (careful and len(matrix) <= _CAREFUL_COLUMNS)
+        most = max(1.5 * matrix.shape[1], careful * _CAREFUL_COLUMNS)
+        self.by_rows = len(matrix) > most
         if self.by_rows:
             self.factor = _factor(design.row_products(self.variances), 1.0)
             self.pulls = lapack.dpotrs(self.factor, target.T)[0].T @ matrix.T
@@ -149,9 +150,8 @@ class _Fit:
             step = solve_exactly(task, np.ascontiguousarray(hessian), descent, len(step))[0][0]
         change = np.where(step <= lower, -self.t, step * units)
         for length in 0.5 ** np.arange(12):
-            trial = _Fit(
-                design, self.alpha, np.maximum(self.t + length * change, 0.0), self.careful
-            )
+            t = np.maximum(self.t + length * change, 0.0)
+            trial = _Fit(design, self.alpha, t, self.careful)
             # Twice the change in φ, written so that it does not cancel.
             agreement = design.dots(self.pulls, trial.pulls) * self.kept * trial.kept
             if change @ (limits - agreement) <= 1e-13 * np.abs(change) @ limits:

@@ -20,11 +20,11 @@ class Tracker:
     """Keeps its factors from one alpha to the next, and from one design to the next if it can."""
 
     _factors: Factors
-    _rows: Design
 
     def __init__(self, n_groups: int) -> None:
         self._variances = np.zeros(n_groups)
         self._design: Design | None = None
+        self._rows: Design | None = None  # the same, by rows
         self._is_stale = True
         self._count, self._spent, self._served = 0, 0.0, 0
 
@@ -35,6 +35,7 @@ class Tracker:
         if design is not self._design:
             self._adopt(design)
         rows, trial, steps = self._rows, coefs.copy(), 0
+        assert rows is not None
         residual = rows.target.copy()
         subtract(rows.matrix, trial, 0, len(rows.matrix), residual)
         for _ in range(_MAX_RENEWALS + 1):
@@ -51,6 +52,8 @@ class Tracker:
             if done:
                 coefs[:] = trial
                 return steps, True
+            if self._served == 1 and spent <= 3:  # Fresh factors gained nothing: too far a start.
+                break
         return steps, False
 
     def _renew(self, rows: Design, alpha: float, coefs: Floats) -> bool:
@@ -78,9 +81,9 @@ class Tracker:
         return True
 
     def _adopt(self, design: Design) -> None:
-        """Wide designs share the data's rows, so only their groups are numbered differently."""
-        old, self._design, self._rows = self._design, design, design.as_rows()
-        if self._is_stale or old is None or not (old.is_wide and design.is_wide):
+        """Designs with the same rows differ only in how their groups are numbered."""
+        old, self._design, self._rows = self._rows, design, design.as_rows()
+        if self._is_stale or old is None or not np.array_equal(old.target, self._rows.target):
             self._is_stale = True
             return
         members = self._factors.members[: self._count]
