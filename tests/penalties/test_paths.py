@@ -22,6 +22,7 @@ from shrinkage import (
     fit_path,
     within_budget,
 )
+from shrinkage.errors import MissingRowsError
 from tests.penalties.problems import hard, simulated
 from tests.shared import reference, shared_file
 
@@ -72,6 +73,21 @@ def test_tied_fits_count_the_least_norm(name, route):
     assert end.alphas[0] == 0
     assert_allclose(end.l1_norms, least, rtol=1e-6)
     assert_allclose(end.predict(X)[:, 0], fitted, atol=1e-8)
+
+
+def test_a_ridge_budget_on_wide_columns_of_every_scale(route):
+    X, y = simulated(20, 60)
+    X *= np.logspace(-6, 6, 60)
+    for path in (Ridge().fit(X, y).solution_, fit_path(X, y, 0.0, 3)):
+        whole = path.at(0.0).l2_norms
+        for fraction in (1e-6, 0.5, 0.999):
+            fit = within_budget(path, fraction=fraction)
+            assert_allclose(fit.l2_norms, fraction * whole, rtol=1e-8)
+
+
+def test_a_budget_needs_the_training_data():
+    with pytest.raises(MissingRowsError, match=r"within_budget\(\) needs"):
+        within_budget(fit_path(*simulated(30, 6)).detached(), 1.0)
 
 
 def test_no_budget_gives_the_first_alpha():

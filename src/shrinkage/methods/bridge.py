@@ -55,7 +55,7 @@ class BridgeSolver:
             if self._is_plain(alpha):
                 df.append(0.0 if alpha else self._fit(alpha).df[0])
                 continue
-            columns, rows, _ = self._design
+            columns, rows, *_ = self._design
             coefs = (slopes * self.gram.scales)[columns]
             response = self._penalty(alpha).response(rows, coefs, 1e13)
             squares = np.linalg.svd(response, compute_uv=False) ** 2
@@ -63,8 +63,8 @@ class BridgeSolver:
         return np.array(df)
 
     @cached_property
-    def _design(self) -> tuple[Ints, Floats, Floats]:
-        """The columns, with A' and y such that |y − Ab|² is the loss up to a constant."""
+    def _design(self) -> tuple[Ints, Floats, Floats, float]:
+        """The columns, with A', y and a constant such that the loss is |y − Ab|² plus that."""
         gram, columns = self.gram, np.flatnonzero(self.gram.varies)
         require_memory(
             4.0 * len(columns) * min(len(columns), gram.n_rows),
@@ -72,10 +72,11 @@ class BridgeSolver:
             "Use q=1 or q=2, or fewer columns.",
         )
         if isinstance(gram, LazyGram) and gram.n_rows < len(columns):
-            return columns, gram.gather(columns).dense(), gram.y
+            return columns, gram.gather(columns).dense(), gram.y, 0.0
         triangle = triangulate(gram.full(), columns)
         rows = np.hstack([triangle.upper, triangle.upper @ triangle.dependence]).T
-        return np.concatenate([triangle.kept, triangle.aliased]), rows, triangle.projections
+        columns = np.concatenate([triangle.kept, triangle.aliased])
+        return columns, rows, triangle.projections, float(triangle.loss)
 
     def _is_plain(self, alpha: float) -> bool:
         return alpha == 0 or not self.gram.xy.any()
@@ -90,7 +91,7 @@ class BridgeSolver:
         gram, alphas = self.gram, np.array([alpha])
         if self._is_plain(alpha):
             return replace(ElasticNetSolver(gram, Penalty(0.0)).path(0 * alphas), alphas=alphas)
-        (columns, rows, y), penalty = self._design, self._penalty(alpha)
+        (columns, rows, y, unexplained), penalty = self._design, self._penalty(alpha)
         coefs, steps = _minimise(rows, y, penalty, np.zeros(len(rows)), _CAREFUL)
         if steps == _MAX_STEPS:
             coefs, bold = _minimise(rows, y, penalty, coefs, _BOLD)
@@ -99,7 +100,7 @@ class BridgeSolver:
         residual = y - coefs @ rows
         noise = GRADIENT_NOISE * (np.sqrt(gram.yy) + np.abs(coefs).sum())
         gap = penalty.gap(coefs, rows @ residual, float(residual @ residual), noise)
-        loss = np.array([gram.yy - y @ y + residual @ residual])
+        loss = np.array([unexplained + residual @ residual])
         gaps, rounds = np.array([gap]), np.array([steps])
         return gram.path(
             columns, coefs[None], loss, alphas=alphas, gaps=gaps, iterations=rounds, solver=self

@@ -3,19 +3,25 @@
 Along a path the norm falls as alpha rises, so the solution is the penalised one whose norm is t.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
 
-from shrinkage.arrays import Floats
-from shrinkage.errors import InputError
-from shrinkage.methods.elastic_net import largest_alpha
+from shrinkage.errors import InputError, MissingRowsError
+from shrinkage.methods.elastic_net import ElasticNetSolver, largest_alpha
 from shrinkage.methods.groups.lasso import GroupSolver
 from shrinkage.methods.lars import LarsSolver
+from shrinkage.methods.ridge import ridge_weights
+from shrinkage.methods.spectrum import decompose
+from shrinkage.problem.problem import factorable_side, work_of
 from shrinkage.results import Path
+from shrinkage.threads import run_job
 
 _MAX_DECADES = 40
 
@@ -80,7 +86,12 @@ class _Norms:
     """The penalised norm as a function of alpha."""
 
     def __init__(self, path: Path) -> None:
-        solver: Any = path._solver("within_budget()")
+        solver: Any = path.solver
+        if solver is None:
+            raise MissingRowsError(
+                "within_budget() needs the training data, which this path does not hold: it was "
+                "unpickled, or its method has no alpha. Fit a lasso or ridge path again."
+            )
         penalty = getattr(solver, "penalty", None)
         plain = path.values.ndim == 2 and not isinstance(solver, GroupSolver)
         plain &= not isinstance(solver, LarsSolver) or solver.lasso
@@ -92,22 +103,20 @@ class _Norms:
         self.power = 2 - penalty.l1_ratio
         self.top = largest_alpha(solver.gram, penalty)
         self._path, self._factors = path, np.broadcast_to(penalty.factors, path.n_columns)
-        self._known: dict[float, float] = {}
+        is_smooth = self.power == 2 and not penalty.is_bounded and factorable_side(solver.gram)
+        self.at = cache(
+            _ridge_norms(solver) if is_smooth else lambda alpha: self.of(path.at(alpha))
+        )
 
-    def of(self, path: Path) -> Floats:
-        factors = np.nan_to_num(self._factors[path.columns], posinf=0.0)
-        return (np.abs(path.values * path.scales) ** self.power @ factors) ** (1 / self.power)
-
-    def at(self, alpha: float) -> float:
-        if alpha not in self._known:
-            self._known[alpha] = float(self.of(self._path.at(alpha))[0])
-        return self._known[alpha]
+    def of(self, fit: Path) -> float:
+        factors = np.nan_to_num(self._factors[fit.columns], posinf=0.0)
+        return float(np.abs(fit.values[0] * fit.scales) ** self.power @ factors) ** (1 / self.power)
 
     def least_squares(self) -> tuple[Path, float]:
         """The end of the path and its norm. Among ties, alpha = 0 gives the least L2 norm."""
         end = self._path.at(0.0)
         if self.power == 2 or (end.known_df is not None and end.n_nonzero[0] < end.df[0] + 0.5):
-            return end, float(self.of(end)[0])
+            return end, self.of(end)
         # The last piece of a lasso path is a line, which leads to the least L1 norm.
         for alpha in self.top * 0.1 ** np.arange(6, _MAX_DECADES):
             pair = self._path.at([2 * alpha, alpha])
@@ -119,4 +128,15 @@ class _Norms:
         end = replace(
             pair.take(1), alphas=end.alphas, values=values, intercepts=intercepts, rss=end.rss
         )
-        return end, float(self.of(end)[0])
+        return end, self.of(end)
+
+
+def _ridge_norms(solver: Any) -> Callable[[float], float]:
+    """From one decomposition, where each alpha would need its own."""
+    gram, penalty = solver.gram, solver.penalty
+    weights = ridge_weights(gram, penalty)
+    spectrum = run_job(lambda: decompose(gram, weights, 0.0), work_of(gram.source))
+    penalised = spectrum.eigenvalues < np.inf
+    values, projections = spectrum.eigenvalues[penalised], spectrum.projections[penalised, 0]
+    unit = penalty.y_scale if isinstance(solver, ElasticNetSolver) else gram.weight
+    return lambda alpha: math.hypot(*(projections * np.sqrt(values) / (values + alpha / unit)))
