@@ -373,3 +373,16 @@ def test_ridge_on_large_columns_and_their_total(unit):
     X = np.round(unit * X)
     X = np.column_stack([X, X[:, :3].sum(axis=1)])
     assert_exact(Ridge(), X, y, tolerance=1e-8)
+
+
+# Coefficients in the thousands leave a gap of about 1e-9 that rounding cannot certify away.
+@pytest.mark.filterwarnings("ignore:The fit stopped at a duality gap of ....-09")
+@pytest.mark.parametrize("l1_ratio", [1, 0.9999, 0.01])
+@pytest.mark.parametrize("seed", range(8))
+def test_more_unpenalised_columns_than_rows_interpolate(route, seed, l1_ratio):
+    rng = np.random.default_rng(seed)
+    X = np.cumsum(0.1 * rng.normal(size=(25, 200)) + rng.normal(size=(25, 1)), axis=1)
+    y, factors = rng.normal(size=25), (np.arange(200) % 5 != 0).astype(float)
+    path = fit_path(X, y, l1_ratio, 20, penalty_factor=factors)
+    assert not path.coefs[:, factors > 0].any()
+    np.testing.assert_allclose(path.predict(X) - y[:, None], 0, atol=1e-4)

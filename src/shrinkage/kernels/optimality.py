@@ -15,7 +15,7 @@ from shrinkage.kernels.compiler import kernel
 # A gradient is only known to this share of |y| + |b|₁, the size of the terms that form it.
 GRADIENT_NOISE = 1e-14
 # What an exact fit leaves of an unpenalised column's gradient, in multiples of that noise.
-_PROJECTED = 1000
+PROJECTED = 1000
 
 
 class Terms(NamedTuple):
@@ -70,7 +70,7 @@ def duality_gap(
     finite_scale = lasso_scale = 1.0
     for j in range(len(l1)):
         reach = upper[j] if gradient[j] > 0 else -lower[j]
-        size = abs(gradient[j]) - noise * (1 if alpha * (l1[j] + l2[j]) > 0 else _PROJECTED)
+        size = abs(gradient[j]) - noise * (1 if alpha * (l1[j] + l2[j]) > 0 else PROJECTED)
         scale = alpha * l1[j] / size if (size > alpha * l1[j]) & (reach == np.inf) else 1.0
         lasso_scale = min(lasso_scale, scale)
         finite_scale = min(finite_scale, scale if alpha * l2[j] == 0 else 1.0)
@@ -81,7 +81,7 @@ def duality_gap(
             pull, coef = scale * gradient[j], coefs[j]
             slope, curvature = alpha * l1[j], alpha * l2[j]
             best = 0.0  # where pull·x − h(x) is largest
-            size = abs(pull) - noise * (1 if slope + curvature > 0 else _PROJECTED)
+            size = abs(pull) - noise * (1 if slope + curvature > 0 else PROJECTED)
             if size > slope * (1 + 1e-15):
                 best = np.copysign((abs(pull) - slope) / curvature, pull)
             best = min(max(best, lower[j]), upper[j])

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels.optimality import Terms
+from shrinkage.kernels.optimality import GRADIENT_NOISE, PROJECTED, Terms
 from shrinkage.methods.convergence import (
     DESCENT_COLUMNS,
     DESCENT_TOLERANCE,
@@ -66,6 +66,11 @@ def largest_alpha(gram: Gram, penalty: Penalty) -> float:
         task = Task(held.take(involved), np.zeros(1), coefs[involved], gram.yy, MAX_ITER)
         null = solve_exactly(task, gram.block(involved), gram.xy[involved], gram.max_rank)[0]
         gradient = gradient - gram.multiply(null, involved)[0]
+        # If those columns fit y perfectly, what is left of the gradient is rounding.
+        noise = PROJECTED * GRADIENT_NOISE * (np.sqrt(gram.yy) + np.abs(null).sum())
+        saturated = np.count_nonzero(null[0, free[involved]]) >= gram.max_rank
+        if (saturated and not penalty.is_bounded) or np.abs(gradient).max() <= noise:
+            return 1.0
     movable = (terms.l1 > 0) & np.where(gradient > 0, coefs < terms.upper, coefs > terms.lower)
     alpha = np.max(np.abs(gradient[movable]) / terms.l1[movable], initial=0.0)
     return float(alpha / (penalty.l1_ratio or 1e-3)) or 1.0

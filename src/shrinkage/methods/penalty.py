@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.optimality import Terms, duality_gaps
 from shrinkage.methods.spectrum import decompose
+from shrinkage.methods.triangle import triangulate
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.memory import require_memory
 
@@ -35,6 +37,9 @@ class Penalty:
         usable = gram.varies & (self.factors < np.inf)
         weights = np.where(usable, self.factors, 0.0) * gram.penalty_scales
         lower, upper = self.lower * gram.scales, self.upper * gram.scales
+        if isinstance(self.factors, np.ndarray):
+            free = usable & (weights == 0) & np.isinf(lower) & np.isinf(upper)
+            usable[_redundant(gram, np.flatnonzero(free))] = False
         rest = resting_point(lower, upper)
         return Terms(
             self.l1_ratio * weights,
@@ -42,6 +47,18 @@ class Penalty:
             np.where(usable, lower, rest),
             np.where(usable, upper, rest),
         )
+
+
+def _redundant(gram: Gram, free: Ints) -> Ints:
+    """The unpenalised columns that the others span. Nothing would limit a step along them.
+
+    Pivoting keeps the others as far from dependent as they can be.
+    """
+    if len(free) < 2:
+        return free[:0]
+    require_memory(2.0 * len(free) ** 2, f"Keeping {len(free):,} columns in", "Penalise more.")
+    _, order, rank, _ = lapack.dpstrf(gram.block(free), tol=1e-10)
+    return free[:0] if rank == len(free) else triangulate(gram, free[order - 1]).aliased
 
 
 def resting_point(lower: Floats, upper: Floats) -> Floats:

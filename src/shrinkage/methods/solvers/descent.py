@@ -60,7 +60,7 @@ def _descend(
             for length in (len(y), SWEEPS * width, SWEEPS * (SWEEPS + 1))
         ),
     )
-    coefs, residuals = (part.reshape(len(part), -1).T[:count] for part in state[1:3])
+    coefs, residuals = (np.atleast_2d(part.T)[:count] for part in state[1:3])
     free = _Unpenalised(task, columns) if unpenalised(task.terms).any() else None
     rounds, y_norm = 0, float(np.sqrt(task.yy))
     allowed = spent = 1 if free else task.max_iter
