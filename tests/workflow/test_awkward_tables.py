@@ -150,3 +150,13 @@ def test_noise_seldom_beats_the_mean():
 def test_cells_that_go_missing_together_need_no_notice():
     table = houses().assign(area=lambda t: t.area.mask(t.age.isna()))
     assert "repeat" not in " ".join(fit(table, "price").notices)
+
+
+@pytest.mark.parametrize("name", ["zip", "ZIP Code", "home_zipcode", "postal-code", "storeZip"])
+def test_a_postcode_gets_levels_and_not_a_slope(name):
+    codes = np.resize([2134, 10001, 60601, 98001], 80)
+    table = pd.DataFrame({name: codes, "gzip": np.arange(80) % 7, "y": 5.0 * (codes == 60601)})
+    model = fit(table, "y", "ols")
+    assert "gzip" in model.coefficients
+    written_out = table.assign(**{name: [f"{code:05}" for code in codes]})
+    assert_allclose(model.predict(written_out), table.y, atol=1e-10)

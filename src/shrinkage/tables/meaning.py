@@ -10,7 +10,7 @@ from shrinkage.tables.options import MAX_LEVELS, Options
 from shrinkage.tables.schema import Factor, Number
 from shrinkage.tables.spelling import DATES, NUMBERS, read_cell
 from shrinkage.tables.summary import ColumnSummary, check_levels
-from shrinkage.tables.survey import Survey, named_as_identifier
+from shrinkage.tables.survey import Survey, named_as_identifier, named_as_postcode
 
 FEW_LEVELS = 10
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\W\d][^\d]{0,7}\d?|°.?)|([a-z]{3}) [-+]?\d[\d.,]*")
@@ -99,6 +99,7 @@ class Judge:
         if not column.present:
             return "as empty"
         categorical = name in self.options.categorical or column.declared_category
+        categorical |= named_as_postcode(name)
         if not asked and named_as_identifier(name) and may_identify(column):
             return IDENTIFIER
         if not categorical and (not column.is_text or mostly_readable(column)):

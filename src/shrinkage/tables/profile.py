@@ -26,6 +26,7 @@ from shrinkage.tables.spelling import READINGS, tidy
 from shrinkage.tables.survey import (
     Survey,
     named_as_identifier,
+    named_as_postcode,
     resolve,
     spare_identifiers,
     survey_table,
@@ -206,6 +207,7 @@ def _cautions(schema: Schema, found: Survey, options: Options, units: Sample) ->
         for column in schema.predictors
         if isinstance(column, Factor)
         and column.name not in options.categorical
+        and not named_as_postcode(column.name)
         and found.columns[column.name].readable
         and not found.columns[column.name].declared_category
     ]

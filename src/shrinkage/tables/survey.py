@@ -17,11 +17,18 @@ _IDENTIFIER = re.compile(
     r"(?i:(?:^|[^a-z0-9])(?:id|pid|uid|uuid|guid|identifier)$|^id[^a-z0-9]"
     r"|^(?:index|row[ ._]?names?|__index_level_\d+__)$)|[a-z](?:Id|ID)$"
 )
+_POSTCODE = re.compile(
+    r"(?i:(?:^|[^a-z0-9])(?:zip|(?:zip|post|postal)[ ._-]?code)$)|[a-z]Zip(?:Code)?$"
+)
 _TOTAL = re.compile(r"(?i)\s*(?:grand )?(?:totals?|sum)\s*:?\s*")
 
 
 def named_as_identifier(name: str) -> bool:
     return _IDENTIFIER.search(name) is not None
+
+
+def named_as_postcode(name: str) -> bool:
+    return _POSTCODE.search(name) is not None
 
 
 def resolve(options: Options, header: Header) -> tuple[Options, list[str]]:
@@ -106,7 +113,9 @@ def survey_table(table: Table, options: Options, as_labels: frozenset[str] = fro
     spare = spare_identifiers(options, table.header, candidates)
     names = list(dict.fromkeys([target, *map(str, roles), *candidates, *spare]))
     labelled = {*as_labels, *options.categorical, options.groups, *spare}
-    labelled.update(name for name in candidates if named_as_identifier(name))
+    labelled.update(
+        name for name in candidates if named_as_identifier(name) or named_as_postcode(name)
+    )
     found = Survey(0, table.continental, {name: ColumnSummary() for name in names})
     limited = set(options.categorical).intersection(candidates)
     for batch in table.batches(names):
