@@ -111,7 +111,7 @@ def chosen_subset(name):
 
 register("stepwise/both", "300x", stepwise)
 register("stepwise/forward", "10x", forward)
-for n_columns in (40, 50, 56):
+for n_columns in (10, 25, 40, 50, 56):
     register(
         f"subsets-all/diabetes{n_columns}",
         "55x" if n_columns == 40 else "none",
@@ -123,6 +123,8 @@ for n_columns in (40, 50, 64):
 for name in "tiny", "small", "factors", "n-near-p", "narrow", "diabetes64":
     register(f"stepwise-forward/{name}", "2x", forward_to_size, name)
 STORED = ["blocks:weights", "blocks:float32", "blocks:fortran", "we8there:csr"]
-for name in ["small", "wide", "wide-correlated", *UNTUNED, *REAL, *STORED]:
-    register(f"subsets-approximate/{name}", "2x", approximate, name)
-    register(f"subsets-chosen/{name}", "2x", chosen_subset, name)
+PROVED = ["tiny", "narrow", "diabetes64"]  # With so few columns our answer is exact.
+for name in ["wide", "wide-correlated", *UNTUNED, *REAL, *STORED]:
+    if name not in PROVED:
+        register(f"subsets-approximate/{name}", "2x", approximate, name)
+        register(f"subsets-chosen/{name}", "2x", chosen_subset, name)

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Mask
+from shrinkage.arrays import Floats
 from shrinkage.kernels import cholesky
 from shrinkage.kernels.cholesky import delete, extend, solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
@@ -149,23 +149,3 @@ def follow(
         if knot == len(alphas) - 1:
             return knot, PAUSED
     return knot, STUCK
-
-
-@kernel()
-def first_violation(
-    gradients: Floats, weights: Floats, outside: Mask, alphas: Floats, noise: Floats, positive: bool
-) -> tuple[int, int]:
-    """The first knot at which a column outside the block should be in, and that column.
-
-    Without one, the number of knots and −1.
-    """
-    mirror = 1.0 if positive else -1.0
-    for knot in range(len(alphas)):
-        row, alpha, slack = gradients[knot], alphas[knot], noise[knot]
-        column = -1
-        for j in range(len(weights)):
-            violates = outside[j] & (max(row[j], mirror * row[j]) > alpha * weights[j] + slack)
-            column = max(column, j if violates else -1)
-        if column >= 0:
-            return knot, column
-    return len(alphas), -1

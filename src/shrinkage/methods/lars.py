@@ -18,12 +18,13 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import LimitError
-from shrinkage.kernels.homotopy import ENDED, NOISE, STUCK, Rules, first_violation, follow
+from shrinkage.kernels.homotopy import ENDED, NOISE, STUCK, Rules, follow
 from shrinkage.methods.convergence import EXACT_TOLERANCE
 from shrinkage.methods.elastic_net import ElasticNetSolver
 from shrinkage.methods.penalty import Penalty, gaps_of
 from shrinkage.methods.screening import largest
 from shrinkage.methods.triangle import ALIASED_SHARE
+from shrinkage.methods.verifier import ByColumn, Verifier
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
@@ -34,6 +35,7 @@ from shrinkage.threads import check_stop
 _KNOTS_A_CALL = 400
 _KNOTS_A_CHECK = 32
 _CANDIDATES = 192
+_CHECKS_BEFORE_A_SKETCH = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,6 +183,7 @@ class _Screened(_Whole):
         assert isinstance(solver.gram, LazyGram)
         self.working = WorkingSet(solver.gram)
         self.working.add(largest(solver.pressures(solver.gram.xy), _CANDIDATES, -np.inf))
+        self.thresholds, self.n_checks = ByColumn(solver.penalty.terms(solver.gram)), 0
 
     def block(self) -> tuple[Ints, Floats]:
         return self.working.columns, self.working.matrix()
@@ -193,12 +196,13 @@ class _Screened(_Whole):
         if len(working) == gram.n_columns or not last:
             return last
         alphas, coefs = alphas[1:], coefs[1:]
-        gradients = gram.correlate(gram.y - working.gathered.combine(coefs))
+        if self.n_checks in (0, _CHECKS_BEFORE_A_SKETCH):
+            self.verifier = Verifier(working, self.thresholds, gram.xy.shape, self.n_checks > 0)
+        self.n_checks += 1
+        residuals = gram.y - working.gathered.combine(coefs)
+        gradients, suspects, excess = self.verifier.test(residuals, alphas)
         noise = NOISE * (np.sqrt(gram.yy) + np.abs(coefs).sum(axis=1))
-        outside, positive = ~working.contains, self.solver.positive
-        valid, violator = first_violation(
-            gradients, gram.penalty_scales, outside, alphas, noise, positive
-        )
+        valid = int(np.append(excess.max(axis=1, initial=0.0) > noise, True).argmax())
         if ended and valid == last:
             return valid
         # The first wrong knot is still a good guess at what comes next.
@@ -206,7 +210,8 @@ class _Screened(_Whole):
         active = working.columns[coefs[max(valid - 1, 0)] != 0]
         wanted = np.zeros(gram.n_columns, dtype=bool)
         wanted[active] = wanted[largest(pressures, len(active) + _CANDIDATES, -np.inf)] = True
-        wanted[violator] |= valid < last  # so that every failure makes progress
+        if valid < last:  # Every failure must make progress.
+            wanted[suspects[excess[valid].argmax()]] = True
         columns = np.flatnonzero(wanted)
         if valid and len(working) > len(columns) + _CANDIDATES:
             working.keep(np.flatnonzero(wanted[working.columns]))
