@@ -82,14 +82,15 @@ def descend(
     scratch = (2 * DEPTH + 2) * area
     saved, bounds = np.empty((DEPTH + 1, 5), np.int64), np.empty((DEPTH + 1, count))
     firsts, rows = np.empty(count, np.int64), np.zeros(width + 1, np.uint64)
-    level, stop, work, entering = 0, count, 0.0, True
+    zero = 0 * count  # A literal would have each callee compiled a second time.
+    level, stop, work, entering = zero, count, 0.0, True
     while True:
         if entering:
             # Sort the child's terms by the loss without each.
-            loss, first, total, child = -space[0], 1, 0, level + 1
+            loss, first, total, child = -space[0], zero + 1, 0, level + 1
             for i in range(uint64(count)):
                 term = uint64(free[level, i])
-                bound = loss + _fall(space, 0, first, widths[term], scratch)
+                bound = loss + _fall(space, zero, first, widths[term], scratch)
                 j: Any = i
                 while j > 0 and bounds[child, j - uint64(1)] > bound:
                     k = j - uint64(1)
@@ -126,7 +127,7 @@ def descend(
             eliminate(space, products, products, width + widths[term], widths[term])
             chosen[n_fixed], n_fixed = term, n_fixed + 1
             rank += 1 if apart else widths[term]
-            loss, first = space[products], 1
+            loss, first = space[products], zero + 1
             for i in range(uint64(count)):
                 term = free[level, i]
                 own = widths[uint64(term)]
@@ -147,7 +148,7 @@ def descend(
                 saved[level, 3], saved[level, 4] = rank, stop
                 if work > quota or level == DEPTH:
                     return _set_aside(saved, level, chosen, free, stack, height), work
-                eliminate(space, 2 * level * area, 0, width + own, own)
+                eliminate(space, 2 * level * area, zero, width + own, own)
                 work += width * width * own / 2
                 entering = True
                 continue

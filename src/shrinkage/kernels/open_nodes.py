@@ -38,18 +38,18 @@ def explore(
     square, live = np.empty((side, side)), np.empty(side, np.int64)
     chosen, widths = np.empty(n_terms + 1, np.int64), np.empty(n_terms, np.int64)
     free = np.empty((DEPTH + 1, n_terms), np.int64)
-    work = 0.0
+    work, zero = 0.0, 0 * height  # A literal would have each callee compiled a second time.
     while 0 < height < len(stack) - DEPTH - 2 and work < quota:
         height -= 1
         node = stack[height]
         n_fixed, n_free, df, size = _project(matrix, starts, node, square, live, chosen, free[0])
-        rank, width, branch, least = n_fixed if goal[3] else df, 0, -1, np.inf
+        rank, width, branch, least = n_fixed if goal[3] else df, zero, -1, np.inf
         work += size * ((size + 30) * (df + 2.0) / 4 + 150)
         if square[0, 0] < found[0][rank]:
             record(goal, found, rank, square[0, 0], chosen, n_fixed)
 
         # Price each free term alone, and keep only those of its columns that bring something new.
-        first, count = 1, 0
+        first, count = zero + 1, zero
         for term in free[0, :n_free]:
             last = first + starts[term + 1] - starts[term]
             loss, widths[term] = _alone(square, first, last, live, width + 1)
