@@ -12,7 +12,7 @@ from benchmarks.harness import Race, in_adelie, register
 from benchmarks.workloads import dense, workload
 
 GROUPED = {"tall": (20_000, 600, "ar1", 0.5, 30), "wide": (300, 9_000, "ar1", 0.5, 30)}
-# Other shapes and correlations, to catch tuning to the two above; the last number is a group's size.
+# Other shapes and correlations, each with its group size, to catch tuning to the two above.
 UNTUNED = {
     "equal": ((150, 6_000, "equal", 0.8, 20, 3), 5),
     "blocks": ((400, 4_000, "blocks", 0.9, 40, 3), 20),

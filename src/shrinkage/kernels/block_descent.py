@@ -137,15 +137,6 @@ def descend(
     return max_sweeps, False
 
 
-@kernel(allocates=False)
-def add_squares(values: Floats, scales: Floats, owners: Ints, totals: Floats) -> None:
-    """Add each scaled square of (steps, targets, columns) values to its (step, owner)'s total."""
-    for step in range(len(values)):
-        for k in range(values.shape[1]):
-            for j in range(len(owners)):
-                totals[step, owners[j]] += (values[step, k, j] * scales[j]) ** 2
-
-
 @kernel(inner=True, allocates=False)
 def allowances(
     groups: Groups, alpha: float, coefs: Floats, tolerance: float

@@ -1,6 +1,6 @@
-"""Products of a few vectors with consecutive rows of a matrix, which are too small for BLAS."""
+"""The products and sums that the group lasso's solvers share, each too small for BLAS."""
 
-from shrinkage.arrays import Floats
+from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.lanes import LANES, aligned
 
@@ -41,6 +41,15 @@ def subtract(matrix: Floats, steps: Floats, first: int, end: int, vectors: Float
             a = steps[k, j]
             for i in range(width):
                 vectors[k, i] -= a * matrix[j, i]
+
+
+@kernel(allocates=False)
+def add_squares(values: Floats, scales: Floats, owners: Ints, totals: Floats) -> None:
+    """Add each scaled square of (steps, targets, columns) values to its (step, owner)'s total."""
+    for step in range(len(values)):
+        for k in range(values.shape[1]):
+            for j in range(len(owners)):
+                totals[step, owners[j]] += (values[step, k, j] * scales[j]) ** 2
 
 
 @kernel(inner=True)

@@ -79,7 +79,7 @@ class Design:
 
     def in_use(self, coefs: Floats) -> tuple[int, int]:
         """How many columns and groups are not at zero."""
-        used = coefs.any(axis=0)
+        used = np.asarray(coefs.any(axis=0))
         return int(np.count_nonzero(used)), int(np.count_nonzero(used[self.starts]))
 
     def cancels(self, coefs: Floats) -> bool:

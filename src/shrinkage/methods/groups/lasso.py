@@ -91,7 +91,7 @@ class GroupSolver:
 
     def _stretches(self, falling: Floats) -> list[Floats]:
         """The alphas for each thread. Smaller ones cost more, so later stretches are shorter."""
-        count = min(budget(work_of(self.gram.source) / 500), len(falling) // _LEAST_STRETCH)
+        count = min(budget(work_of(self.gram.source) / 2000), len(falling) // _LEAST_STRETCH)
         ends = len(falling) * np.sqrt(np.arange(1, count) / count)
         return np.split(falling, ends.astype(int))
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels.block_descent import add_squares
+from shrinkage.kernels.rows import add_squares
 from shrinkage.methods.groups.design import Design, by_step
 from shrinkage.methods.penalty import Penalty
 from shrinkage.methods.triangle import ALIASED_SHARE, triangulate

@@ -168,7 +168,8 @@ def _ridge_by_qr(rows: Floats, target: Floats, precisions: Floats) -> tuple[Floa
     """The same factor and coefficients without forming A'A, which would square the condition."""
     size = len(rows)
     penalty = np.eye(size + len(target), size) * np.sqrt(precisions)
-    upper = np.linalg.qr(np.hstack([penalty, np.vstack([rows, target])]).T, mode="r")
+    stacked = np.hstack([penalty, np.vstack([rows, target])]).T
+    upper = np.asarray(np.linalg.qr(stacked, mode="r"))
     return upper[:size, :size], lapack.dtrtrs(upper[:size, :size], upper[:size, size:])[0]
 
 

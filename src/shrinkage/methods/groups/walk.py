@@ -58,7 +58,7 @@ class Walk:
         self, design: Design, alpha: float, coefs: Floats, tolerance: float
     ) -> tuple[int, bool]:
         """Descend while that is cheapest, then track. Return the rounds, and if that is all."""
-        near = np.count_nonzero((self._alphas < _NEAR * alpha) & (_NEAR * self._alphas > alpha))
+        near = int(np.sum((self._alphas < _NEAR * alpha) & (_NEAR * self._alphas > alpha)))
         rounds, done = 0, False
         self._distrust = max(0.7 * self._distrust, 1.0)
         while not done and rounds < self._max_iter:
