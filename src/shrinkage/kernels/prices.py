@@ -11,7 +11,7 @@ from shrinkage.kernels import elimination, tableau, vectors
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.elimination import ALIASED, eliminate, row_at
 from shrinkage.kernels.tableau import State
-from shrinkage.kernels.vectors import add_rows, dot
+from shrinkage.kernels.vectors import add_rows, dot, dot_rows
 
 # This many columns of the factor stay in the nearest cache.
 _TILE = 128
@@ -49,12 +49,12 @@ def price_removals(state: State, falls: Floats, dfs: Ints) -> int:
     """Of the terms in the model that are not forced. Its aliased columns may take over from one."""
     inverse, slots, starts, tally = state.inverse, state.slots, state.starts, state.tally[0]
     k, aliased, inside = tally.df, state.waiting[: tally.n_waiting], state.inside
-    fitted, recipes = state.fitted[:k], np.empty((k, len(aliased)))
+    # Each aliased column is a mixture of the active ones: R⁻¹ times its column of the factor.
+    fitted, recipes, column = state.fitted[:k], np.empty((len(aliased), k)), np.empty(k)
     for heir in range(len(aliased)):
         for i in range(k):
-            recipes[i, heir] = 0.0
-            for j in range(i, k):
-                recipes[i, heir] += inverse[i, j] * state.factor[j, aliased[heir]]
+            column[i] = state.factor[i, aliased[heir]]
+        dot_rows(recipes[heir], 1.0, inverse, column)
     space, members = np.empty(3), np.empty(k + len(aliased) + 1, np.int64)
     for term in range(len(inside)):
         falls[term] = -np.inf
@@ -65,7 +65,7 @@ def price_removals(state: State, falls: Floats, dfs: Ints) -> int:
         for heir in range(len(aliased)):
             share = 0.0
             for j in range(first, last):
-                share += abs(recipes[slots[j], heir]) if slots[j] >= 0 else 0.0
+                share += abs(recipes[heir, slots[j]]) if slots[j] >= 0 else 0.0
             if share > 1e-7 and not first <= aliased[heir] < last:
                 heirs += 1
                 members[heirs] = heir
@@ -80,7 +80,7 @@ def price_removals(state: State, falls: Floats, dfs: Ints) -> int:
                 write, row = size * (size + 1) // 2, inverse[slots[j]][:k]
                 members[size], space[write] = slots[j], dot(row, fitted)
                 for i in range(1, heirs + 1):
-                    space[write + i] = recipes[slots[j], members[i]]
+                    space[write + i] = recipes[members[i], slots[j]]
                 for i in range(heirs + 1, size + 1):
                     space[write + i] = dot(row, inverse[members[i]])
         lost = eliminate(space, 0, 0, size, size - heirs)
