@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn import linear_model
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -25,6 +26,7 @@ from shrinkage import (
     fit_path,
 )
 from tests.oracles import dense, exact_fit, off_by
+from tests.penalties.problems import precise_fit
 
 pytestmark = pytest.mark.usefixtures("route")
 
@@ -386,3 +388,14 @@ def test_more_unpenalised_columns_than_rows_interpolate(route, seed, l1_ratio):
     path = fit_path(X, y, l1_ratio, 20, penalty_factor=factors)
     assert not path.coefs[:, factors > 0].any()
     np.testing.assert_allclose(path.predict(X) - y[:, None], 0, atol=1e-4)
+
+
+@pytest.mark.parametrize("estimator", [LassoCV(), Lasso(1e-3), Lasso(1.0)], ids=repr)
+def test_raw_tenth_powers_reach_the_precise_fit(route, estimator):
+    rng = np.random.default_rng(0)
+    t = 10 * rng.random(100)
+    X, y = t[:, None] ** np.arange(1, 11), np.sin(t) + 0.01 * rng.normal(size=100)
+    model = clone(estimator).fit(X, y)
+    precise = precise_fit(X, y, model.coef_, model.solution_.alphas[0], np.arange(10)[:, None])
+    # A gap of 1e-9 allows this much.
+    assert np.mean((model.predict(X) - precise) ** 2) <= 1e-9 * y.var()

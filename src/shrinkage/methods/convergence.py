@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 
+from shrinkage.arrays import Mask
 from shrinkage.errors import ConvergenceWarning
 from shrinkage.results import Path
 
@@ -13,12 +14,17 @@ DESCENT_TOLERANCE, DESCENT_COLUMNS = 1e-7, 1000
 MAX_ITER = 10_000
 
 
+def misses(path: Path, tol: float | None) -> Mask:
+    """Which steps have a gap above their tolerance."""
+    missed = ~(path.gaps <= (tol or EXACT_TOLERANCE))
+    if missed.any() and not tol:
+        missed &= ~((path.gaps <= DESCENT_TOLERANCE) & (path.n_nonzero >= DESCENT_COLUMNS))
+    return missed
+
+
 def missed_gap(path: Path, tol: float | None) -> float:
     """The largest gap among the steps that miss their tolerance; zero if none does."""
-    if path.gaps.max(initial=0.0) <= (tol or EXACT_TOLERANCE):
-        return 0.0
-    default = np.where(path.n_nonzero >= DESCENT_COLUMNS, DESCENT_TOLERANCE, EXACT_TOLERANCE)
-    return float(np.max(path.gaps, where=~(path.gaps <= (tol or default)), initial=0.0))
+    return float(path.gaps.max(where=misses(path, tol), initial=0.0))
 
 
 def warn_if_missed(gap: float) -> None:

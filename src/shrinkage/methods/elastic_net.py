@@ -17,6 +17,7 @@ from shrinkage.methods.convergence import (
     DESCENT_TOLERANCE,
     EXACT_TOLERANCE,
     MAX_ITER,
+    misses,
 )
 from shrinkage.methods.penalty import (
     Penalty,
@@ -104,7 +105,7 @@ class ElasticNetSolver:
         n_sparse = int(np.count_nonzero(falling * self.penalty.l1_ratio))
         if n_sparse < len(alphas) and self.penalty.is_bounded:
             n_sparse = len(alphas)
-        parts = [self._sparse_path(falling[:n_sparse], warm)] if n_sparse else []
+        parts = [self._mended(self._sparse_path(falling[:n_sparse], warm))] if n_sparse else []
         if len(smooth := falling[n_sparse:]):
             totals = smooth * self.gram.weight / self.penalty.y_scale
             ridge = ridge_path(self.gram, totals, replace(self.penalty, y_scale=1.0))
@@ -168,6 +169,25 @@ class ElasticNetSolver:
             iterations=whole.rounds[keep],
             solver=self,
         )
+
+    def _mended(self, path: Path) -> Path:
+        """Where G lacks the digits for a step, solve it again from the rows, as single groups."""
+        gram, tol = self.gram, self.tol and max(self.tol, EXACT_TOLERANCE)
+        missed = misses(path, tol) & (path.iterations < self.max_iter)
+        if not missed.any() or not gram.may_reread or self.penalty.is_bounded:
+            return path
+        # Most fits never need these kernels, so they should not wait for them.
+        from shrinkage.methods.groups.driver import grouped_path
+        from shrinkage.methods.groups.layout import Layout
+
+        layout = Layout(gram, list(np.arange(gram.n_columns)[:, None]), self.penalty)
+        if not len(layout.members):
+            return path
+        again = grouped_path(layout, path.alphas[missed], tol, self.max_iter)
+        steps = np.arange(len(path))
+        better = again.gaps < path.gaps[missed]
+        steps[np.flatnonzero(missed)[better]] = len(path) + np.flatnonzero(better)
+        return stack_paths([path, again]).take(steps)
 
     def _task(self, terms: Terms, alphas: Floats, start: Floats) -> Task:
         return Task(terms, alphas, start, float(self.gram.yy), self.max_iter)

@@ -5,16 +5,43 @@ from functools import partial
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.methods.convergence import EXACT_TOLERANCE
 from shrinkage.methods.groups.layout import Layout
 from shrinkage.methods.groups.walk import REMEMBERED, Walk
-from shrinkage.methods.screening import Batch, screen
+from shrinkage.methods.screening import Batch, bridged, screen
 from shrinkage.problem.gram import FullGram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.problem import outgrew_lazy_route
 from shrinkage.problem.working_set import WorkingSet
+from shrinkage.results import Path, on_shared_columns
+
+_ROUGH_TOLERANCE = 1e-2
 
 
-class Driver:
+def grouped_path(layout: Layout, wanted: Floats, tol: float | None, max_iter: int) -> Path:
+    """The solutions at falling, positive alphas."""
+    alphas, is_wanted = bridged(layout.largest_alpha, wanted)
+    lead = int(is_wanted.argmax())
+    if lead:  # After a long stride the columns are a guess, so find them roughly first.
+        alphas = np.insert(alphas, lead, wanted[0])
+        is_wanted, lead = np.insert(is_wanted, lead, False), lead + 1
+    tolerances = np.where(is_wanted, tol or EXACT_TOLERANCE, _ROUGH_TOLERANCE)
+    driver = _Driver(layout, alphas, tolerances, max_iter)
+    driver.advance_to(lead)
+    driver.advance_to(len(alphas))
+
+    completed = [layout.completed(batch.columns, batch.coefs) for batch in driver.batches]
+    columns, coefs = on_shared_columns([(c, b.transpose(0, 2, 1)) for c, b in completed])
+    losses, gaps, sweeps = (
+        np.concatenate([getattr(batch, name) for batch in driver.batches])[is_wanted]
+        for name in ("losses", "gaps", "rounds")
+    )
+    return layout.gram.path(
+        columns, coefs[is_wanted], losses, alphas=wanted, gaps=gaps, iterations=sweeps
+    )
+
+
+class _Driver:
     """Collects verified `batches`, whose coefficients are (alphas, targets, columns)."""
 
     def __init__(self, layout: Layout, alphas: Floats, tolerances: Floats, max_iter: int) -> None:

@@ -7,26 +7,24 @@ With several targets |b_g| spans them all, so groups of one column give the mult
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.methods.convergence import EXACT_TOLERANCE, MAX_ITER, missed_gap
+from shrinkage.methods.convergence import MAX_ITER
 from shrinkage.methods.elastic_net import ElasticNetSolver
-from shrinkage.methods.groups.driver import Driver
+from shrinkage.methods.groups.driver import grouped_path
 from shrinkage.methods.groups.layout import Layout
 from shrinkage.methods.groups.newton import divergence
 from shrinkage.methods.penalty import Penalty
-from shrinkage.methods.screening import bridged
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.problem import work_of
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import Path, on_shared_columns, stack_paths, stack_targets
+from shrinkage.results import Path, stack_paths, stack_targets
 from shrinkage.threads import budget, parallel_map
 
-_ROUGH_TOLERANCE = 1e-2
 # A thread must first find its way to its largest alpha, which costs as much as some ten others.
 _LEAST_STRETCH = 25
 
@@ -53,9 +51,7 @@ class GroupSolver:
 
     def grid(self, count: int = 100, eps: float = 1e-3) -> Floats:
         """Log-spaced alphas from the smallest that drops every group down to `eps` of it."""
-        layout = self.layout
-        largest = np.max(layout.pulls(layout.xy) / layout.weights, initial=0.0)
-        return (largest / (self.penalty.l1_ratio or 1e-3) or 1.0) * np.geomspace(1, eps, count)
+        return self.layout.largest_alpha * np.geomspace(1, eps, count)
 
     def path(self, alphas: Floats) -> Path:
         """The solutions, in the order of `alphas`."""
@@ -83,11 +79,9 @@ class GroupSolver:
 
     def _sparse_path(self, falling: Floats) -> Path:
         if self._is_elastic_net:
-            path = self._plain_path(falling)
-            # The lasso's own solver is the faster, but cannot go back to the rows for digits.
-            if not (missed_gap(path, self.tol) and len(self.layout.members)):
-                return path
-        return stack_paths(parallel_map(self._grouped_path, self._stretches(falling)))
+            return self._plain_path(falling)
+        solve = partial(grouped_path, self.layout, tol=self.tol, max_iter=self.max_iter)
+        return stack_paths(parallel_map(solve, self._stretches(falling)))
 
     def _stretches(self, falling: Floats) -> list[Floats]:
         """The alphas for each thread. Smaller ones cost more, so later stretches are shorter."""
@@ -103,27 +97,6 @@ class GroupSolver:
                 ElasticNetSolver(one, penalty, self.tol, self.max_iter).path(alphas)
                 for one in singles
             ]
-        )
-
-    def _grouped_path(self, wanted: Floats) -> Path:
-        alphas, is_wanted = bridged(float(self.grid(1)[0]), wanted)
-        lead = int(is_wanted.argmax())
-        if lead:  # After a long stride the columns are a guess, so find them roughly first.
-            alphas = np.insert(alphas, lead, wanted[0])
-            is_wanted, lead = np.insert(is_wanted, lead, False), lead + 1
-        tolerances = np.where(is_wanted, self.tol or EXACT_TOLERANCE, _ROUGH_TOLERANCE)
-        driver = Driver(self.layout, alphas, tolerances, self.max_iter)
-        driver.advance_to(lead)
-        driver.advance_to(len(alphas))
-
-        completed = [self.layout.completed(batch.columns, batch.coefs) for batch in driver.batches]
-        columns, coefs = on_shared_columns([(c, b.transpose(0, 2, 1)) for c, b in completed])
-        losses, gaps, sweeps = (
-            np.concatenate([getattr(batch, name) for batch in driver.batches])[is_wanted]
-            for name in ("losses", "gaps", "rounds")
-        )
-        return self.gram.path(
-            columns, coefs[is_wanted], losses, alphas=wanted, gaps=gaps, iterations=sweeps
         )
 
     def _df(self, step: Path) -> float:

@@ -24,6 +24,7 @@ class Layout:
         members: The penalised columns that can move, group by group.
         owners: Each column's group, or −1.
         xy, yy: (targets, columns) and (targets,), after the projection.
+        largest_alpha: The smallest that drops every group.
     """
 
     def __init__(self, gram: Gram, groups: Sequence[Ints], penalty: Penalty) -> None:
@@ -55,10 +56,12 @@ class Layout:
         self.members = columns[self.in_order(columns)]
         self.weights = weights[present]
         self.l1 = penalty.l1_ratio * self.weights
-        self.l2 = (1 - penalty.l1_ratio) * self.weights / np.sqrt(counts[present])
+        self.l2 = (1 - penalty.l1_ratio) / penalty.y_scale * self.weights / np.sqrt(counts[present])
         self.lengths = 1 / gram.penalty_scales
         starts = np.cumsum(self.sizes) - self.sizes
         self._shortest = np.minimum.reduceat(self.lengths[self.members], starts)
+        largest = np.max(self.pulls(self.xy) / self.weights, initial=0.0)
+        self.largest_alpha = float(largest / (penalty.l1_ratio or 1e-3)) or 1.0
 
     def pulls(self, gradients: Floats) -> Floats:
         """(steps, groups) norms, for gradients that end in (targets, columns)."""
