@@ -14,7 +14,8 @@ from sklearn.model_selection import LeaveOneOut
 
 from shrinkage import InputError, PCRegression, PLSRegression
 from shrinkage.methods import lanczos
-from shrinkage.methods.components import base, partial, principal
+from shrinkage.methods.components import partial, principal
+from shrinkage.problem.lazy import LazyGram
 from tests.oracles import exact_fit, off_by
 from tests.shared import reference
 
@@ -30,8 +31,7 @@ def sample(seed=0, n=60, p=8, targets=None):
 
 @BOTH
 @pytest.mark.parametrize("case", ["raw", "std"])
-def test_gasoline_matches_r(kind, case, route, monkeypatch):
-    monkeypatch.setattr(base, "SMALL_DATA", 0)
+def test_gasoline_matches_r(kind, case, route):
     answers, X, y = reference("plsr_gasoline" if kind is PLSRegression else "pcr_gasoline")
     expected = answers["cases"][case]
     model = kind(10, scale=case == "std").fit(X, y)
@@ -73,8 +73,8 @@ def test_pls_within_the_rows_gives_the_same_components(rank, targets, scale, mon
     X, y = sample(1, 40, 300, targets)
     X, weights = X[np.arange(40) % rank], np.arange(40) % 7
     expected = PLSRegression(8, scale=scale).fit(X, y, weights)
-    monkeypatch.setattr(partial, "SMALL_DATA", 0)
-    monkeypatch.setattr(base, "one_pass_product", None)  # It must not be reached.
+    monkeypatch.setattr(partial, "_SMALL_DATA", 0)
+    monkeypatch.setattr(LazyGram, "multiply", None)  # It must not be reached.
     model = PLSRegression(8, scale=scale).fit(X, y, weights)
     for name in "coef_", "x_weights_", "x_rotations_", "x_loadings_", "y_loadings_":
         assert_allclose(getattr(model, name), getattr(expected, name), 1e-7, 1e-10, err_msg=name)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -43,6 +44,11 @@ class LinearModel(RegressorMixin, BaseEstimator):
     coef_: Floats
     intercept_: Any
     solution_: Path
+
+    @property
+    def sparse_coef_(self) -> Any:
+        """`coef_` as a sparse matrix."""
+        return sparse.csr_matrix(np.atleast_2d(self.coef_))
 
     def predict(self, X: Any) -> Floats:
         """Predict the target for each row of X. A Dask array gives a lazy Dask array."""

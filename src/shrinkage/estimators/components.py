@@ -25,13 +25,11 @@ from shrinkage.methods.components import (
 from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.problem import Problem
 
-# One component costs about as much as the cross-products of this many columns with all the rest.
-_COLUMNS_A_COMPONENT = 50
-
 
 class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
     _components: ClassVar[Callable[[Gram, int], Components]]
     _tune: ClassVar[Callable[..., Curve]]
+    _by_products: ClassVar[bool]  # whether a component takes one product with G, and no more of it
     __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -48,7 +46,7 @@ class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearM
             problem = folds.problem
         else:
             folds, size = None, min(count("n_components", self.n_components), source.n_columns)
-            problem = Problem(source, scaling, size * _COLUMNS_A_COMPONENT < source.n_columns)
+            problem = Problem(source, scaling, products=size if self._by_products else np.inf)
 
         def solve() -> tuple[Gram, Curve | None, Components]:
             gram = problem.gram()
@@ -129,7 +127,7 @@ class PLSRegression(_ComponentModel):
     ((100, 2), 4)
     """
 
-    _components, _tune = partial_least_squares, tune_pls
+    _components, _tune, _by_products = partial_least_squares, tune_pls, True
 
     def __init__(
         self,
@@ -216,7 +214,7 @@ class PCRegression(_ComponentModel):
     3
     """
 
-    _components, _tune = principal_components, tune_pcr
+    _components, _tune, _by_products = principal_components, tune_pcr, False
 
     def __init__(
         self,

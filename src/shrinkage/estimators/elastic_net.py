@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from shrinkage.arrays import Floats
 from shrinkage.estimators.arguments import flag, number, stopping_from
@@ -89,11 +88,6 @@ class ElasticNet(LinearModel):
         gaps = np.array([objective_gap(fit) for fit in fits])
         self.n_iter_, self.dual_gap_ = (rounds, gaps) if len(fits) > 1 else (rounds[0], gaps[0])
         return self._adopt(stack_targets(fits), source)
-
-    @property
-    def sparse_coef_(self) -> Any:
-        """`coef_` as a sparse matrix."""
-        return sparse.csr_matrix(np.atleast_2d(self.coef_))
 
     def path(self, X: Any, y: Any, **options: Any) -> tuple[Floats, Floats, Floats]:
         """(alphas, coefficients by column, gaps) without an intercept, as in scikit-learn."""

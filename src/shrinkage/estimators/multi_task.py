@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.elastic_net_cv import DEFAULT_EPS
@@ -16,11 +15,6 @@ class _MultiTask(LinearModel):
     _several_targets = True
     column_groups = groups = None
     l1_ratio = 1.0
-
-    @property
-    def sparse_coef_(self) -> Any:
-        """`coef_` as a sparse matrix."""
-        return sparse.csr_matrix(np.atleast_2d(self.coef_))
 
     def _adopt(self, solution: Path, source: Source, missed: float = 0.0) -> Self:
         super()._adopt(solution, source, missed)

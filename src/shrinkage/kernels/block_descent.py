@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels import cholesky, lanes, optimality, rows
 from shrinkage.kernels.cholesky import extend, solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.optimality import GRADIENT_NOISE
@@ -32,7 +31,7 @@ class Groups(NamedTuple):
     y_norm: float
 
 
-@kernel(cholesky, lanes, optimality, rows)
+@kernel()
 def descend(
     matrix: Floats,
     by_rows: bool,

@@ -8,14 +8,13 @@ earlier ones: it takes no part in later rows, and solves give it zero.
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.kernels import lanes
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.lanes import LANES, aligned, load, store, zero_like
 
 _PANEL, _TILE = 32, 8
 
 
-@kernel(lanes)
+@kernel()
 def extend(factor: Floats, start: int, stop: int, tolerance: float) -> None:
     """Turn rows `start:stop`, which hold the matrix's lower triangle, into rows of L.
 

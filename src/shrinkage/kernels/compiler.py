@@ -3,23 +3,22 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numba
 
 # Lets sums vectorise, but keeps infinities, which bounds rely on.
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}
+# Numba's cache only watches a kernel's own file, and not those of the kernels that it calls.
+_STAMP = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 
 def kernel(
-    *calls: ModuleType, reorder: bool = True, inner: bool = False, allocates: bool = True
+    reorder: bool = True, inner: bool = False, allocates: bool = True
 ) -> Callable[[Callable[..., Any]], Any]:
     """Compile a function on first use.
 
     Args:
-        calls: Other kernel modules that it calls. Numba's cache only watches the kernel's own
-            file, so their contents go into the name that it is cached under.
         reorder: Whether floating-point operations may be regrouped.
         inner: It is only called by other kernels, which spares compiling its Python wrapper.
         allocates: Whether it makes or returns arrays. If not, it is spared an atomic count of
@@ -27,8 +26,7 @@ def kernel(
     """
 
     def decorate(function: Callable[..., Any]) -> Any:
-        for module in calls:
-            function.__qualname__ += f"_{zlib.crc32(Path(str(module.__file__)).read_bytes()):x}"
+        function.__qualname__ += f"_{_STAMP:x}"
         options: dict[str, Any] = {
             "nogil": True,
             "error_model": "numpy",

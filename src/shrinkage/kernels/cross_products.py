@@ -7,14 +7,13 @@ quicker than BLAS, which would repack it. Other processors get B by rows, for BL
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels import lanes
 from shrinkage.kernels.compiler import kernel
-from shrinkage.kernels.lanes import LANES, load, store, zero_like
+from shrinkage.kernels.lanes import LANES, Lanes, load, store, zero_like
 
 TILE_WIDTH = 24
 
 
-@kernel(lanes)
+@kernel()
 def write_block(
     x: Floats,
     by_column: bool,
@@ -52,7 +51,7 @@ def write_block(
             store(block, i * down + strip_at * across, root_weights[i] * load(pieces, strip_at))
 
 
-@kernel(lanes, allocates=False)
+@kernel(allocates=False)
 def add_strip_products(total: Floats, block: Floats, height: int, width: int) -> None:
     """Add B'B to the lower triangle of `total`, in tiles of 8 × 24. It needs eight lanes."""
     per_row = len(total) // LANES
@@ -80,6 +79,6 @@ def add_strip_products(total: Floats, block: Floats, height: int, width: int) ->
 
 
 @kernel(inner=True, allocates=False)
-def _add_down(total: Floats, at: int, step: int, sums: tuple[lanes.Lanes, ...]) -> None:
+def _add_down(total: Floats, at: int, step: int, sums: tuple[Lanes, ...]) -> None:
     for k in range(len(sums)):
         store(total, at + k * step, load(total, at + k * step) + sums[k])

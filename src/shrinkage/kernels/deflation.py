@@ -8,12 +8,11 @@ those of A, which is Z with each column times its `stretch`.
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.kernels import vectors
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.vectors import add, add_rows, dot, dot_rows
 
 
-@kernel(vectors)
+@kernel()
 def propose(found: Floats, k: int, covariances: Floats, mixture: Floats, stretch: Floats) -> Floats:
     """Set the weight and rotation of component k, from a mixture of the targets.
 
@@ -47,7 +46,7 @@ def propose(found: Floats, k: int, covariances: Floats, mixture: Floats, stretch
     return direction
 
 
-@kernel(vectors, allocates=False)
+@kernel(allocates=False)
 def deflate(
     found: Floats,
     k: int,

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels import lanes, optimality, sparse
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.lanes import (
     any_positive,
@@ -39,7 +38,7 @@ class State(NamedTuple):
     mixing: Floats  # SWEEPS² + SWEEPS rows of scratch
 
 
-@kernel(lanes, optimality, sparse)
+@kernel()
 def descend(
     z: Design,
     terms: Terms,

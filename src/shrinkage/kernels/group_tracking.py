@@ -17,7 +17,6 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels import block_descent, cholesky, lanes, optimality, rows
 from shrinkage.kernels.block_descent import Groups, allowances
 from shrinkage.kernels.cholesky import delete, extend, solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
@@ -39,7 +38,7 @@ class Factors(NamedTuple):
     directions: Floats  # the row of each member's V, as (targets, members)
 
 
-@kernel(block_descent, cholesky, lanes, optimality, rows)
+@kernel()
 def converge(
     matrix: Floats,
     target: Floats,

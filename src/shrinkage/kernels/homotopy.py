@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.kernels import cholesky
 from shrinkage.kernels.cholesky import delete, extend, solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
 
@@ -37,7 +36,7 @@ class Rules(NamedTuple):
     aliased_share: float
 
 
-@kernel(cholesky)
+@kernel()
 def follow(
     matrix: Floats,
     xy: Floats,

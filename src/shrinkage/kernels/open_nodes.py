@@ -8,7 +8,6 @@ import numpy as np
 from numba import uint64
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels import branch_and_bound, elimination
 from shrinkage.kernels.branch_and_bound import (
     DEPTH,
     DROPPED,
@@ -23,7 +22,7 @@ from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.elimination import ALIASED, row_at
 
 
-@kernel(branch_and_bound, elimination)
+@kernel()
 def explore(
     matrix: Floats, starts: Ints, goal: Goal, found: Found, stack: Ints, height: int, quota: float
 ) -> tuple[int, float]:

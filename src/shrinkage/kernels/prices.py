@@ -7,7 +7,6 @@ is not allowed, and returns the first term with the largest, or −1. `dfs` gets
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels import elimination, tableau, vectors
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.elimination import ALIASED, eliminate, row_at
 from shrinkage.kernels.tableau import State
@@ -17,7 +16,7 @@ from shrinkage.kernels.vectors import add_rows, dot, dot_rows
 _TILE = 128
 
 
-@kernel(elimination, tableau)
+@kernel()
 def price_additions(state: State, falls: Floats, dfs: Ints) -> int:
     """Of the terms outside the model that would raise its rank."""
     pulls, variances, starts, tally = state.pulls, state.variances, state.starts, state.tally[0]
@@ -44,7 +43,7 @@ def price_additions(state: State, falls: Floats, dfs: Ints) -> int:
     return first_largest(falls)
 
 
-@kernel(elimination, tableau, vectors)
+@kernel()
 def price_removals(state: State, falls: Floats, dfs: Ints) -> int:
     """Of the terms in the model that are not forced. Its aliased columns may take over from one."""
     inverse, slots, starts, tally = state.inverse, state.slots, state.starts, state.tally[0]
@@ -92,7 +91,7 @@ def price_removals(state: State, falls: Floats, dfs: Ints) -> int:
     return first_largest(falls)
 
 
-@kernel(elimination, tableau, vectors)
+@kernel()
 def price_swaps(state: State, owners: Ints, falls: Floats) -> int:
     """Of the terms that might gain if one of their columns replaced a lone one.
 

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from shrinkage.arrays import Floats, Mask
-from shrinkage.kernels import cholesky
 from shrinkage.kernels.cholesky import delete, extend, solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
 
 
-@kernel(cholesky)
+@kernel()
 def refit_supports(
     gram: Floats,
     xy: Floats,

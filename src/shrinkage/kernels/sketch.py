@@ -3,7 +3,6 @@
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels import lanes
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.lanes import LANES, load, store, zero_like
 
@@ -13,7 +12,7 @@ STEPS = 32_000  # from a column's origin to its farthest value
 _ROWS = 8
 
 
-@kernel(lanes)
+@kernel()
 def round_columns(
     x: Floats,
     by_column: bool,
@@ -56,7 +55,7 @@ def round_columns(
                         words[np.uint64(first + strip), np.uint64(top + i), k] = word
 
 
-@kernel(lanes)
+@kernel()
 def multiply_outwards(
     strips: Floats,
     tiles: Floats,

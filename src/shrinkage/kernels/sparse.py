@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels import lanes
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.lanes import Lanes, load, store, zero_like
 
@@ -45,7 +44,7 @@ def subtract(x: Compressed, j: int, amount: Lanes, vector: Floats) -> None:
         store(vector, x.rows[k], load(vector, x.rows[k]) - x.values[k] * amount)
 
 
-@kernel(lanes, allocates=False)
+@kernel(allocates=False)
 def correlate(
     x: Compressed, vector: Floats, scratch: Floats, out: Floats, start: int, stop: int
 ) -> None:
@@ -56,7 +55,7 @@ def correlate(
             out[lane, j] = scratch.flat[lane]
 
 
-@kernel(lanes, allocates=False)
+@kernel(allocates=False)
 def multiply(z: Design, coefs: Floats, residual: Floats, out: Floats) -> None:
     """Fill `out` with Z'Z·coefs. `residual` is scratch, and starts as zeros."""
     shift = 0.0

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels import branch_and_bound, elimination, prices, tableau, vectors
 from shrinkage.kernels.branch_and_bound import TIE
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.prices import first_largest, price_additions, price_removals, price_swaps
@@ -40,7 +39,7 @@ class Book(NamedTuple):
     max_size: int
 
 
-@kernel(branch_and_bound, tableau, vectors, allocates=False)
+@kernel(allocates=False)
 def offer(state: State, book: Book) -> None:
     """Write the model in the book, if it sets a record."""
     tally, losses, dfs, best = state.tally[0], book.losses, book.dfs, len(book.losses) - 1
@@ -65,7 +64,7 @@ def offer(state: State, book: Book) -> None:
                 coefs[state.active[i]] = dot(state.inverse[i][:df], state.fitted)
 
 
-@kernel(branch_and_bound, elimination, prices, tableau, vectors)
+@kernel()
 def splice(
     state: State,
     book: Book,

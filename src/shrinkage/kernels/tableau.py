@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels import elimination, vectors
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.elimination import ALIASED
 from shrinkage.kernels.vectors import add, add_rows
@@ -40,7 +39,7 @@ class State(NamedTuple):
     forced: Mask
 
 
-@kernel(elimination, vectors, allocates=False)
+@kernel(allocates=False)
 def move(state: State, term: int, rows: Floats, row_of: Ints) -> None:
     """Add a term, or remove it if it is in. Row j of G is `rows[row_of[j]]`.
 

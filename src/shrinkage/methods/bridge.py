@@ -29,6 +29,7 @@ _MAX_STEPS, _MAX_NEWTON = 100, 50
 # The longest step, and the most that it may move b + σ·A'r in multiples of b. A longer one buries b
 # in rounding, so bold steps are kept for columns so collinear that the others make no headway.
 _CAREFUL, _BOLD = (1e11, 1e3), (1e20, 1e6)
+_GENTLE = (1e3, 1e3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +75,7 @@ class BridgeSolver:
         if isinstance(gram, LazyGram) and gram.n_rows < len(columns):
             return columns, gram.gather(columns).dense(), gram.y, 0.0
         triangle = triangulate(gram.full(), columns)
-        rows = np.hstack([triangle.upper, triangle.upper @ triangle.dependence]).T
-        columns = np.concatenate([triangle.kept, triangle.aliased])
+        rows = triangle.root(gram.n_columns).T[columns]
         return columns, rows, triangle.projections, float(triangle.loss)
 
     def _is_plain(self, alpha: float) -> bool:
@@ -97,9 +97,15 @@ class BridgeSolver:
             coefs, bold = _minimise(rows, y, penalty, coefs, _BOLD)
             coefs, last = _minimise(rows, y, penalty, coefs, _CAREFUL)
             steps += bold + last
-        residual = y - coefs @ rows
-        noise = GRADIENT_NOISE * (np.sqrt(gram.yy) + np.abs(coefs).sum())
-        gap = penalty.gap(coefs, rows @ residual, float(residual @ residual), noise)
+
+        def gap_of(coefs: Floats) -> float:
+            residual = y - coefs @ rows
+            noise = GRADIENT_NOISE * (np.sqrt(gram.yy) + np.abs(coefs).sum())
+            return penalty.gap(coefs, rows @ residual, float(residual @ residual), noise)
+
+        if gap_of(coefs) > 1e-11 * gram.yy:  # Short steps clear the rounding that long ones leave.
+            coefs = min(coefs, _minimise(rows, y, penalty, coefs, _GENTLE)[0], key=gap_of)
+        gap, residual = gap_of(coefs), y - coefs @ rows
         loss = np.array([unexplained + residual @ residual])
         gaps, rounds = np.array([gap]), np.array([steps])
         return gram.path(

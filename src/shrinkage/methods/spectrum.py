@@ -162,8 +162,7 @@ class _Deflated:
     def from_triangle(self) -> Spectrum:
         start = len(self.free.kept)
         whole = triangulate(self.gram, np.concatenate([self.free.kept, self.columns]))
-        root = np.zeros((len(whole.kept), self.gram.n_columns))
-        root[:, whole.kept], root[:, whole.aliased] = whole.upper, whole.upper @ whole.dependence
+        root = whole.root(self.gram.n_columns)
         values, rotation, basis = self._jacobi(root[start:, self.columns])
         projections = whole.projections.reshape(len(root), -1)[start:]
         return self._spectrum(values, rotation.T @ projections, lambda amounts: amounts @ basis)

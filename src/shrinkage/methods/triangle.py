@@ -35,6 +35,12 @@ class Triangle:
     loss: Floats  # |ỹ − QQ'ỹ|², for each target
     condition: float  # an estimate for G[kept][:, kept]
 
+    def root(self, n_columns: int) -> Floats:
+        """Q'Z: (kept, n_columns), with zeros for the columns that were not factored."""
+        root = np.zeros((len(self.kept), n_columns))
+        root[:, self.kept], root[:, self.aliased] = self.upper, self.upper @ self.dependence
+        return root
+
     def solve(self, right: Floats, transposed: bool = False) -> Floats:
         """R⁻¹ `right`, or R⁻ᵀ `right`."""
         return _solve(self.upper, right, transposed)
@@ -92,6 +98,8 @@ def _confirmed(gram: Gram, triangle: Triangle) -> Triangle | None:
     """
     if not gram.varies[triangle.aliased].any():
         return triangle
+    if not gram.source.is_local:  # The pass is what costs, and a refusal would take another.
+        return None
     k, columns = len(triangle.kept), np.append(triangle.kept, triangle.aliased)
 
     def misfit(block: Block) -> Floats:

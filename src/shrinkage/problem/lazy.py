@@ -106,6 +106,11 @@ class LazyGram(Gram):
         return gathered.cross(gathered)
 
     def multiply(self, coefs: Floats, columns: Ints | None = None) -> Floats:
+        if columns is None and len(coefs) == 1:
+            slopes, weights = coefs[0] * self.factors, self.root_weights**2
+            product = self.source.scatter_times(self.rows, weights, self.means, slopes)
+            if product is not None:
+                return product[None] * self.factors
         fitted = self.combine(coefs) if columns is None else self.gather(columns).combine(coefs)
         return self.correlate(fitted)
 

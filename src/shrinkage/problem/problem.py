@@ -23,17 +23,20 @@ Route = Literal["full", "lazy"]
 _FEW_COLUMNS = 256
 # From this many, and this much work, a method that uses few of them gains by not forming the rest.
 _MANY_COLUMNS, _COSTLY_PRODUCTS = 700, 1.5e9
+# A pass over X costs about as much as the cross-products of this many columns with all the rest.
+_COLUMNS_A_PASS = 50
 # An error computed from moments is trusted while it exceeds this share of its terms' size.
 _CANCELLED = 1e-8
 
 
-def choose_route(source: Source, sparse_model: bool = False) -> Route:
+def choose_route(source: Source, sparse_model: bool = False, products: float = np.inf) -> Route:
     """Hold all cross-products unless they would outweigh the data, or mostly go unused."""
     p = source.n_columns
     if p <= _FEW_COLUMNS or not isinstance(source, ColumnSource):
         return "full"
     is_costly = p >= _MANY_COLUMNS and source.n_rows * p * p >= _COSTLY_PRODUCTS
-    if sparse_model and is_costly and source.is_local:
+    few_products = (products + 3) * _COLUMNS_A_PASS < p
+    if source.is_local and (few_products or (sparse_model and is_costly)):
         return "lazy"
     affordable = 8 * _values_of_moments(source) <= memory_limit() / 2
     return "full" if affordable and source.n_rows >= p and p * p <= 8 * source.n_stored else "lazy"
@@ -72,13 +75,16 @@ class Problem:
 
     Args:
         sparse_model: The method is expected to use few of the columns.
+        products: The method only multiplies this many vectors by G.
     """
 
     holds_rows = True  # as its source does
 
-    def __init__(self, source: Source, scaling: Scaling, sparse_model: bool = False) -> None:
+    def __init__(
+        self, source: Source, scaling: Scaling, sparse_model: bool = False, products: float = np.inf
+    ) -> None:
         self.source, self.scaling = source, scaling
-        self.route = choose_route(source, sparse_model)
+        self.route = choose_route(source, sparse_model, products)
         self._by_cell: list[Moments] | None = None
         self._lock = threading.Lock()
         self._sketches: WeakSet[Sketch] = WeakSet()

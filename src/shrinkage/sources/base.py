@@ -201,6 +201,12 @@ class ColumnSource(Source):
             check_stop()
             yield columns[start : start + size]
 
+    def scatter_times(
+        self, rows: Ints, weights: Floats, means: Floats, vector: Floats
+    ) -> Floats | None:
+        """C'·diag(weights)·C·vector for C = X[rows] − means, if that takes only one pass."""
+        return None
+
     def sketch(self, origin: Floats) -> Sketch | None:
         """A rounded copy of X − origin; None if passes over it would be no quicker."""
         return None

@@ -11,6 +11,7 @@ import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.kernels.dense import add_row_mixtures, gather_scaled, sums_about
+from shrinkage.kernels.one_pass import scatter_times
 from shrinkage.kernels.scatter import centred_symmetric
 from shrinkage.sources.base import Cells, ColumnSource, as_slice, precision_of
 from shrinkage.sources.columns import DenseColumns
@@ -191,6 +192,18 @@ class DenseSource(ColumnSource):
                 shares(len(rows), values.size * 30.0),
             )
         return DenseColumns(values)
+
+    def scatter_times(
+        self, rows: Ints, weights: Floats, means: Floats, vector: Floats
+    ) -> Floats | None:
+        if not self._kernel_ready or self._by_column:
+            return None
+        x = self._stored(self.X)[0]
+        first, *others = parallel_map(
+            lambda part: scatter_times(x, rows[part], weights[part], means, vector),
+            shares(len(rows), self.n_stored),
+        )
+        return sum(others, first)
 
     def sketch(self, origin: Floats) -> Sketch | None:
         if not self._kernel_ready or self.n_stored < _WORTH_A_SKETCH:

@@ -10,10 +10,6 @@ from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.results import Path
-from shrinkage.sources.one_pass import one_pass_product
-
-#: With up to this many values of X, the overhead of a pass outweighs its arithmetic.
-SMALL_DATA = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +64,7 @@ def signs_of(vectors: Floats) -> Floats:
 
 def multiplier(gram: Gram) -> Callable[[Floats], Floats]:
     """The quickest way to multiply one row after another by G."""
-    if not isinstance(gram, LazyGram):
+    if not (isinstance(gram, LazyGram) and gram.is_sparse):
         return gram.multiply
-    if scatter := one_pass_product(gram.source, gram.rows, gram.root_weights**2, gram.means):
-        return lambda coefs: scatter(coefs[0] * gram.factors)[None] * gram.factors
-    if gram.source.n_stored > SMALL_DATA:
-        return gram.multiply
-    columns = gram.gather(np.arange(gram.n_columns))
-    return lambda coefs: columns.correlate(columns.combine(coefs))
+    columns = gram.gather(np.arange(gram.n_columns)).compressed()
+    return lambda coefs: columns.multiply(coefs[0])[None]

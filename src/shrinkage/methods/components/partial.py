@@ -10,7 +10,6 @@ from scipy.linalg import lapack
 from shrinkage.arrays import Floats
 from shrinkage.kernels.deflation import deflate, propose
 from shrinkage.methods.components.base import (
-    SMALL_DATA,
     Components,
     multiplier,
     signs_of,
@@ -28,6 +27,7 @@ _EXPLAINED = 1e-13
 _UNEVEN = 100.0  # a ratio of columns' spreads
 # One product with G costs about as much as the products of this many rows with all the rest.
 _ROWS_A_COMPONENT = 40
+_SMALL_DATA = 2**17  # With up to this many values of X, overhead outweighs arithmetic.
 
 
 def partial_least_squares(gram: Gram, count: int) -> Components:
@@ -79,7 +79,7 @@ def _within_rows(gram: LazyGram, stretch: Floats, found: Components) -> bool:
     """
     n, count = gram.n_rows, len(found.variances)
     cost = 3 + n * (1 + 2 * n / gram.n_columns) / _ROWS_A_COMPONENT  # in components
-    if count < cost or gram.is_sparse or gram.source.n_stored <= SMALL_DATA:
+    if count < cost or gram.is_sparse or gram.source.n_stored <= _SMALL_DATA:
         return False
     products = gram.row_products(stretch)
     factor, order, rank, _ = lapack.dpstrf(products, tol=1e-13 * products.trace(), lower=True)

@@ -149,11 +149,9 @@ class Layout:
         forced = self.forced.kept
         triangle = triangulate(self.gram, np.concatenate([forced, columns]), from_rows=True)
         rank, lead = len(triangle.kept), np.count_nonzero(np.isin(triangle.kept, forced))
-        whole = np.zeros((self.gram.n_columns, rank - lead + 1))
-        whole[triangle.kept, :-1] = triangle.upper[lead:].T
-        whole[triangle.aliased, :-1] = (triangle.upper[lead:] @ triangle.dependence).T
+        root = np.pad(triangle.root(self.gram.n_columns)[lead:], ((0, 1), (0, 0)))
         projections = triangle.projections.reshape(rank, len(self.yy))[lead:]
-        return whole[columns], np.vstack([projections, np.sqrt(triangle.loss)]).T
+        return root.T[columns], np.vstack([projections, np.sqrt(triangle.loss)]).T
 
     def _left_over(self, columns: Ints, coefs: Floats) -> Floats:
         return self._projections - by_step(coefs, self._overlap[:, columns].T)
