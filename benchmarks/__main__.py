@@ -12,6 +12,7 @@ from benchmarks.harness import JOBS, Unavailable, best_time
 
 
 def run(job, options):
+    """Print the job's times, and return its ratio if it has a peer."""
     race = job.prepare()
     race.ours()  # Compiles the kernels, or loads them.
     ours = best_time(race.ours)
@@ -34,8 +35,10 @@ def run(job, options):
         if not name.startswith("("):  # A name in brackets is shown for scale, and is no rival.
             fastest[name] = peer.seconds
         lines.append(f"    {name:16}{peer.seconds:10.4f} s  {race.quality(peer.result)}")
-    ratio = f"{min(fastest.values()) / ours.seconds:.1f}x the fastest peer, " if fastest else ""
-    print(f"{job.name}: {ratio}target {job.target}", *lines, sep="\n", flush=True)
+    ratio = min(fastest.values()) / ours.seconds if fastest else None
+    verdict = f"{ratio:.2f}x the fastest peer, " if ratio else ""
+    print(f"{job.name}: {verdict}target {job.target}", *lines, sep="\n", flush=True)
+    return ratio
 
 
 def main():
@@ -47,13 +50,17 @@ def main():
     options = parser.parse_args()
     for module in pkgutil.iter_modules(jobs.__path__):
         importlib.import_module(f"{jobs.__name__}.{module.name}")
+    ratios = {}
     for job in JOBS:
         if not any(fnmatch.fnmatch(job.name, pattern) for pattern in options.patterns):
             continue
         try:
-            print(job.name) if options.list else run(job, options)
+            ratios[job.name] = print(job.name) if options.list else run(job, options)
         except Unavailable as reason:
             print(f"{job.name}: not run: {reason}")
+    for ratio, name in sorted((ratio, name) for name, ratio in ratios.items() if ratio):
+        if ratio < 1:
+            print(f"slower than a peer: {ratio:.2f}x {name}")
 
 
 if __name__ == "__main__":

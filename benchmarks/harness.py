@@ -14,6 +14,7 @@ import numpy as np
 from scipy import io, sparse
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+PATIENCE = 0.5
 
 
 class Unavailable(Exception):
@@ -52,8 +53,8 @@ def register(name, target, prepare, *arguments):
     JOBS.append(Job(name, target, lambda: prepare(*arguments)))
 
 
-def best_time(call, patience=0.5):
-    """The shortest of as many runs as fit in `patience` seconds; one run, if it takes long."""
+def best_time(call):
+    """The shortest of as many runs as fit in `PATIENCE` seconds; one run, if it takes long."""
     times, started = [], time.perf_counter()
     while True:
         start = time.perf_counter()
@@ -62,7 +63,7 @@ def best_time(call, patience=0.5):
             return result
         times.append(time.perf_counter() - start)
         spent = time.perf_counter() - started
-        if spent > 8 * patience or (len(times) > 2 and spent > patience):
+        if spent > 4 * PATIENCE or (len(times) > 2 and spent > PATIENCE):
             return Timed(min(times), result)
 
 
@@ -79,7 +80,7 @@ def in_r(packages, call, result="0", setup="", **arrays):
         {"; ".join(_r_reader(name, array) for name, array in arrays.items())}
         {setup}
         times <- c()
-        while (length(times) < 1 || (sum(times) < 3 && length(times) < 200)) {{
+        while (length(times) < 1 || (sum(times) < {2 * PATIENCE} && length(times) < 200)) {{
             start <- Sys.time(); fit <- {call}
             times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
         }}
@@ -98,7 +99,7 @@ def in_adelie(call, result, setup="", **arrays):
             *(_python_reader(name, array) for name, array in arrays.items()),
             setup,
             "times = []",
-            "while sum(times) < 3 and len(times) < 200:",
+            f"while sum(times) < {2 * PATIENCE} and len(times) < 200:",
             f"    start = time.perf_counter(); fit = {call}",
             "    times.append(time.perf_counter() - start)",
             f"np.append(min(times), {result}).tofile('out')",
