@@ -17,6 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from shrinkage import (
     ElasticNet,
     ElasticNetCV,
+    GroupLasso,
     InputError,
     Lasso,
     LassoCV,
@@ -399,3 +400,14 @@ def test_raw_tenth_powers_reach_the_precise_fit(route, estimator):
     precise = precise_fit(X, y, model.coef_, model.solution_.alphas[0], np.arange(10)[:, None])
     # A gap of 1e-9 allows this much.
     assert np.mean((model.predict(X) - precise) ** 2) <= 1e-9 * y.var()
+
+
+@pytest.mark.filterwarnings("ignore::shrinkage.ConvergenceWarning")
+@pytest.mark.parametrize("make", [Lasso, lambda *a, **k: GroupLasso(*a, groups=2, **k)])
+@pytest.mark.parametrize("distance", [1e-5, 1e-6, 1e-7])
+def test_all_but_collinear_unpenalised_columns_both_stay(route, make, distance):
+    rng = np.random.default_rng(0)
+    X, hidden = rng.normal(size=(300, 20)), rng.normal(size=300)
+    X[:, 1] = X[:, 0] + distance * hidden
+    y = hidden + X[:, 5] + 0.1 * rng.normal(size=300)
+    assert make(0.01, penalty_factor=np.arange(20) > 1).fit(X, y).score(X, y) > 0.99

@@ -160,3 +160,11 @@ def test_a_postcode_gets_levels_and_not_a_slope(name):
     assert "gzip" in model.coefficients
     written_out = table.assign(**{name: [f"{code:05}" for code in codes]})
     assert_allclose(model.predict(written_out), table.y, atol=1e-10)
+
+
+def test_a_subfolder_that_only_some_files_lie_under_adds_no_column(tmp_path):
+    table = pd.DataFrame({"x": np.arange(40) % 7, "y": np.arange(40) % 7 + np.arange(40) % 2})
+    (tmp_path / "run=2").mkdir()
+    table[:20].to_csv(tmp_path / "a.csv", index=False)
+    table[20:].to_csv(tmp_path / "run=2" / "a.csv", index=False)
+    assert fit(tmp_path, "y", "ols").coefficients == fit(table, "y", "ols").coefficients

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.arrays import EPSILON, Floats, Ints, Mask
 from shrinkage.kernels.optimality import GRADIENT_NOISE, PROJECTED, Terms
 from shrinkage.methods.convergence import (
     DESCENT_COLUMNS,
@@ -49,6 +49,9 @@ _PATIENCE = 40
 # With this many active columns for each row, the n × n dual is the smaller problem.
 _DUAL_FROM = 2.5
 _BRIDGE_TOLERANCE = 1e-4
+# Mending factors at every step. A path that would need more operations reports its gaps instead.
+_MOST_MENDING = 1e8
+_BLINDING = 1e-8
 
 
 def largest_alpha(gram: Gram, penalty: Penalty) -> float:
@@ -173,8 +176,14 @@ class ElasticNetSolver:
     def _mended(self, path: Path) -> Path:
         """Where G lacks the digits for a step, solve it again from the rows, as single groups."""
         gram, tol = self.gram, self.tol and max(self.tol, EXACT_TOLERANCE)
-        missed = misses(path, tol) & (path.iterations < self.max_iter)
+        # The gap is itself rounding where the fit is a small difference of huge terms.
+        doubt = np.square(path.values * gram.scales[path.columns]).sum(axis=1) * EPSILON
+        blind = doubt > _BLINDING * gram.yy
+        missed = (blind | misses(path, tol)) & (path.iterations < self.max_iter)
         if not missed.any() or not gram.may_reread or self.penalty.is_bounded:
+            return path
+        size = len(path.columns)
+        if missed.sum() * size**2 * (size + 50) > _MOST_MENDING and len(path) > 1:
             return path
         # Most fits never need these kernels, so they should not wait for them.
         from shrinkage.methods.groups.driver import grouped_path
@@ -185,7 +194,7 @@ class ElasticNetSolver:
             return path
         again = grouped_path(layout, path.alphas[missed], tol, self.max_iter)
         steps = np.arange(len(path))
-        better = again.gaps < path.gaps[missed]
+        better = again.gaps < np.maximum(path.gaps, blind * doubt / gram.yy)[missed]
         steps[np.flatnonzero(missed)[better]] = len(path) + np.flatnonzero(better)
         return stack_paths([path, again]).take(steps)
 

@@ -64,6 +64,11 @@ def work_of(source: Source) -> float:
     return 10.0 * source.n_stored * min(source.n_columns, source.n_rows)
 
 
+def job_size(source: Source) -> float:
+    """For `run_job`. From about 100 columns BLAS starts threads, which can stall a small fit."""
+    return np.inf if source.n_columns >= 100 else work_of(source)
+
+
 def _values_of_moments(source: Source) -> float:
     return values_of_moments(source.n_columns + source.n_targets, source.n_cells, source.is_local)
 

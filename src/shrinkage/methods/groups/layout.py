@@ -30,7 +30,7 @@ class Layout:
     def __init__(self, gram: Gram, groups: Sequence[Ints], penalty: Penalty) -> None:
         self.gram = gram
         factors = np.broadcast_to(penalty.factors, gram.n_columns)
-        self.forced = triangulate(gram, np.flatnonzero((factors == 0) & gram.varies), False)
+        self.forced = triangulate(gram, np.flatnonzero((factors == 0) & gram.varies))
         kept, n_targets = self.forced.kept, len(gram.targets)
         cross = gram.multiply(np.eye(len(kept)), kept) if len(kept) else np.empty((0, len(factors)))
         self._overlap = self.forced.solve(cross, transposed=True)  # Q'Z

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from shrinkage.tables.formats.folder import Partition, files_under
+from shrinkage.tables.formats.folder import Partition, cells_in_names, files_under
 from shrinkage.tables.formats.parquet import ParquetFile
 from shrinkage.tables.formats.part import Part
 from shrinkage.tables.formats.text import TextFile
@@ -28,8 +28,8 @@ def open_folder(
     """The parts, and the files that they read."""
     files = files_under(folder, _SUFFIXES)
     parts: list[Part] = [
-        Partition(part, file.relative_to(folder).parent.parts)
-        for file in files
+        Partition(part, cells)
+        for file, cells in zip(files, cells_in_names(folder, files), strict=True)
         for part in open_file(file, wanted, sheet)
     ]
     return parts, files

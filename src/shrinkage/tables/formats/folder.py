@@ -33,15 +33,21 @@ def files_under(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     return sorted(files, key=natural)
 
 
+def cells_in_names(folder: Path, files: list[Path]) -> list[dict[str, str]]:
+    """For each file, what its subfolders say of the columns that those of every file name."""
+    steps = (file.relative_to(folder).parent.parts for file in files)
+    found = [[map(unquote, name.split("=", 1)) for name in own if "=" in name] for own in steps]
+    cells = [{name: cell.replace(_NO_VALUE, "") for name, cell in pairs} for pairs in found]
+    shared = set(cells[0]).intersection(*cells)
+    return [{name: cell for name, cell in own.items() if name in shared} for own in cells]
+
+
 class Partition:
     """A file under `year=2024/`, where pandas and Spark put a column that they split by."""
 
-    def __init__(self, part: Part, subfolders: tuple[str, ...]) -> None:
+    def __init__(self, part: Part, cells: dict[str, str]) -> None:
         self.name, self.continental, self.n_rows = part.name, part.continental, part.n_rows
-        pairs = (map(unquote, name.split("=", 1)) for name in subfolders if "=" in name)
-        cells = {
-            name: cell.replace(_NO_VALUE, "") for name, cell in pairs if name not in part.header
-        }
+        cells = {name: cell for name, cell in cells.items() if name not in part.header}
         self.header = Header([*part.header.written, *cells])
         self._part, self._cells = part, dict(enumerate(cells.values(), len(part.header.names)))
 
