@@ -121,8 +121,18 @@ def run_job(job: Callable[[], Result], work: float, n_jobs: int | None = None) -
     """
     if work < _WORTH_A_JOB and n_jobs is None:
         return job()
+    _keep_freed_blocks()
     limit = min(n_jobs, budget()) if n_jobs is not None and n_jobs > 0 else budget()
     return _run([job], limit)[0]
+
+
+@cache
+def _keep_freed_blocks() -> None:
+    """glibc returns freed memory to the system, unless it has seen a larger block freed.
+
+    Each block of rows would then fault its temporaries in afresh, which can double a fit's time.
+    """
+    np.empty(2**24, dtype=np.uint8)
 
 
 def parallel_map(

@@ -9,7 +9,7 @@ from shrinkage.estimators.arguments import count, number
 from shrinkage.estimators.refitting import Sample
 from shrinkage.evaluation.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.evaluation.stability import Stability, halves, stability_of, used_columns
-from shrinkage.problem.problem import job_size
+from shrinkage.problem.problem import work_of
 from shrinkage.threads import run_job
 
 
@@ -86,4 +86,4 @@ def split_inference(
         gram = sample.gram(sample.rows_of(places < n_tested))
         return infer_on_fresh_rows(gram, columns, len(choosing), level, clusters)
 
-    return run_job(test, job_size(sample.source))
+    return run_job(test, work_of(sample.source))

@@ -22,7 +22,7 @@ from shrinkage.evaluation.tuning import Search
 from shrinkage.methods.convergence import missed_gap, warn_if_missed
 from shrinkage.methods.penalty import Penalty
 from shrinkage.problem.gram import Scaling
-from shrinkage.problem.problem import job_size
+from shrinkage.problem.problem import work_of
 from shrinkage.results import Path
 from shrinkage.sources.base import ColumnSource, Source
 from shrinkage.threads import run_job
@@ -41,6 +41,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
     """
 
     _several_targets: ClassVar[bool] = True
+    _cost: ClassVar[float] = 1.0  # of a fit, in lasso paths
     coef_: Floats
     intercept_: Any
     solution_: Path
@@ -94,7 +95,9 @@ class LinearModel(RegressorMixin, BaseEstimator):
         """Run the fit within `n_jobs` threads, and so that Ctrl-C stops it."""
         n_jobs = getattr(self, "n_jobs", None)
         return run_job(
-            job, job_size(source), None if n_jobs is None else count("n_jobs", n_jobs, -1024)
+            job,
+            self._cost * work_of(source),
+            None if n_jobs is None else count("n_jobs", n_jobs, -1024),
         )
 
     def _adopt(self, solution: Path, source: Source, missed: float = 0.0) -> Self:

@@ -11,7 +11,7 @@ from shrinkage.estimators.selected import SelectedModel, size_from, terms_from
 from shrinkage.evaluation.selection import SubsetPath, path_by_size, select_best_subset
 from shrinkage.methods.criteria import CRITERIA
 from shrinkage.methods.selection.best_subset import BUDGET, search_subsets
-from shrinkage.problem.problem import Problem, job_size
+from shrinkage.problem.problem import Problem, work_of
 from shrinkage.threads import run_job
 
 
@@ -107,4 +107,4 @@ def best_subsets(
         largest = min(terms.n_free, gram.n_rows - fit_intercept if max_size is None else max_size)
         return path.take(np.minimum(np.arange(largest + 1), len(path) - 1))
 
-    return run_job(search, job_size(source))
+    return run_job(search, work_of(source))

@@ -24,6 +24,7 @@ from shrinkage.methods.components import (
 )
 from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.problem import Problem
+from shrinkage.results import Path
 
 
 class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
@@ -48,14 +49,14 @@ class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearM
             folds, size = None, min(count("n_components", self.n_components), source.n_columns)
             problem = Problem(source, scaling, products=size if self._by_products else np.inf)
 
-        def solve() -> tuple[Gram, Curve | None, Components]:
+        def solve() -> tuple[Gram, Curve | None, Components, Path]:
             gram = problem.gram()
             curve = None if folds is None else type(self)._tune(folds, gram, limit)
             chosen = min(size, source.n_rows) if curve is None else int(curve.choose(rule))
-            return gram, curve, type(self)._components(gram, chosen)
+            found = type(self)._components(gram, chosen)
+            return gram, curve, found, found.path(gram)
 
-        gram, self.curve_, found = self._run(source, solve)
-        self.path_ = found.path(gram)
+        gram, self.curve_, found, self.path_ = self._run(source, solve)
         self._adopt(self.path_.take(-1), source)
         if source.y_has_axis:
             self.coef_ = np.atleast_2d(self.coef_)
@@ -68,7 +69,7 @@ class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearM
         y_std = target_scales(gram)
         self.y_loadings_, self._variances = (found.y_loadings / y_std).T, found.variances
         x_std = gram.scales * gram.penalty_scales
-        self._total_variance = gram.varies @ gram.penalty_scales**-2
+        self._total_variance = np.sum(gram.penalty_scales**-2, where=gram.varies)
         # Scores are on scikit-learn's scale, whose deviations divide by n − 1.
         corrected = gram.scaling.standardize and gram.weight >= 2
         unbiased = np.sqrt(gram.weight / (gram.weight - 1)) if corrected else 1.0

@@ -25,6 +25,7 @@ from shrinkage.sources.base import Source
 
 class _Grouped(LinearModel):
     _several_targets = False
+    _cost = 30.0  # So that small fits hold BLAS too, whose own threads would stall them.
 
     def _solver_for(self, source: Source) -> Callable[[Gram], GroupSolver]:
         """Check the arguments, before any pass over the rows."""

@@ -14,7 +14,7 @@ from shrinkage.estimators.arguments import (
 from shrinkage.estimators.inputs import source_from
 from shrinkage.methods.convergence import missed_gap, warn_if_missed
 from shrinkage.methods.elastic_net import ElasticNetSolver, alpha_grid
-from shrinkage.problem.problem import Problem, job_size
+from shrinkage.problem.problem import Problem, work_of
 from shrinkage.results import Path, checked_alphas, stack_targets
 from shrinkage.threads import parallel_map, run_job
 
@@ -71,6 +71,6 @@ def fit_path(
         solvers = [ElasticNetSolver(one, penalty, *stopping) for one in grams]
         return stack_targets(parallel_map(lambda solver: solver.path(values), solvers))
 
-    path = run_job(solve, job_size(source))
+    path = run_job(solve, work_of(source))
     warn_if_missed(missed_gap(path, stopping[0]))
     return path

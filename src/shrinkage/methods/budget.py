@@ -19,7 +19,7 @@ from shrinkage.methods.groups.lasso import GroupSolver
 from shrinkage.methods.lars import LarsSolver
 from shrinkage.methods.ridge import ridge_weights
 from shrinkage.methods.spectrum import decompose
-from shrinkage.problem.problem import factorable_side, job_size
+from shrinkage.problem.problem import factorable_side, work_of
 from shrinkage.results import Path
 from shrinkage.threads import run_job
 
@@ -135,7 +135,7 @@ def _ridge_norms(solver: Any) -> Callable[[float], float]:
     """From one decomposition, where each alpha would need its own."""
     gram, penalty = solver.gram, solver.penalty
     weights = ridge_weights(gram, penalty)
-    spectrum = run_job(lambda: decompose(gram, weights, 0.0), job_size(gram.source))
+    spectrum = run_job(lambda: decompose(gram, weights, 0.0), work_of(gram.source))
     penalised = spectrum.eigenvalues < np.inf
     values, projections = spectrum.eigenvalues[penalised], spectrum.projections[penalised, 0]
     unit = penalty.y_scale if isinstance(solver, ElasticNetSolver) else gram.weight

@@ -23,8 +23,9 @@ Route = Literal["full", "lazy"]
 _FEW_COLUMNS = 256
 # From this many, and this much work, a method that uses few of them gains by not forming the rest.
 _MANY_COLUMNS, _COSTLY_PRODUCTS = 700, 1.5e9
-# A pass over X costs about as much as the cross-products of this many columns with all the rest.
-_COLUMNS_A_PASS = 50
+# A pass over X costs about as much as the cross-products of this many columns with all the rest:
+# the first figure if X stays in the cache, and the second if not.
+_COLUMNS_A_PASS, _CACHED_VALUES = (20, 50), 2**21
 # An error computed from moments is trusted while it exceeds this share of its terms' size.
 _CANCELLED = 1e-8
 
@@ -35,7 +36,9 @@ def choose_route(source: Source, sparse_model: bool = False, products: float = n
     if p <= _FEW_COLUMNS or not isinstance(source, ColumnSource):
         return "full"
     is_costly = p >= _MANY_COLUMNS and source.n_rows * p * p >= _COSTLY_PRODUCTS
-    few_products = (products + 3) * _COLUMNS_A_PASS < p
+    few_products = (products * source.passes_a_product + 3) * _COLUMNS_A_PASS[
+        source.n_stored > _CACHED_VALUES
+    ] < p
     if source.is_local and (few_products or (sparse_model and is_costly)):
         return "lazy"
     affordable = 8 * _values_of_moments(source) <= memory_limit() / 2
@@ -62,11 +65,6 @@ def factorable_side(gram: Gram) -> Literal["columns", "rows"] | None:
 def work_of(source: Source) -> float:
     """Roughly how many operations a path takes."""
     return 10.0 * source.n_stored * min(source.n_columns, source.n_rows)
-
-
-def job_size(source: Source) -> float:
-    """For `run_job`. From about 100 columns BLAS starts threads, which can stall a small fit."""
-    return np.inf if source.n_columns >= 100 else work_of(source)
 
 
 def _values_of_moments(source: Source) -> float:

@@ -51,6 +51,7 @@ class Source(ABC):
     y_has_axis: bool = False  # the caller gave y as a matrix, even if of one column
     names: Sequence[str] | None = None  # of the columns, for messages
     is_local = True  # X is in this process's memory, so that reading a few columns is cheap
+    passes_a_product = 2  # with X'X, for one vector
     holds_rows = True  # and so is never sent along with a function to a cluster
 
     @property

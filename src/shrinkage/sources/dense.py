@@ -37,6 +37,7 @@ class DenseSource(ColumnSource):
         is_plain = X.flags.forc and X.flags.aligned
         self._blas_ready = is_plain and X.dtype == np.float64
         self._kernel_ready = is_plain and X.dtype in (np.float64, np.float32)
+        self.passes_a_product = 1 if self._kernel_ready and not self._by_column else 2
         self.precision = precision_of(X.dtype)
 
     def read(self, rows: Ints, columns: Ints | None) -> Floats:
@@ -196,7 +197,7 @@ class DenseSource(ColumnSource):
     def scatter_times(
         self, rows: Ints, weights: Floats, means: Floats, vector: Floats
     ) -> Floats | None:
-        if not self._kernel_ready or self._by_column:
+        if self.passes_a_product > 1:
             return None
         x = self._stored(self.X)[0]
         first, *others = parallel_map(

@@ -14,7 +14,7 @@ from shrinkage.arrays import Ints
 from shrinkage.errors import InputError
 from shrinkage.evaluation.splitting import Clusters, SplitInference, infer_on_fresh_rows
 from shrinkage.evaluation.stability import Stability, halves, stability_of, used_columns
-from shrinkage.problem.problem import job_size, work_of
+from shrinkage.problem.problem import work_of
 from shrinkage.sources.base import ColumnSource
 from shrinkage.threads import parallel_map, run_job
 from shrinkage.workflow.design import Design
@@ -77,7 +77,7 @@ def inference(
         gram = design.problem.gram(testing)
         return infer_on_fresh_rows(gram, columns, n_choosing, level, *_clusters(design))
 
-    return run_job(job, job_size(design.problem.source))
+    return run_job(job, work_of(design.problem.source))
 
 
 def _in_memory(training: Training | None, request: str) -> Training:

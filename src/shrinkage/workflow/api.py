@@ -8,7 +8,7 @@ from typing import Any
 
 from shrinkage.errors import InputError
 from shrinkage.evaluation.cross_validation import RULES
-from shrinkage.problem.problem import job_size
+from shrinkage.problem.problem import work_of
 from shrinkage.tables import Options
 from shrinkage.threads import run_job
 from shrinkage.workflow.comparison import Comparison
@@ -106,7 +106,7 @@ def _run(
         if value != defaults[name] or name == "seed"
     }
     plan = Plan(methods, rule, nested, test, recorded, progress)
-    return run_job(lambda: train(design, plan), 10 * job_size(design.problem.source))
+    return run_job(lambda: train(design, plan), 10 * work_of(design.problem.source))
 
 
 def _checked(
