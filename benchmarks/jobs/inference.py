@@ -36,6 +36,11 @@ def training_error(X, y):
     return describe
 
 
+def densified(X):
+    """For a peer that takes no sparse matrix. It counts towards its time."""
+    return X.toarray() if sparse.issparse(X) else X
+
+
 def least_squares(name):
     X, y, weights = stored(name)
     return Race(
@@ -72,7 +77,7 @@ def least_angle(name, kind):
         options["noise_variance"] = y.var() / 4
     return Race(
         lambda: getattr(shrinkage, kind)(**options).fit(X, y),
-        {"scikit-learn": lambda: getattr(linear_model, kind)(**options).fit(X, y)},
+        {"scikit-learn": lambda: getattr(linear_model, kind)(**options).fit(densified(X), y)},
         training_error(X, y),
     )
 
@@ -90,11 +95,11 @@ def partial_least_squares(name, count):
     count = min(count, X.shape[1])
 
     def by_ikpls():
-        model = ikpls(X, y, count, weights)
-        return lambda X: model.predict(X, n_components=count)
+        model = ikpls(densified(X), y, count, weights)
+        return lambda X: model.predict(densified(X), n_components=count)
 
     peers = {"ikpls": by_ikpls}
-    if weights is None:
+    if weights is None and not sparse.issparse(X):
         peers["scikit-learn"] = lambda: cross_decomposition.PLSRegression(count).fit(X, y)
     ours = shrinkage.PLSRegression(count)
     return Race(lambda: ours.fit(X, y, weights), peers, training_error(X, y))
@@ -160,3 +165,6 @@ for count in 2, 20:
         register(f"pcr-{count}/{name}", "2x", principal_components, name, count)
 for name in [*EVERY, *SPARSE]:
     register(f"pcr-cv/{name}", "2x", tuned_components, name, "PCRegression")
+register("lars/we8there:csr", "2x", least_angle, "we8there:csr", "Lars")
+register("lasso-lars/we8there:csr", "2x", least_angle, "we8there:csr", "LassoLars")
+register("pls-20/we8there:csr", "2x", partial_least_squares, "we8there:csr", 20)
