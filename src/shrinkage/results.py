@@ -179,6 +179,13 @@ def stack_paths(paths: Sequence[Path]) -> Path:
     return replace(paths[0], columns=columns, values=values, scales=scales, **by_step)
 
 
+def with_steps(path: Path, steps: Ints, others: Path, chosen: Ints) -> Path:
+    """`path` with the given steps replaced by the `chosen` steps of `others`."""
+    order = np.arange(len(path))
+    order[steps] = len(path) + chosen
+    return stack_paths([path, others]).take(order)
+
+
 def stack_targets(paths: Sequence[Path]) -> Path:
     """One path for several targets that were fitted apart at the same alphas."""
     if len(paths) == 1:

@@ -173,6 +173,14 @@ def shares(length: int, work: float) -> list[slice]:
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
+def parallel_sum(function: Callable[[slice], Floats], length: int, work: float) -> Floats:
+    """The sum of `function` over the shares of `range(length)`. Each must return a new array."""
+    total, *others = parallel_map(function, shares(length, work))
+    for other in others:
+        total += other
+    return total
+
+
 def _run(tasks: list[Callable[[], Result]], limit: int) -> list[Result]:
     """Run each task on a thread of ours: a new one, or for the last this one, if it is ours."""
     flag = stop_flag()

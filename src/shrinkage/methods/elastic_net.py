@@ -37,7 +37,7 @@ from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.problem.problem import outgrew_lazy_route
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import Path, stack_paths
+from shrinkage.results import Path, stack_paths, with_steps
 
 Start = tuple[float, Floats]  # an alpha, and its coefficients in the columns' own units
 
@@ -193,10 +193,8 @@ class ElasticNetSolver:
         if not len(layout.members):
             return path
         again = grouped_path(layout, path.alphas[missed], tol, self.max_iter)
-        steps = np.arange(len(path))
         better = again.gaps < np.maximum(path.gaps, blind * doubt / gram.yy)[missed]
-        steps[np.flatnonzero(missed)[better]] = len(path) + np.flatnonzero(better)
-        return stack_paths([path, again]).take(steps)
+        return with_steps(path, np.flatnonzero(missed)[better], again, np.flatnonzero(better))
 
     def _task(self, terms: Terms, alphas: Floats, start: Floats) -> Task:
         return Task(terms, alphas, start, float(self.gram.yy), self.max_iter)

@@ -19,7 +19,7 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import LimitError
 from shrinkage.kernels.homotopy import ENDED, NOISE, STUCK, Rules, follow
-from shrinkage.methods.convergence import EXACT_TOLERANCE
+from shrinkage.methods.convergence import EXACT_TOLERANCE, misses
 from shrinkage.methods.elastic_net import ElasticNetSolver
 from shrinkage.methods.penalty import Penalty, gaps_of
 from shrinkage.methods.screening import largest
@@ -29,7 +29,7 @@ from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import Path, on_shared_columns, stack_paths
+from shrinkage.results import Path, on_shared_columns, with_steps
 from shrinkage.threads import check_stop
 
 _KNOTS_A_CALL = 400
@@ -130,13 +130,11 @@ class LarsSolver:
         return Penalty(lower=0.0 if self.positive else -np.inf)
 
     def _mended(self, path: Path) -> Path:
-        missed = np.flatnonzero(~(path.gaps <= EXACT_TOLERANCE))
+        missed = np.flatnonzero(misses(path, EXACT_TOLERANCE))
         if not len(missed):
             return path
         solved = ElasticNetSolver(self.gram, self.penalty).path(path.alphas[missed])
-        steps = np.arange(len(path))
-        steps[missed] = len(path) + np.arange(len(missed))
-        return stack_paths([path, solved]).take(steps)
+        return with_steps(path, missed, solved, np.arange(len(solved)))
 
     def solve(self, alphas: Floats) -> Path:
         self.gram.require_unchanged()

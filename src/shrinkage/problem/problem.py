@@ -23,9 +23,9 @@ Route = Literal["full", "lazy"]
 _FEW_COLUMNS = 256
 # From this many, and this much work, a method that uses few of them gains by not forming the rest.
 _MANY_COLUMNS, _COSTLY_PRODUCTS = 700, 1.5e9
-# A pass over X costs about as much as the cross-products of this many columns with all the rest:
-# the first figure if X stays in the cache, and the second if not.
-_COLUMNS_A_PASS, _CACHED_VALUES = (20, 50), 2**21
+# A pass over X costs about as much as the cross-products of this many columns with all the rest.
+_COLUMNS_A_PASS, _COLUMNS_A_CACHED_PASS = 50, 20
+_CACHED_VALUES = 2**21  # the largest X that stays in the cache between passes
 # An error computed from moments is trusted while it exceeds this share of its terms' size.
 _CANCELLED = 1e-8
 
@@ -36,9 +36,8 @@ def choose_route(source: Source, sparse_model: bool = False, products: float = n
     if p <= _FEW_COLUMNS or not isinstance(source, ColumnSource):
         return "full"
     is_costly = p >= _MANY_COLUMNS and source.n_rows * p * p >= _COSTLY_PRODUCTS
-    few_products = (products * source.passes_a_product + 3) * _COLUMNS_A_PASS[
-        source.n_stored > _CACHED_VALUES
-    ] < p
+    pass_cost = _COLUMNS_A_PASS if source.n_stored > _CACHED_VALUES else _COLUMNS_A_CACHED_PASS
+    few_products = (products * source.passes_a_product + 3) * pass_cost < p
     if source.is_local and (few_products or (sparse_model and is_costly)):
         return "lazy"
     affordable = 8 * _values_of_moments(source) <= memory_limit() / 2

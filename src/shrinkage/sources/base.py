@@ -17,7 +17,7 @@ from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.sources.columns import Columns
 from shrinkage.sources.moments import Moments
 from shrinkage.sources.sketch import Sketch
-from shrinkage.threads import check_stop, parallel_map, shares
+from shrinkage.threads import check_stop, parallel_map, parallel_sum, shares
 
 Result = TypeVar("Result")
 Cells = Sequence[int] | None
@@ -192,8 +192,7 @@ class ColumnSource(Source):
                 ).row_products()
             return total
 
-        first, *others = parallel_map(add, shares(self.n_columns, float(len(rows)) * self.n_stored))
-        return sum(others, first)
+        return parallel_sum(add, self.n_columns, float(len(rows)) * self.n_stored)
 
     def chunks(self, columns: Ints, at_least: int = 1) -> Iterator[Ints]:
         """The columns, in runs that fit the cache."""

@@ -9,7 +9,7 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.blas import add_cross_products
 from shrinkage.kernels.cross_products import TILE_WIDTH, add_strip_products, write_block
 from shrinkage.kernels.lanes import LANES, aligned
-from shrinkage.threads import check_stop, parallel_map, shares
+from shrinkage.threads import check_stop, parallel_sum
 
 _BLOCK_VALUES = 2**16
 _IN_STRIPS = LANES == 8
@@ -51,7 +51,4 @@ def cross_products(rows: Ints, read: Callable[[Ints], Rows], origin: Floats) -> 
                 add_cross_products(total, block.reshape(-1, padded))
         return total
 
-    products, *others = parallel_map(add, shares(len(rows), product_work(len(rows), width)))
-    for other in others:
-        products += other
-    return products
+    return parallel_sum(add, len(rows), product_work(len(rows), width))

@@ -18,7 +18,7 @@ from shrinkage.sources.columns import DenseColumns
 from shrinkage.sources.cross_products import Rows, cross_products, product_work
 from shrinkage.sources.moments import Moments
 from shrinkage.sources.sketch import Sketch
-from shrinkage.threads import budget, check_stop, parallel_map, shares
+from shrinkage.threads import budget, check_stop, parallel_map, parallel_sum, shares
 
 _TILE_VALUES = 2**16
 _SAMPLE_ROWS = 32
@@ -171,7 +171,7 @@ class DenseSource(ColumnSource):
                 fitted[:, down] += coefs[:, across] @ tile.T
             return fitted
 
-        return np.sum(parallel_map(add, shares(self.n_columns, self.n_stored)), axis=0)
+        return parallel_sum(add, self.n_columns, self.n_stored)
 
     def gather(
         self, columns: Ints, rows: Ints, means: Floats, factors: Floats, root_weights: Floats
@@ -200,11 +200,11 @@ class DenseSource(ColumnSource):
         if self.passes_a_product > 1:
             return None
         x = self._stored(self.X)[0]
-        first, *others = parallel_map(
+        return parallel_sum(
             lambda part: scatter_times(x, rows[part], weights[part], means, vector),
-            shares(len(rows), self.n_stored),
+            len(rows),
+            self.n_stored,
         )
-        return sum(others, first)
 
     def sketch(self, origin: Floats) -> Sketch | None:
         if not self._kernel_ready or self.n_stored < _WORTH_A_SKETCH:

@@ -10,7 +10,7 @@ from scipy.linalg import lapack, solve_triangular
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.block_descent import Groups
 from shrinkage.kernels.optimality import GRADIENT_NOISE
-from shrinkage.threads import parallel_map, product, shares
+from shrinkage.threads import parallel_sum, product
 
 # A'A leaves the objective unsure by the rounding of Σ (length·u)². Beyond this multiple of |y|²,
 # that nears the tolerance.
@@ -119,8 +119,7 @@ class Design:
                 total += weighted.T @ weighted
             return total
 
-        first, *others = parallel_map(add, shares(len(used), len(used) * n * n / 30))
-        return sum(others, first)
+        return parallel_sum(add, len(used), len(used) * n * n / 30)
 
     def judge(self, coefs: Floats, alphas: Floats) -> tuple[Floats, Floats, Floats]:
         """For (steps, targets, columns) coefficients: losses, duality gaps, and the residuals.
