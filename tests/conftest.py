@@ -5,8 +5,8 @@ os.environ["SCIPY_ARRAY_API"] = "1"  # One of scikit-learn's estimator checks sk
 import pytest
 from hypothesis import HealthCheck, settings
 
-from shrinkage.methods import screening
 from shrinkage.problem import problem
+from shrinkage.solvers import screening
 from shrinkage.sources import dense
 
 settings.register_profile(

@@ -30,10 +30,10 @@ from .estimators.refined_lasso import RelaxedLassoCV as RelaxedLassoCV
 from .estimators.ridge import Ridge as Ridge
 from .estimators.ridge_cv import RidgeCV as RidgeCV
 from .estimators.stepwise import StepwiseRegression as StepwiseRegression
-from .evaluation.information import choose_by as choose_by
-from .methods.budget import within_budget as within_budget
 from .methods.conventions import convert_penalty as convert_penalty
 from .results import Path as Path
+from .solvers.budget import within_budget as within_budget
+from .tuning.information import choose_by as choose_by
 from .workflow.api import compare as compare
 from .workflow.api import fit as fit
 from .workflow.comparison import Comparison as Comparison

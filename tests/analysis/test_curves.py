@@ -15,7 +15,7 @@ from shrinkage import (
     bias_variance,
     learning_curve,
 )
-from shrinkage.evaluation.bias_variance import of_refits
+from shrinkage.analysis.bias_variance import of_refits
 
 
 def design(n=40, p=8, seed=0):

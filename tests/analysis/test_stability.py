@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import shrinkage
 from shrinkage import Lasso, Ridge, selection_stability
-from shrinkage.evaluation.stability import halves
+from shrinkage.analysis.stability import halves
 
 
 def with_a_proxy(n=200):

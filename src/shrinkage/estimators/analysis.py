@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from shrinkage.analysis.splitting import SplitInference, infer_on_fresh_rows
+from shrinkage.analysis.stability import Stability, halves, stability_of, used_columns
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import count, number
 from shrinkage.estimators.refitting import Sample
-from shrinkage.evaluation.splitting import SplitInference, infer_on_fresh_rows
-from shrinkage.evaluation.stability import Stability, halves, stability_of, used_columns
 from shrinkage.problem.problem import work_of
 from shrinkage.threads import run_job
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.methods.convergence import MAX_ITER
-from shrinkage.methods.penalty import Penalty
 from shrinkage.problem.gram import Scaling
 from shrinkage.results import checked_alphas
+from shrinkage.solvers.convergence import MAX_ITER
+from shrinkage.solvers.penalty import Penalty
 
 
 def number(name: str, value: Any, low: float = 0.0, high: float = np.inf) -> float:

@@ -17,15 +17,15 @@ from shrinkage.estimators.inputs import (
     products_of,
     source_from,
 )
-from shrinkage.evaluation.cross_validation import Curve
-from shrinkage.evaluation.tuning import Search
-from shrinkage.methods.convergence import missed_gap, warn_if_missed
-from shrinkage.methods.penalty import Penalty
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import work_of
 from shrinkage.results import Path
+from shrinkage.solvers.convergence import missed_gap, warn_if_missed
+from shrinkage.solvers.penalty import Penalty
 from shrinkage.sources.base import ColumnSource, Source
 from shrinkage.threads import run_job
+from shrinkage.tuning.cross_validation import Curve
+from shrinkage.tuning.elastic_net import Search
 
 Result = TypeVar("Result")
 

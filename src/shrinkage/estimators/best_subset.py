@@ -8,11 +8,11 @@ import numpy as np
 from shrinkage.estimators.arguments import choice, number, scaling_from
 from shrinkage.estimators.inputs import column_names, source_from
 from shrinkage.estimators.selected import SelectedModel, size_from, terms_from
-from shrinkage.evaluation.selection import SubsetPath, path_by_size, select_best_subset
-from shrinkage.methods.criteria import CRITERIA
-from shrinkage.methods.selection.best_subset import BUDGET, search_subsets
 from shrinkage.problem.problem import Problem, work_of
+from shrinkage.solvers.criteria import CRITERIA
+from shrinkage.solvers.subsets.best_subset import BUDGET, search_subsets
 from shrinkage.threads import run_job
+from shrinkage.tuning.selection import SubsetPath, path_by_size, select_best_subset
 
 
 class BestSubsetRegression(SelectedModel):

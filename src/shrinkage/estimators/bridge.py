@@ -8,8 +8,8 @@ import numpy as np
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import number
 from shrinkage.estimators.base import LinearModel
-from shrinkage.methods.bridge import BridgeSolver
 from shrinkage.problem.problem import Problem
+from shrinkage.solvers.bridge import BridgeSolver
 
 
 class BridgeRegression(LinearModel):

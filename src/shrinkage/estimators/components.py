@@ -14,17 +14,17 @@ from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.inputs import checked_matrix
 from shrinkage.estimators.splits import folds_from
 from shrinkage.estimators.training_rows import TrainingRows
-from shrinkage.evaluation.components import tune_pcr, tune_pls
-from shrinkage.evaluation.cross_validation import RULES, Curve
-from shrinkage.methods.components import (
+from shrinkage.problem.gram import Gram, Scaling
+from shrinkage.problem.problem import Problem
+from shrinkage.results import Path
+from shrinkage.solvers.components import (
     Components,
     partial_least_squares,
     principal_components,
     target_scales,
 )
-from shrinkage.problem.gram import Gram, Scaling
-from shrinkage.problem.problem import Problem
-from shrinkage.results import Path
+from shrinkage.tuning.components import tune_pcr, tune_pls
+from shrinkage.tuning.cross_validation import RULES, Curve
 
 
 class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):

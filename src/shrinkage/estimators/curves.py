@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from shrinkage.analysis.bias_variance import BiasVariance, of_refits, of_ridge
+from shrinkage.analysis.learning import LearningCurve
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import count, flag, number, per_item
@@ -13,8 +15,6 @@ from shrinkage.estimators.inputs import checked_matrix, column_names, finite_pro
 from shrinkage.estimators.linear_regression import LinearRegression
 from shrinkage.estimators.refitting import Sample
 from shrinkage.estimators.ridge import Ridge
-from shrinkage.evaluation.bias_variance import BiasVariance, of_refits, of_ridge
-from shrinkage.evaluation.learning import LearningCurve
 from shrinkage.problem.gram import Gram
 from shrinkage.results import checked_alphas
 

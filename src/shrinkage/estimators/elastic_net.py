@@ -8,10 +8,10 @@ from shrinkage.arrays import Floats
 from shrinkage.estimators.arguments import flag, number, stopping_from
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.paths import fit_path
-from shrinkage.methods.convergence import objective_gap
-from shrinkage.methods.elastic_net import ElasticNetSolver
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path, stack_targets
+from shrinkage.solvers.convergence import objective_gap
+from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.threads import parallel_map
 
 

@@ -11,12 +11,12 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, count, grid_from, number, stopping_from
 from shrinkage.estimators.base import TunedModel
 from shrinkage.estimators.splits import folds_from
-from shrinkage.evaluation.cross_validation import RULES
-from shrinkage.evaluation.tuning import Search, best_search, tune_elastic_net
-from shrinkage.methods.convergence import objective_gap
-from shrinkage.methods.elastic_net import ElasticNetSolver
 from shrinkage.problem.folds import Folds
 from shrinkage.results import Path
+from shrinkage.solvers.convergence import objective_gap
+from shrinkage.solvers.elastic_net import ElasticNetSolver
+from shrinkage.tuning.cross_validation import RULES
+from shrinkage.tuning.elastic_net import Search, best_search, tune_elastic_net
 
 DEFAULT_EPS = 1e-3
 

@@ -12,15 +12,15 @@ from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
 from shrinkage.estimators.elastic_net_cv import DEFAULT_EPS, CrossValidatedModel
 from shrinkage.estimators.inputs import source_from
-from shrinkage.evaluation.refinements import tune_group_lasso
-from shrinkage.evaluation.tuning import Search
-from shrinkage.methods.convergence import missed_gap, objective_gap, warn_if_missed
-from shrinkage.methods.groups.lasso import GroupSolver
 from shrinkage.problem.folds import Folds
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path, checked_alphas
+from shrinkage.solvers.convergence import missed_gap, objective_gap, warn_if_missed
+from shrinkage.solvers.groups.lasso import GroupSolver
 from shrinkage.sources.base import Source
+from shrinkage.tuning.elastic_net import Search
+from shrinkage.tuning.refinements import tune_group_lasso
 
 
 class _Grouped(LinearModel):

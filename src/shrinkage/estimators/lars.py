@@ -10,12 +10,12 @@ from shrinkage.arrays import EPSILON
 from shrinkage.errors import ConvergenceWarning
 from shrinkage.estimators.arguments import choice, count, flag, number
 from shrinkage.estimators.base import LinearModel
-from shrinkage.evaluation.lars import score_knots
-from shrinkage.methods.criteria import resolve
-from shrinkage.methods.lars import LarsSolver
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path, stack_targets
+from shrinkage.solvers.criteria import resolve
+from shrinkage.solvers.lars import LarsSolver
+from shrinkage.tuning.lars import score_knots
 
 
 class _KnotModel(LinearModel):

@@ -6,22 +6,22 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from shrinkage.analysis.inference import Inference, inference_from
+from shrinkage.analysis.influence import Diagnostics, diagnose, hc3_errors
+from shrinkage.analysis.summary import Summary
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, count, number, per_item
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.inputs import checked_matrix
 from shrinkage.estimators.training_rows import TrainingRows
-from shrinkage.evaluation.inference import Inference, inference_from
-from shrinkage.evaluation.influence import Diagnostics, diagnose, hc3_errors
-from shrinkage.evaluation.summary import Summary
-from shrinkage.methods.any_ridge import any_ridge_path
-from shrinkage.methods.least_squares import basic_solution, smallest_solution
-from shrinkage.methods.spectrum import decompose
-from shrinkage.methods.triangle import triangulate
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem, factorable_side
 from shrinkage.results import Path
+from shrinkage.solvers.any_ridge import any_ridge_path
+from shrinkage.solvers.least_squares import basic_solution, smallest_solution
+from shrinkage.solvers.linalg.qr import triangulate
+from shrinkage.solvers.linalg.spectrum import decompose
 
 
 class LinearRegression(LinearModel):

@@ -12,10 +12,10 @@ from shrinkage.estimators.arguments import (
     stopping_from,
 )
 from shrinkage.estimators.inputs import source_from
-from shrinkage.methods.convergence import missed_gap, warn_if_missed
-from shrinkage.methods.elastic_net import ElasticNetSolver, alpha_grid
 from shrinkage.problem.problem import Problem, work_of
 from shrinkage.results import Path, checked_alphas, stack_targets
+from shrinkage.solvers.convergence import missed_gap, warn_if_missed
+from shrinkage.solvers.elastic_net import ElasticNetSolver, alpha_grid
 from shrinkage.threads import parallel_map, run_job
 
 

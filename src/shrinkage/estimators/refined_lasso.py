@@ -7,16 +7,16 @@ import numpy as np
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, number, penalty_from, stopping_from
 from shrinkage.estimators.elastic_net_cv import DEFAULT_EPS, CrossValidatedModel
-from shrinkage.evaluation.refinements import (
+from shrinkage.problem.folds import Folds
+from shrinkage.results import Path
+from shrinkage.solvers.elastic_net import ElasticNetSolver
+from shrinkage.tuning.elastic_net import Search
+from shrinkage.tuning.refinements import (
     FIRST_FITS,
     GAMMAS,
     tune_adaptive_lasso,
     tune_relaxed_lasso,
 )
-from shrinkage.evaluation.tuning import Search
-from shrinkage.methods.elastic_net import ElasticNetSolver
-from shrinkage.problem.folds import Folds
-from shrinkage.results import Path
 
 
 class _RefinedLassoCV(CrossValidatedModel):

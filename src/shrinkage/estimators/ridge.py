@@ -6,9 +6,9 @@ import numpy as np
 
 from shrinkage.errors import InputError
 from shrinkage.estimators.base import LinearModel
-from shrinkage.methods.any_ridge import ridge_by_target
 from shrinkage.problem.problem import Problem
 from shrinkage.results import checked_alphas
+from shrinkage.solvers.any_ridge import ridge_by_target
 
 
 class Ridge(LinearModel):

@@ -12,21 +12,21 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, flag
 from shrinkage.estimators.base import TunedModel
 from shrinkage.estimators.splits import folds_from
-from shrinkage.evaluation.cross_validation import RULES, Curve, cross_validate
-from shrinkage.evaluation.leave_one_out import (
+from shrinkage.problem.folds import Fold, Folds
+from shrinkage.problem.problem import Problem
+from shrinkage.results import Path, checked_alphas
+from shrinkage.solvers.any_ridge import any_ridge_path, ridge_by_target
+from shrinkage.solvers.linalg.spectrum import Spectrum, decompose
+from shrinkage.solvers.penalty import Penalty
+from shrinkage.solvers.ridge import ridge_grid, ridge_weights
+from shrinkage.sources.base import ColumnSource
+from shrinkage.tuning.cross_validation import RULES, Curve, cross_validate
+from shrinkage.tuning.elastic_net import Search, tune_ridge
+from shrinkage.tuning.leave_one_out import (
     generalised,
     leave_one_out,
     leave_one_out_residuals,
 )
-from shrinkage.evaluation.tuning import Search, tune_ridge
-from shrinkage.methods.any_ridge import any_ridge_path, ridge_by_target
-from shrinkage.methods.penalty import Penalty
-from shrinkage.methods.ridge import ridge_grid, ridge_weights
-from shrinkage.methods.spectrum import Spectrum, decompose
-from shrinkage.problem.folds import Fold, Folds
-from shrinkage.problem.problem import Problem
-from shrinkage.results import Path, checked_alphas
-from shrinkage.sources.base import ColumnSource
 
 # Bounds rule out the closed form, so leave-one-out then refits once for each row.
 _MAX_REFITS = 1000

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from shrinkage.analysis.selection_summary import SelectionSummary
 from shrinkage.arrays import Ints, Mask
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, count
@@ -15,11 +16,10 @@ from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
 from shrinkage.estimators.inputs import column_names
 from shrinkage.estimators.splits import folds_from
-from shrinkage.evaluation.cross_validation import RULES
-from shrinkage.evaluation.selection import Selection
-from shrinkage.evaluation.selection_summary import SelectionSummary
-from shrinkage.methods.selection.terms import Terms
 from shrinkage.problem.problem import Problem
+from shrinkage.solvers.subsets.terms import Terms
+from shrinkage.tuning.cross_validation import RULES
+from shrinkage.tuning.selection import Selection
 
 
 class SelectedModel(LinearModel):

@@ -6,11 +6,11 @@ import numpy as np
 
 from shrinkage.estimators.arguments import choice, number
 from shrinkage.estimators.selected import SelectedModel, size_from
-from shrinkage.evaluation.selection import Selection, select_stepwise
-from shrinkage.methods.criteria import CRITERIA
-from shrinkage.methods.selection.stepwise import DIRECTIONS, Stepwise
-from shrinkage.methods.selection.terms import Terms
 from shrinkage.problem.gram import Gram
+from shrinkage.solvers.criteria import CRITERIA
+from shrinkage.solvers.subsets.stepwise import DIRECTIONS, Stepwise
+from shrinkage.solvers.subsets.terms import Terms
+from shrinkage.tuning.selection import Selection, select_stepwise
 
 
 class StepwiseRegression(SelectedModel):

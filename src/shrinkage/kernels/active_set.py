@@ -14,8 +14,8 @@ each alpha works from extrapolations, and only has to find most of the members.
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels.cholesky import solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.linalg.cholesky import solve_backward, solve_forward
 from shrinkage.kernels.members import Members, admit, correct, expel, force, sort_by_size
 from shrinkage.kernels.optimality import Terms, gradient_noise
 

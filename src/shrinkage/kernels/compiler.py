@@ -10,7 +10,7 @@ import numba
 # Lets sums vectorise, but keeps infinities, which bounds rely on.
 _REORDER = {"reassoc", "contract", "nsz", "arcp"}
 # Numba's cache only watches a kernel's own file, and not those of the kernels that it calls.
-_STAMP = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+_STAMP = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py")))))
 
 
 def kernel(

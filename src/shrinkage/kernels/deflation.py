@@ -9,7 +9,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.kernels.compiler import kernel
-from shrinkage.kernels.vectors import add, add_rows, dot, dot_rows
+from shrinkage.kernels.linalg.vectors import add, add_rows, dot, dot_rows
 
 
 @kernel()

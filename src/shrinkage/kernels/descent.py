@@ -21,7 +21,7 @@ from shrinkage.kernels.lanes import (
     zero_like,
 )
 from shrinkage.kernels.optimality import Terms, duality_gap
-from shrinkage.kernels.sparse import Design, dot, subtract
+from shrinkage.kernels.sources.sparse import Design, dot, subtract
 
 SWEEPS = 8
 

@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.kernels.cholesky import delete, extend, solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.linalg.cholesky import delete, extend, solve_backward, solve_forward
 
 # Rounding in a gradient, as a share of the size of its terms.
 NOISE = 1e-14

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels.cholesky import delete, extend, solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.linalg.cholesky import delete, extend, solve_backward, solve_forward
 
 _DEPENDENT = 1e-10
 _ROUNDED_PIVOT, _VANISHING_PIVOT = 2e-14, 1e-24

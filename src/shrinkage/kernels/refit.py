@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from shrinkage.arrays import Floats, Mask
-from shrinkage.kernels.cholesky import delete, extend, solve_backward, solve_forward
 from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.linalg.cholesky import delete, extend, solve_backward, solve_forward
 
 
 @kernel()

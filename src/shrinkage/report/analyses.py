@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from shrinkage.evaluation.bias_variance import BiasVariance
-from shrinkage.evaluation.learning import LearningCurve
-from shrinkage.evaluation.stability import Stability
+from shrinkage.analysis.bias_variance import BiasVariance
+from shrinkage.analysis.learning import LearningCurve
+from shrinkage.analysis.stability import Stability
 from shrinkage.report import canvas
 from shrinkage.report.canvas import BLUE, FAINT, GREY, INK, ORANGE
 from shrinkage.report.paths import AXIS_LABELS, keep_in_view, lay_out

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from shrinkage.evaluation.stability import Stability
+from shrinkage.analysis.stability import Stability
 from shrinkage.tables import DesignColumn
 from shrinkage.workflow.model import Model
 from shrinkage.workflow.record import Effect

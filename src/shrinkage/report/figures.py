@@ -12,7 +12,7 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from shrinkage.evaluation.stability import Stability
+from shrinkage.analysis.stability import Stability
 from shrinkage.report import analyses, diagnostics, methods, paths, selection
 from shrinkage.report.canvas import height_for
 from shrinkage.report.reading import trace_of

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from shrinkage.analysis.geometry import Plane
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
-from shrinkage.evaluation.geometry import Plane
 from shrinkage.problem.gram import Gram
 from shrinkage.report import canvas
 from shrinkage.report.canvas import BLUE, FAINT, GREEN, GREY, INK, ORANGE

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from shrinkage.evaluation.stability import Stability
+from shrinkage.analysis.stability import Stability
 from shrinkage.report import effects, figures, reproduce
 from shrinkage.tables import Factor
 from shrinkage.tables.profile import RARE_LEVEL_ROWS

@@ -8,12 +8,12 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.evaluation.cross_validation import RULES, Curve
-from shrinkage.evaluation.selection import Selection
 from shrinkage.results import Path
 from shrinkage.tables import DesignColumn
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.threads import run_job
+from shrinkage.tuning.cross_validation import RULES, Curve
+from shrinkage.tuning.selection import Selection
 from shrinkage.workflow.comparison import Comparison
 from shrinkage.workflow.model import Model
 

@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, ScalarFormatter
 
-from shrinkage.evaluation.selection import SubsetPath
-from shrinkage.methods.criteria import LABELS
 from shrinkage.report import canvas
 from shrinkage.report.canvas import BLUE, FAINT, GREEN, GREY, INK, ORANGE, PURPLE
 from shrinkage.report.paths import AXIS_LABELS
 from shrinkage.report.reading import lacking, namer, selection_of, single
+from shrinkage.solvers.criteria import LABELS
+from shrinkage.tuning.selection import SubsetPath
 from shrinkage.workflow.model import Model
 
 MOST_ROWS = 18

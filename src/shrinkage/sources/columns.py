@@ -10,7 +10,7 @@ from scipy import sparse
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.lanes import LANES, side_by_side
-from shrinkage.kernels.sparse import Compressed, Design, correlate, multiply
+from shrinkage.kernels.sources.sparse import Compressed, Design, correlate, multiply
 from shrinkage.threads import parallel_map, product, shares
 
 

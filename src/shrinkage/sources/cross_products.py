@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels.blas import add_cross_products
-from shrinkage.kernels.cross_products import TILE_WIDTH, add_strip_products, write_block
 from shrinkage.kernels.lanes import LANES, aligned
+from shrinkage.kernels.linalg.blas import add_cross_products
+from shrinkage.kernels.sources.cross_products import TILE_WIDTH, add_strip_products, write_block
 from shrinkage.threads import check_stop, parallel_sum
 
 _BLOCK_VALUES = 2**16

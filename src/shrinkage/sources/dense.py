@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats, Ints
-from shrinkage.kernels.dense import add_row_mixtures, gather_scaled, sums_about
-from shrinkage.kernels.one_pass import scatter_times
-from shrinkage.kernels.scatter import centred_symmetric
+from shrinkage.kernels.sources.dense import add_row_mixtures, gather_scaled, sums_about
+from shrinkage.kernels.sources.one_pass import scatter_times
+from shrinkage.kernels.sources.scatter import centred_symmetric
 from shrinkage.sources.base import Cells, ColumnSource, as_slice, precision_of
 from shrinkage.sources.columns import DenseColumns
 from shrinkage.sources.cross_products import Rows, cross_products, product_work

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.kernels.scatter import centred_symmetric
+from shrinkage.kernels.sources.scatter import centred_symmetric
 
 
 @dataclass(frozen=True, eq=False)

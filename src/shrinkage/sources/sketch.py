@@ -6,7 +6,7 @@ Screening only asks which gradients may exceed a threshold, and that needs few d
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels.sketch import STEPS, STRIP, TILE, multiply_outwards, round_columns
+from shrinkage.kernels.sources.sketch import STEPS, STRIP, TILE, multiply_outwards, round_columns
 from shrinkage.threads import parallel_map, shares
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from shrinkage.analysis.splitting import Clusters, SplitInference, infer_on_fresh_rows
+from shrinkage.analysis.stability import Stability, halves, stability_of, used_columns
 from shrinkage.arrays import Ints
 from shrinkage.errors import InputError
-from shrinkage.evaluation.splitting import Clusters, SplitInference, infer_on_fresh_rows
-from shrinkage.evaluation.stability import Stability, halves, stability_of, used_columns
 from shrinkage.problem.problem import work_of
 from shrinkage.sources.base import ColumnSource
 from shrinkage.threads import parallel_map, run_job

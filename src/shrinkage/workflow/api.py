@@ -7,10 +7,10 @@ from numbers import Integral, Real
 from typing import Any
 
 from shrinkage.errors import InputError
-from shrinkage.evaluation.cross_validation import RULES
 from shrinkage.problem.problem import work_of
 from shrinkage.tables import Options
 from shrinkage.threads import run_job
+from shrinkage.tuning.cross_validation import RULES
 from shrinkage.workflow.comparison import Comparison
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitting import Plan, Progress

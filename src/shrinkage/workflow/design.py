@@ -9,11 +9,11 @@ import numpy as np
 from shrinkage import tables
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
-from shrinkage.methods.penalty import Penalty
 from shrinkage.problem.folds import Split
 from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.imputation import ImputingProblem, Unknowns
 from shrinkage.problem.memory import memory_limit, require_memory, values_of_moments
+from shrinkage.solvers.penalty import Penalty
 from shrinkage.sources.base import Cells, Source, skipping_none
 from shrinkage.sources.chunked import ChunkedSource
 from shrinkage.tables.profile import RARE_LEVEL_ROWS

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.evaluation.cross_validation import RULES, Curve
-from shrinkage.evaluation.selection import Selection
-from shrinkage.methods.elastic_net import ElasticNetSolver
 from shrinkage.problem.folds import Folds
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path
+from shrinkage.solvers.elastic_net import ElasticNetSolver
+from shrinkage.tuning.cross_validation import RULES, Curve
+from shrinkage.tuning.selection import Selection
 from shrinkage.workflow.design import Design
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from shrinkage.errors import InputError
-from shrinkage.methods.convergence import missed_gap, warn_if_missed
 from shrinkage.problem.folds import Split
 from shrinkage.problem.problem import Problem, work_of
 from shrinkage.results import Path
+from shrinkage.solvers.convergence import missed_gap, warn_if_missed
 from shrinkage.threads import parallel_map
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitted import Fitted, Setting

@@ -22,8 +22,8 @@ from shrinkage.workflow.record import Effect, Record
 from shrinkage.workflow.reported import Reported
 
 if TYPE_CHECKING:
-    from shrinkage.evaluation.splitting import SplitInference
-    from shrinkage.evaluation.stability import Stability
+    from shrinkage.analysis.splitting import SplitInference
+    from shrinkage.analysis.stability import Stability
     from shrinkage.workflow.training import Training
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.methods.triangle import triangulate
 from shrinkage.problem.gram import FullGram, Gram
+from shrinkage.solvers.linalg.qr import triangulate
 from shrinkage.tables.header import listed
 from shrinkage.text import series
 from shrinkage.workflow.design import Design

@@ -6,33 +6,33 @@ from functools import partial
 
 import numpy as np
 
+from shrinkage.analysis.inference import infer
 from shrinkage.arrays import Floats
-from shrinkage.evaluation.components import tune_pcr, tune_pls
-from shrinkage.evaluation.cross_validation import RULES, Curve
-from shrinkage.evaluation.inference import infer
-from shrinkage.evaluation.lars import tune_lars
-from shrinkage.evaluation.refinements import (
+from shrinkage.methods.conventions import CONVENTIONS, convert_penalty
+from shrinkage.problem.folds import Folds
+from shrinkage.problem.gram import Gram
+from shrinkage.results import Path
+from shrinkage.solvers.components import Components, partial_least_squares, principal_components
+from shrinkage.solvers.criteria import LABELS
+from shrinkage.solvers.elastic_net import ElasticNetSolver
+from shrinkage.solvers.groups.lasso import GroupSolver
+from shrinkage.solvers.lars import LarsSolver
+from shrinkage.solvers.least_squares import basic_solution
+from shrinkage.solvers.linalg.qr import triangulate
+from shrinkage.solvers.relaxed import RelaxedSolver
+from shrinkage.solvers.subsets.stepwise import Stepwise
+from shrinkage.solvers.subsets.terms import Terms
+from shrinkage.text import series
+from shrinkage.tuning.components import tune_pcr, tune_pls
+from shrinkage.tuning.cross_validation import RULES, Curve
+from shrinkage.tuning.elastic_net import Search, best_search, tune_elastic_net
+from shrinkage.tuning.lars import tune_lars
+from shrinkage.tuning.refinements import (
     tune_adaptive_lasso,
     tune_group_lasso,
     tune_relaxed_lasso,
 )
-from shrinkage.evaluation.selection import Selection, select_best_subset, select_stepwise
-from shrinkage.evaluation.tuning import Search, best_search, tune_elastic_net
-from shrinkage.methods.components import Components, partial_least_squares, principal_components
-from shrinkage.methods.conventions import CONVENTIONS, convert_penalty
-from shrinkage.methods.criteria import LABELS
-from shrinkage.methods.elastic_net import ElasticNetSolver
-from shrinkage.methods.groups.lasso import GroupSolver
-from shrinkage.methods.lars import LarsSolver
-from shrinkage.methods.least_squares import basic_solution
-from shrinkage.methods.relaxed import RelaxedSolver
-from shrinkage.methods.selection.stepwise import Stepwise
-from shrinkage.methods.selection.terms import Terms
-from shrinkage.methods.triangle import triangulate
-from shrinkage.problem.folds import Folds
-from shrinkage.problem.gram import Gram
-from shrinkage.results import Path
-from shrinkage.text import series
+from shrinkage.tuning.selection import Selection, select_best_subset, select_stepwise
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitted import Fitted, Grid, Pick, Setting
 

@@ -1,0 +1,1 @@
+"""Judging a fit: inference, stability, and bias against variance."""

@@ -1,0 +1,185 @@
+"""Inference for least squares, from the triangular factor Z = QR alone.
+
+With σ² = RSS/(n − rank), the coefficients of Z have covariance σ²/Σw · (R'R)⁻¹. Weights are
+precisions, and n counts the rows of positive weight. All of this is valid only for columns that
+were chosen without looking at these rows' targets.
+"""
+
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from shrinkage.analysis.summary import Summary
+from shrinkage.arrays import Floats, Ints
+from shrinkage.errors import InputError
+from shrinkage.problem.gram import Gram
+from shrinkage.results import Path
+from shrinkage.solvers.least_squares import basic_solution
+from shrinkage.solvers.linalg.qr import Triangle, triangulate
+from shrinkage.sources.base import BLOCK_VALUES, ColumnSource
+
+# A new row may break a relation among aliased columns by this many deviations: rounding.
+_ESTIMABLE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    """One target's fit without its aliased columns. It holds no row, and can be pickled.
+
+    Attributes:
+        columns: Those that were asked for, aliased or not.
+        solution: The fit, as a path of one step.
+        means, factors: Z = (X − means)·factors, for every column of the data.
+        log_weights: Σ log w, which the likelihood needs.
+    """
+
+    columns: Ints
+    triangle: Triangle
+    solution: Path
+    means: Floats
+    factors: Floats
+    has_intercept: bool
+    weight: float
+    log_weights: float
+    names: Sequence[str] | None
+
+    @property
+    def df_residual(self) -> int:
+        return self.solution.n_rows - len(self.triangle.kept) - self.has_intercept
+
+    @property
+    def variance(self) -> float:
+        """The estimate of σ², for a row of weight one."""
+        if self.df_residual < 1:
+            raise InputError(
+                f"The {self.solution.n_rows} rows are fitted exactly by as many coefficients, so "
+                "the noise cannot be estimated. Use fewer columns or more rows."
+            )
+        return float(self.solution.rss[0]) / self.df_residual
+
+    def inverse(self) -> Floats:
+        """Turns [√share, Q]'ỹ into the intercept and the kept slopes, in the data's own units."""
+        kept = self.triangle.kept
+        slopes = self.triangle.solve(np.eye(len(kept))) * self.factors[kept, None]
+        inverse = np.zeros((len(kept) + 1,) * 2)
+        inverse[0, 0], inverse[0, 1:] = self.has_intercept, -self.means[kept] @ slopes
+        inverse[1:, 1:] = slopes
+        return inverse
+
+    def summary(self, level: float = 0.95, robust_errors: Floats | None = None) -> Summary:
+        """The table of coefficients, with classical standard errors or those of `hc3_errors`."""
+        kept, rss, df = self.triangle.kept, float(self.solution.rss[0]), self.df_residual
+        n, null_rss, rank = self.solution.n_rows, self.solution.null_rss, len(kept)
+        lengths = np.linalg.norm(self.inverse(), axis=1)
+        errors = lengths * math.sqrt(self.variance / self.weight)
+        errors = self.by_term(errors if robust_errors is None else robust_errors)
+        estimates = self.by_term(np.append(self.solution.intercepts, self.solution.coefs[0, kept]))
+        margins = self._quantile(level) * errors
+        with np.errstate(divide="ignore", invalid="ignore"):
+            t_values, unexplained = estimates / errors, np.divide(rss, null_rss)
+            f_statistic = np.divide(max(null_rss - rss, 0.0), rank * self.variance)
+            deviance = n * (np.log(2 * np.pi * rss / n) + 1) - self.log_weights
+        parameters = n - df + 1  # σ² counts, as in R.
+        return Summary(
+            names=("(Intercept)",) * self.has_intercept + self._names(self.columns),
+            aliased=self._names(self.triangle.aliased),
+            estimates=estimates,
+            std_errors=errors,
+            t_values=t_values,
+            p_values=2 * special.stdtr(df, -np.abs(t_values)),
+            intervals=np.column_stack([estimates - margins, estimates + margins]),
+            vif=self.by_term(np.append(np.nan, (lengths[1:] / self.factors[kept]) ** 2)),
+            errors="classical" if robust_errors is None else "hc3",
+            level=level,
+            n_rows=n,
+            df_model=rank,
+            df_residual=df,
+            rss=rss,
+            sigma=math.sqrt(self.variance),
+            r2=float(1 - unexplained),
+            adjusted_r2=float(1 - unexplained * (df + rank) / df),
+            f_statistic=float(f_statistic) if rank else np.nan,
+            f_p_value=float(special.fdtrc(rank, df, f_statistic)),
+            log_likelihood=float(-deviance / 2),
+            aic=float(deviance + 2 * parameters),
+            bic=float(deviance + math.log(n) * parameters),
+        )
+
+    def intervals(self, X: Any, level: float = 0.95, weights: Floats | float = 1.0) -> Floats:
+        """(rows, 2) limits for new rows of the given weights; weight ∞ gives those of the mean.
+
+        A row that breaks a relation among aliased columns cannot be predicted: its limits are ±∞.
+        """
+        triangle, height = self.triangle, max(BLOCK_VALUES // len(self.means), 64)
+        X = X.tocsr() if hasattr(X, "tocsr") else X
+        centres, leverages = np.empty((2, X.shape[0]))
+        for top in range(0, X.shape[0], height):
+            rows = slice(top, top + height)
+            x = X[rows].toarray() if hasattr(X, "toarray") else X[rows]
+            z = (x - self.means) * self.factors
+            kept, aliased = z[:, triangle.kept], z[:, triangle.aliased]
+            broken = np.abs(aliased - kept @ triangle.dependence) > _ESTIMABLE * (1 + abs(aliased))
+            squares = (triangle.solve(kept.T, transposed=True) ** 2).sum(axis=0)
+            leverages[rows] = np.where(broken.any(axis=1), np.inf, self.has_intercept + squares)
+            centres[rows] = self.solution.predict(x)[:, 0]
+        margins = np.sqrt(leverages / self.weight + 1 / weights)
+        margins[margins < np.inf] *= self._quantile(level) * math.sqrt(self.variance)
+        return np.column_stack([centres - margins, centres + margins])
+
+    def _quantile(self, level: float) -> float:
+        if not 0 < level < 1:
+            raise InputError(f"level is {level!r}; pass a share between 0 and 1, such as 0.95.")
+        return float(-special.stdtrit(self.df_residual, (1 - level) / 2))
+
+    def by_term(self, values: Floats) -> Floats:
+        """From (intercept, kept columns) to the summary's rows, with NaN for aliased columns."""
+        spread = np.full(len(self.columns) + 1, np.nan)
+        spread[np.append(True, np.isin(self.columns, self.triangle.kept))] = values
+        return spread[1 - self.has_intercept :]
+
+    def _names(self, columns: Ints) -> tuple[str, ...]:
+        return tuple(f"x{j}" if self.names is None else self.names[j] for j in columns)
+
+
+def infer(
+    gram: Gram, columns: Ints, from_rows: bool | None = None, log_weights: float | None = None
+) -> Inference:
+    """Fit the Gram's one target on the given columns.
+
+    Args:
+        from_rows: As in `least_squares`.
+        log_weights: Σ log w, if known: 0 without weights. It spares a streamed source one pass.
+    """
+    triangle = triangulate(gram, columns, from_rows)
+    solution = basic_solution(gram, triangle, from_rows is not False)
+    return inference_from(gram, columns, triangle, solution, log_weights)
+
+
+def inference_from(
+    gram: Gram, columns: Ints, triangle: Triangle, basic: Path, log_weights: float | None = None
+) -> Inference:
+    """As `infer`, where the factor and the basic solution are at hand."""
+    source = gram.source
+    if log_weights is None and isinstance(source, ColumnSource):
+        log_weights = np.log(source.weights[source.rows_in(gram.cells)]).sum()
+    elif log_weights is None:
+        log_weights = source.reduce(
+            lambda block: np.log(block.weights).sum(), operator.add, gram.cells, columns[:1]
+        )
+    assert log_weights is not None
+    return Inference(
+        columns,
+        triangle,
+        basic,
+        gram.means,
+        gram.factors,
+        gram.scaling.center,
+        gram.weight,
+        float(log_weights),
+        source.names,
+    )

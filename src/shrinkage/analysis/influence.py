@@ -1,0 +1,86 @@
+"""What least squares says about single rows. Each function makes one pass over them.
+
+Row i has the leverage h = its share of the weight + |R⁻ᵀz|². Deleting it would leave the residual
+r/(1 − h), and HC3 sums the squares of the changes that such deletions make to each coefficient.
+"""
+
+import operator
+from dataclasses import dataclass
+
+import numpy as np
+
+from shrinkage.analysis.inference import Inference
+from shrinkage.arrays import Floats, Ints
+from shrinkage.problem.gram import Gram
+from shrinkage.sources.base import Block
+
+# Within this of 1, a leverage is 1: the row is fitted exactly whatever its target.
+_ROUNDING = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnostics:
+    """One entry for each row of the data; NaN for a row that had no weight in the fit.
+
+    Attributes:
+        residuals: The target minus its fitted value.
+        standardized_residuals: Each over its own standard error, as R's `rstandard`.
+        cooks_distance: How far deleting the row would move the fit. NaN at leverage 1.
+    """
+
+    fitted: Floats
+    residuals: Floats
+    standardized_residuals: Floats
+    leverage: Floats
+    cooks_distance: Floats
+
+
+def diagnose(gram: Gram, fit: Inference) -> Diagnostics:
+    """Residuals, leverage and Cook's distance of the rows that `fit` was made from."""
+
+    def on_block(block: Block) -> list[tuple[Ints, Floats]]:
+        _, residuals, leverage = project_rows(gram, fit, block)
+        raw = residuals * np.sqrt(gram.weight / block.weights)
+        fitted = block.y[:, gram.targets[0]] - raw
+        return [(block.rows, np.array([fitted, raw, residuals, leverage]))]
+
+    table = np.full((4, gram.source.n_rows), np.nan)
+    parts = gram.source.reduce(on_block, operator.add, gram.cells, fit.columns)
+    for rows, part in parts or ():
+        table[:, rows] = part
+    fitted, raw, residuals, leverage = table
+    slack = np.where(leverage < 1, 1 - leverage, np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        standardized = residuals / np.sqrt(fit.variance / gram.weight * slack)
+        cooks = standardized**2 * leverage / slack / (gram.n_rows - fit.df_residual)
+    return Diagnostics(fitted, raw, standardized, leverage, cooks)
+
+
+def hc3_errors(gram: Gram, fit: Inference) -> Floats:
+    """Standard errors that allow unequal variances, to pass to `fit.summary`."""
+    inverse = fit.inverse()
+
+    def on_block(block: Block) -> Floats:
+        q, residuals, leverage = project_rows(gram, fit, block)
+        pinned = leverage == 1
+        deleted = residuals / np.where(pinned, np.inf, 1 - leverage)
+        return np.array([deleted**2, pinned]) @ np.square(q @ inverse.T)
+
+    sums = gram.source.reduce(on_block, operator.add, gram.cells, fit.columns)
+    assert sums is not None
+    variances, from_pinned = sums
+    undefined = from_pinned > _ROUNDING * (inverse**2).sum(axis=1)
+    return np.where(undefined, np.nan, np.sqrt(variances))
+
+
+def project_rows(gram: Gram, fit: Inference, block: Block) -> tuple[Floats, Floats, Floats]:
+    """The block's rows of [√share, Q], its residuals on the scale of ỹ, and its leverages."""
+    kept = fit.triangle.kept
+    z, y = gram.scaled(block, fit.columns)
+    if len(kept) < len(fit.columns):
+        z = z[:, np.isin(fit.columns, kept)]
+    residuals = y[:, 0] - z @ (fit.solution.coefs[0, kept] * gram.scales[kept])
+    ones = np.sqrt(block.weights / gram.weight) * fit.has_intercept
+    q = np.column_stack([ones, fit.triangle.solve(z.T, transposed=True).T])
+    leverage = np.einsum("ij,ij->i", q, q)
+    return q, residuals, np.where(leverage > 1 - _ROUNDING, 1.0, leverage)

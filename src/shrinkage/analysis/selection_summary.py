@@ -1,0 +1,85 @@
+"""The summary of a selected model. It has estimates, but no standard errors or tests."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.solvers.criteria import LABELS
+from shrinkage.text import Tabular
+from shrinkage.tuning.selection import Selection
+
+_MOST_MOVES_SHOWN = 30
+_CHOSEN_BY = LABELS | {"pvalue": "p-values", "cv": "cross-validation", "size": "size"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SelectionSummary(Tabular):
+    """`names` and `estimates` cover the intercept, if there is one, and the selected columns."""
+
+    selection: Selection
+    method: str
+    names: tuple[str, ...]
+    estimates: Floats
+    forced: tuple[str, ...]
+
+    @staticmethod
+    def of(
+        selection: Selection, method: str, names: Sequence[str], columns: Ints, forced: Ints
+    ) -> "SelectionSummary":
+        """`names` covers all the columns; `columns` are the selected ones."""
+        solution, lead = selection.solution, int(selection.path.criterion.intercept)
+        estimates = solution.coefs[0, [0] * lead + columns.tolist()]
+        estimates[:lead] = solution.intercepts[0]
+        shown = ("intercept",) * lead + tuple(names[j] for j in columns)
+        return SelectionSummary(
+            selection, method, shown, estimates, tuple(names[j] for j in forced)
+        )
+
+    def _title(self) -> str:
+        solution, criterion = self.selection.solution, self.selection.path.criterion
+        return (
+            f"{self.method} by {_CHOSEN_BY[self.selection.chosen_by]}: "
+            f"{len(self.names) - criterion.intercept:,} of {solution.n_columns:,} columns, "
+            f"on {solution.n_rows:,} rows"
+        )
+
+    def _table(self) -> list[list[str]]:
+        rows = zip(self.names, self.estimates, strict=True)
+        return [["", "estimate"], *([name, f"{value:.5g}"] for name, value in rows)]
+
+    def _notes(self) -> list[str]:
+        selection, solution = self.selection, self.selection.solution
+        rss, name = solution.rss[0], selection.chosen_by
+        fit = f"Training RSS {rss:.6g}"
+        if solution.null_rss > 0:
+            fit += f", R-squared {1 - rss / solution.null_rss:.4f}"
+        if name in LABELS and (name != "cp" or selection.path.criterion.variance is not None):
+            value = replace(selection.path.criterion, name=name).value(rss, solution.df[0])
+            fit += f", {LABELS[name]} {value:.6g}"
+        notes = [fit]
+        if selection.curve is not None:
+            mean, error = selection.curve.mean, selection.curve.standard_error
+            size = selection.size
+            notes.append(f"Cross-validated MSE at this size {mean[size]:.5g} ± {error[size]:.2g}")
+        if self.forced:
+            notes.append(f"Forced in: {', '.join(self.forced)}")
+        return [
+            *notes,
+            self._search(),
+            "No p-values: the usual ones are invalid after selection. Use split_inference.",
+            "These rows chose the model, so the estimates and R-squared tend to be too large.",
+        ]
+
+    def _search(self) -> str:
+        steps = self.selection.steps
+        if steps is None and self.selection.proved:
+            rivals = "" if self.selection.chosen_by in LABELS else " of this size"
+            return f"Proved optimal: no subset{rivals} is better."
+        if steps is None:
+            return "Not proved optimal: the best subset found within the budget."
+        moves = [
+            ("+" if step.action == "add" else "-") + (step.name or f"term {step.term}")
+            for step in steps[:_MOST_MOVES_SHOWN]
+        ]
+        more = f" and {len(steps) - len(moves):,} more" if len(steps) > len(moves) else ""
+        return f"Moves: {', '.join(moves) or 'none'}{more}"

@@ -1,0 +1,1 @@
+"""Factorisations and products that are too small for BLAS."""

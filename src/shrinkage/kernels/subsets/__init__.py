@@ -1,0 +1,1 @@
+"""Kernels of stepwise and best-subset selection."""

@@ -1,0 +1,1 @@
+"""Algorithms that turn a Gram and a penalty into a Path."""

@@ -1,0 +1,116 @@
+"""The group lasso, which keeps or drops each group g of p_g columns as a whole:
+
+    minimise  RSS/(2n) + alpha·Σ factor_g·(l1_ratio·√p_g·|b_g| + (1 − l1_ratio)/2·|b_g|²)
+
+With several targets |b_g| spans them all, so groups of one column give the multi-task lasso.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.problem.gram import Gram
+from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.problem import work_of
+from shrinkage.problem.working_set import WorkingSet
+from shrinkage.results import Path, stack_paths, stack_targets
+from shrinkage.solvers.convergence import MAX_ITER
+from shrinkage.solvers.elastic_net import ElasticNetSolver
+from shrinkage.solvers.groups.driver import grouped_path
+from shrinkage.solvers.groups.layout import Layout
+from shrinkage.solvers.groups.newton import divergence
+from shrinkage.solvers.penalty import Penalty
+from shrinkage.threads import budget, parallel_map
+
+# A thread must first find its way to its largest alpha, which costs as much as some ten others.
+_LEAST_STRETCH = 25
+
+
+@dataclass(frozen=True, eq=False)
+class GroupSolver:
+    """One problem, ready to be solved at any alphas.
+
+    Attributes:
+        penalty: Without bounds. A column whose factor is 0 or infinite leaves its group.
+        groups: Each column is in exactly one.
+        tol: The duality gap to reach; None for the default.
+    """
+
+    gram: Gram
+    penalty: Penalty
+    groups: Sequence[Ints]
+    tol: float | None = None
+    max_iter: int = MAX_ITER
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.gram, self.groups, self.penalty)
+
+    def grid(self, count: int = 100, eps: float = 1e-3) -> Floats:
+        """Log-spaced alphas from the smallest that drops every group down to `eps` of it."""
+        return self.layout.largest_alpha * np.geomspace(1, eps, count)
+
+    def path(self, alphas: Floats) -> Path:
+        """The solutions, in the order of `alphas`."""
+        order = np.argsort(-alphas, kind="stable")
+        falling = alphas[order]
+        grouped, parts = falling[falling * self.penalty.l1_ratio > 0], []
+        if len(grouped):
+            parts.append(self._sparse_path(grouped))
+        if len(grouped) < len(falling):
+            parts.append(self._plain_path(falling[len(grouped) :]))
+        path = replace(stack_paths(parts), known_df=None, solver=self)
+        return path if (order[1:] > order[:-1]).all() else path.take(np.argsort(order))
+
+    def solve(self, alphas: Floats) -> Path:
+        self.gram.require_unchanged()
+        return self.path(alphas)
+
+    def degrees_of_freedom(self, path: Path) -> Floats:
+        return np.array([self._df(path.take(step)) for step in range(len(path))])
+
+    @property
+    def _is_elastic_net(self) -> bool:
+        single = len(self.groups) == self.gram.n_columns and len(self.gram.targets) == 1
+        return single or not len(self.layout.members)
+
+    def _sparse_path(self, falling: Floats) -> Path:
+        if self._is_elastic_net:
+            return self._plain_path(falling)
+        solve = partial(grouped_path, self.layout, tol=self.tol, max_iter=self.max_iter)
+        return stack_paths(parallel_map(solve, self._stretches(falling)))
+
+    def _stretches(self, falling: Floats) -> list[Floats]:
+        """The alphas for each thread. Smaller ones cost more, so later stretches are shorter."""
+        count = min(budget(work_of(self.gram.source) / 2000), len(falling) // _LEAST_STRETCH)
+        ends = len(falling) * np.sqrt(np.arange(1, count) / count)
+        return np.split(falling, ends.astype(int))
+
+    def _plain_path(self, alphas: Floats) -> Path:
+        penalty = replace(self.penalty, factors=self.layout.factors)
+        singles = (self.gram.for_target(target) for target in range(len(self.gram.targets)))
+        return stack_targets(
+            [
+                ElasticNetSolver(one, penalty, self.tol, self.max_iter).path(alphas)
+                for one in singles
+            ]
+        )
+
+    def _df(self, step: Path) -> float:
+        gram, layout, alpha = self.gram, self.layout, float(step.alphas[0])
+        if alpha * self.penalty.l1_ratio == 0 or self._is_elastic_net:
+            return float(self._plain_path(step.alphas).df[0])
+        coefs = step.coefs[0].reshape(gram.n_columns, -1).T * gram.scales * gram.penalty_scales
+        columns = layout.members[layout.whole(coefs.any(axis=0))[layout.members]]
+        if not len(columns):
+            return float(len(layout.forced.kept))
+        held = WorkingSet(gram) if isinstance(gram, LazyGram) else gram.full()
+        if isinstance(held, WorkingSet):
+            held.add(columns)
+        design = layout.design(columns, held)
+        if gram.may_reread and design.cancels(coefs[:, columns]):
+            design = layout.design(columns, held, from_rows=True)
+        return len(layout.forced.kept) + divergence(design, alpha, coefs[:, columns]) / len(coefs)

@@ -1,0 +1,1 @@
+"""Decompositions that several solvers share."""

@@ -1,0 +1,224 @@
+"""Ridge regression:
+
+    minimise  RSS + alpha·Σ factor_j·b_j²
+
+A few alphas take a Cholesky factor each; many share one `spectrum`. Sparse data too large for
+either take conjugate gradients. Bounds make it an elastic net, and are handled there.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import cho_solve
+from scipy.sparse.linalg import LinearOperator, cg
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.kernels.linalg.cholesky import extend
+from shrinkage.kernels.optimality import GRADIENT_NOISE
+from shrinkage.problem.gram import Gram
+from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.problem import factorable_side
+from shrinkage.results import Path, stack_paths
+from shrinkage.solvers.least_squares import least_squares
+from shrinkage.solvers.linalg.exact_gradient import exact_gradient
+from shrinkage.solvers.linalg.qr import TRUSTED_CONDITION, condition_of
+from shrinkage.solvers.linalg.spectrum import Spectrum, decompose
+from shrinkage.solvers.penalty import Penalty
+from shrinkage.threads import check_stop, threaded_blas
+
+_FEW_ALPHAS = 4
+_THREADED_FACTOR = 3000  # From this size, many threads beat one quicker kernel.
+# One step of refinement doubles the correct digits, and this condition leaves at least four.
+_REFINABLE_CONDITION = 1e12
+_ITERATIVE_TOLERANCE = 1e-11
+
+
+def ridge_weights(gram: Gram, penalty: Penalty) -> Floats:
+    """The penalty's weight on each squared coefficient of Z; infinite for a column that is out."""
+    return np.where(gram.varies, penalty.factors * gram.penalty_scales**2, np.inf)
+
+
+def ridge_grid(gram: Gram, penalty: Penalty) -> Floats:
+    """Falling alphas, five to a decade, from nearly total shrinkage to nearly none."""
+    weights = ridge_weights(gram, penalty)
+    spreads = gram.weight / weights[(weights > 0) & (weights < np.inf)]
+    if not len(spreads):
+        return np.ones(1)
+    top, bottom = np.ceil(np.log10(100 * spreads.sum())), np.floor(np.log10(1e-4 * spreads.min()))
+    return 10.0 ** (np.arange(5 * top, 5 * bottom - 1, -1) / 5)
+
+
+def ridge_path(
+    gram: Gram, alphas: Floats, penalty: Penalty, spectrum: Spectrum | None = None
+) -> Path:
+    """The solutions in the order of `alphas`, for one or several targets."""
+    side, weights = factorable_side(gram), ridge_weights(gram, penalty)
+    solver, ridges = _RidgeSolver(gram, penalty), alphas / gram.weight
+    columns = np.flatnonzero(weights < np.inf)
+    if side == "columns" and not alphas.all():
+        unpenalised = replace(least_squares(gram.full(), columns), solver=solver)
+        if not alphas.any():
+            return unpenalised.take([0] * len(alphas))
+        both = stack_paths([unpenalised, ridge_path(gram, alphas[alphas > 0], penalty, spectrum)])
+        return both.take(np.where(alphas > 0, np.cumsum(alphas > 0), 0))
+
+    coefs = losses = df = iterations = None
+    gram = gram.full() if side == "columns" else gram
+    if spectrum is None and side is None:
+        coefs, iterations = _iterate(gram, weights, ridges)
+    elif spectrum is None and len(alphas) <= _FEW_ALPHAS:
+        coefs = (_by_rows if side == "rows" else _by_columns)(gram, weights, ridges)
+    if coefs is None:
+        spectrum = spectrum or decompose(gram, weights, float(ridges.min()))
+        kept = 1 / (1 + ridges[:, None] / spectrum.eigenvalues)
+        coefs, df = spectrum.coefs(kept), kept.sum(axis=1)
+        losses = spectrum.losses(spectrum.damping(ridges))
+
+    l2, gaps = np.where(weights < np.inf, weights, 0.0), np.zeros(len(alphas))
+    from_gradients = np.empty((len(alphas), len(gram.targets)))
+    for index in range(len(gram.targets)):
+        target, own = gram.for_target(index), np.ascontiguousarray(coefs[:, :, index])
+        gradients = target.xy - gram.multiply(own)
+        from_gradients[:, index] = target.yy - np.einsum("sj,sj->s", own, target.xy + gradients)
+        gaps += _gaps(own, gradients * (weights < np.inf), np.outer(ridges, l2), target.yy)
+    return gram.path(
+        np.arange(gram.n_columns),
+        coefs,
+        from_gradients if losses is None else losses,
+        alphas=alphas,
+        gaps=gaps,
+        iterations=iterations,
+        df=df,
+        solver=solver,
+    )
+
+
+def _gaps(coefs: Floats, gradients: Floats, curvatures: Floats, yy: float) -> Floats:
+    """The duality gap is Σ violation² / (2·curvature), beyond the rounding of the gradient.
+
+    The dual point is projected off the unpenalised columns, whose own curvature is 1.
+    """
+    noise = GRADIENT_NOISE * (np.sqrt(yy) + np.abs(coefs).sum(axis=1, keepdims=True))
+    violations = np.maximum(np.abs(gradients - curvatures * coefs) - noise, 0.0)
+    return (violations**2 / np.where(curvatures > 0, curvatures, 1.0)).sum(axis=1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class _RidgeSolver:
+    gram: Gram
+    penalty: Penalty
+
+    def solve(self, alphas: Floats) -> Path:
+        self.gram.require_unchanged()
+        return ridge_path(self.gram, alphas, self.penalty)
+
+    def degrees_of_freedom(self, path: Path) -> Floats:
+        ridges = path.alphas / self.gram.weight
+        spectrum = decompose(self.gram, ridge_weights(self.gram, self.penalty), float(ridges.min()))
+        return (1 - spectrum.damping(ridges)).sum(axis=1)
+
+
+def _factored(matrix: Floats) -> tuple[Callable[[Floats], Floats], float]:
+    """Overwrite a symmetric matrix; return its solver, and its condition at a unit diagonal."""
+    scales = 1 / np.sqrt(np.maximum(matrix.diagonal(), 1e-300))[:, None]
+    matrix *= scales
+    matrix *= scales.T
+    upper = _cholesky(matrix)
+    condition = condition_of(upper) if np.isfinite(upper.diagonal()).all() else np.inf
+    return (
+        lambda right: cho_solve((upper, False), right * scales, check_finite=False) * scales,
+        condition,
+    )
+
+
+def _cholesky(matrix: Floats) -> Floats:
+    """The upper factor, in Fortran order. Its diagonal is not finite if there is none."""
+    if len(matrix) < _THREADED_FACTOR:
+        extend(matrix, 0, len(matrix), 0.0)
+        return matrix.T
+    with threaded_blas(np.inf):
+        try:
+            return np.linalg.cholesky(matrix).T
+        except np.linalg.LinAlgError:
+            return np.full_like(matrix, np.inf)
+
+
+def _by_columns(gram: Gram, weights: Floats, ridges: Floats) -> Floats | None:
+    """None if the spectrum is needed. A few lost digits are recovered from the rows instead."""
+    columns = np.flatnonzero(weights < np.inf)
+    xy = gram.xy.reshape(gram.n_columns, -1)
+    coefs = np.zeros((len(ridges), *xy.shape))
+    refinable = gram.may_reread and len(gram.targets) <= _FEW_ALPHAS
+    for step, ridge in enumerate(ridges if len(columns) else ()):
+        matrix, diagonal = gram.block(columns), ridge * weights[columns]
+        matrix.flat[:: len(columns) + 1] += diagonal
+        solve, condition = _factored(matrix)
+        if condition > (_REFINABLE_CONDITION if refinable else TRUSTED_CONDITION):
+            return None
+        solution = solve(xy[columns])
+        if condition > TRUSTED_CONDITION:
+            solution += solve(_gradients(gram, columns, solution) - diagonal[:, None] * solution)
+        coefs[step, columns] = solution
+    return coefs
+
+
+def _gradients(gram: Gram, columns: Ints, coefs: Floats) -> Floats:
+    slopes = coefs.T / gram.scales[columns]
+    models = zip(
+        gram.targets.tolist(), gram.y_mean - slopes @ gram.means[columns], slopes, strict=True
+    )
+    return np.transpose([exact_gradient(gram, columns, k, b0, b.copy())[0] for k, b0, b in models])
+
+
+def _by_rows(gram: Gram, weights: Floats, ridges: Floats) -> Floats | None:
+    assert isinstance(gram, LazyGram)
+    if not (weights.all() and gram.varies.any()):
+        return None
+    products = gram.row_products(1 / np.sqrt(weights))
+    if gram.scaling.center:  # ỹ has no part in this null direction, so any eigenvalue will do.
+        products += np.outer(gram.root_weights, gram.root_weights * products.diagonal().mean())
+    coefs = np.zeros((len(ridges), gram.n_columns, len(gram.targets)))
+    for step, ridge in enumerate(ridges):
+        matrix = products.copy()
+        matrix.flat[:: gram.n_rows + 1] += ridge
+        solve, condition = _factored(matrix)
+        if condition > TRUSTED_CONDITION:
+            return None
+        dual = solve(np.atleast_2d(gram.y).T)
+        coefs[step] = (gram.correlate(dual.T) / weights).T
+    return coefs
+
+
+def _iterate(gram: Gram, weights: Floats, ridges: Floats) -> tuple[Floats, Ints]:
+    assert isinstance(gram, LazyGram)
+    usable = weights < np.inf
+    weights = np.where(usable, weights, 0.0)
+    z = gram.gather(np.arange(gram.n_columns), 1.0 * usable).compressed()
+    xy = gram.xy.reshape(gram.n_columns, -1) * usable[:, None]
+    coefs, latest = np.zeros((len(ridges), *xy.shape)), np.zeros(xy.shape)
+    iterations = np.zeros(len(ridges), dtype=np.int64)
+    for step in np.argsort(-ridges):
+        diagonal = ridges[step] * weights
+
+        def apply(vector: Floats, diagonal: Floats = diagonal, step: int = step) -> Floats:
+            check_stop()
+            iterations[step] += 1
+            return z.multiply(vector) + diagonal * vector
+
+        preconditioner = 1 / (1 + diagonal)
+        if not ridges[step] and gram.n_columns >= gram.n_rows and weights[usable].all():
+            # The iterates then have the least norm in the penalty's own units.
+            preconditioner = usable / np.where(usable, weights, 1.0)
+        operator = LinearOperator((gram.n_columns,) * 2, apply, dtype=float)
+        for target in range(xy.shape[1]):
+            latest[:, target], _ = cg(
+                operator,
+                xy[:, target],
+                latest[:, target],
+                rtol=_ITERATIVE_TOLERANCE,
+                maxiter=20_000,
+                M=LinearOperator(operator.shape, preconditioner.__mul__, dtype=float),
+            )
+        coefs[step] = latest
+    return coefs, iterations

@@ -1,0 +1,1 @@
+"""Choosing from a path: cross-validation, grids and criteria."""
