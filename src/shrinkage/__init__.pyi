@@ -32,7 +32,7 @@ from .estimators.ridge_cv import RidgeCV as RidgeCV
 from .estimators.stepwise import StepwiseRegression as StepwiseRegression
 from .methods.conventions import convert_penalty as convert_penalty
 from .results import Path as Path
-from .solvers.budget import within_budget as within_budget
+from .solvers.constrained import within_budget as within_budget
 from .tuning.information import choose_by as choose_by
 from .workflow.api import compare as compare
 from .workflow.api import fit as fit

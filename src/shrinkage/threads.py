@@ -1,7 +1,7 @@
-"""The one owner of the thread budget.
+"""The one owner of threads.
 
 Work is spread over plain threads that run NumPy calls or kernels without the GIL, while BLAS is
-held to one thread. The budget is whatever BLAS was allowed, so `OMP_NUM_THREADS`, joblib and
+held to one thread. Their number is whatever BLAS was allowed, so `OMP_NUM_THREADS`, joblib and
 threadpoolctl all apply. Threads live for one call, which keeps forking safe. Only they ever hold
 BLAS, because some builds keep a limit for each thread, and the caller's must stay as it is.
 """
@@ -79,11 +79,13 @@ def _holding(change: int) -> Iterator[None]:
 
 
 def threaded_blas(work: float) -> AbstractContextManager[None]:
-    """Let BLAS use the budget for a large factorisation, which we cannot split ourselves.
+    """Let BLAS use the threads for a large factorisation, which we cannot split ourselves.
 
     Its threads spin for a while afterwards, and slow down ours, so this is not the default.
     """
-    lend = _is_ours.get() and work >= _WORTH_THREADED_BLAS and budget() == _blas().allowed() > 1
+    lend = (
+        _is_ours.get() and work >= _WORTH_THREADED_BLAS and thread_count() == _blas().allowed() > 1
+    )
     return _holding(-1) if lend else nullcontext()
 
 
@@ -97,7 +99,7 @@ def product(left: Floats, right: Floats) -> Floats:
     return out
 
 
-def budget(work: float = np.inf) -> int:
+def thread_count(work: float = np.inf) -> int:
     """How many threads a task of about `work` operations should use from here."""
     return 1 if work < _WORTH_A_THREAD else _limit.get() or _blas().allowed()
 
@@ -122,7 +124,7 @@ def run_job(job: Callable[[], Result], work: float, n_jobs: int | None = None) -
     if work < _WORTH_A_JOB and n_jobs is None:
         return job()
     _keep_freed_blocks()
-    limit = min(n_jobs, budget()) if n_jobs is not None and n_jobs > 0 else budget()
+    limit = min(n_jobs, thread_count()) if n_jobs is not None and n_jobs > 0 else thread_count()
     return _run([job], limit)[0]
 
 
@@ -138,9 +140,9 @@ def _keep_freed_blocks() -> None:
 def parallel_map(
     function: Callable[[Item], Result], items: Iterable[Item], work: float = np.inf
 ) -> list[Result]:
-    """`[function(item) for item in items]` on the budget's threads. Nested calls run serially."""
+    """`[function(item) for item in items]` on several threads. Nested calls run serially."""
     items = list(items)
-    n_threads = min(len(items), budget(work)) if len(items) > 1 else 1
+    n_threads = min(len(items), thread_count(work)) if len(items) > 1 else 1
     if n_threads <= 1:
         return [_checked(function, item) for item in items]
     results: list[Any] = [None] * len(items)
@@ -169,7 +171,7 @@ def _checked(function: Callable[[Item], Result], item: Item) -> Result:
 
 def shares(length: int, work: float) -> list[slice]:
     """Cut `range(length)` into one slice for each thread that the work deserves."""
-    count = max(1, min(length, budget(work)))
+    count = max(1, min(length, thread_count(work)))
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 

@@ -16,7 +16,7 @@ from shrinkage.analysis.inference import infer
 from shrinkage.analysis.influence import diagnose
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import Problem
-from shrinkage.solvers.linalg.qr import triangulate
+from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.sources.choose import as_source
 from tests.shared import reference, shared_file
 
@@ -166,7 +166,7 @@ def test_the_rows_decide_what_is_aliased(route, seed, novelty, offset, spread):
     X[:, 5] = X[:, 2]
     source = as_source(X * 10.0 ** rng.integers(-6, 6, 6), rng.normal(size=50), rng.random(50))
     gram = Problem(source, Scaling()).gram()
-    ours, by_qr = (triangulate(gram, np.arange(6), from_rows) for from_rows in (None, True))
+    ours, by_qr = (qr_factor(gram, np.arange(6), from_rows) for from_rows in (None, True))
     is_new = novelty > 1e-14 * max(offset, 1)
     assert ours.aliased.tolist() == by_qr.aliased.tolist() == ([5] if is_new else [3, 5])
     assert ((ours.dependence == 0) == (by_qr.dependence == 0)).all() or spread < 1

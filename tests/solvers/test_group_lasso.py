@@ -21,7 +21,7 @@ from shrinkage import (
     MultiTaskLasso,
     MultiTaskLassoCV,
 )
-from shrinkage.solvers.groups import lasso, walk
+from shrinkage.solvers.groups import continuation, lasso
 from tests.solvers.problems import (
     HARD,
     convex_solution,
@@ -129,7 +129,7 @@ def test_raw_powers_beside_unpenalised_and_copied_columns(route):
 @pytest.mark.parametrize("n", [25, 100])
 def test_each_solver_follows_a_path(only, kind, n, route, monkeypatch):
     for name in ("sweep_work", "tracking_work", "polish_work"):
-        monkeypatch.setattr(walk, name, lambda *_, name=name: 1.0 if name == only else 1e9)
+        monkeypatch.setattr(continuation, name, lambda *_, name=name: 1.0 if name == only else 1e9)
     X, y = simulated(n, 90, 0.9, targets=3 if kind == "targets" else None)
     size, l1_ratio = 1 if kind == "targets" else 5, 0.3 if kind == "ridge share" else 1.0
     model = MultiTaskLasso() if size == 1 else GroupLasso(groups=size, l1_ratio=l1_ratio)
@@ -144,7 +144,7 @@ def test_a_path_in_stretches_is_the_same_path(route, monkeypatch):
     X, y = simulated(30, 120)
     model = GroupLasso(groups=4)
     whole = model.fit_path(X, y)
-    monkeypatch.setattr(lasso, "budget", lambda _: 3)
+    monkeypatch.setattr(lasso, "thread_count", lambda _: 3)
     stretched = model.fit_path(X, y)
     assert_allclose(stretched.coefs, whole.coefs, atol=1e-7)
     assert_allclose(stretched.rss, whole.rss, atol=1e-8 * whole.null_rss)

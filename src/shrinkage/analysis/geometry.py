@@ -12,7 +12,7 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.problem import Problem
-from shrinkage.solvers.budget import within_budget
+from shrinkage.solvers.constrained import within_budget
 from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.sources.dense import DenseSource

@@ -20,7 +20,7 @@ from shrinkage.errors import InputError
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.solvers.least_squares import basic_solution
-from shrinkage.solvers.linalg.qr import Triangle, triangulate
+from shrinkage.solvers.linalg.qr import QRFactor, qr_factor
 from shrinkage.sources.base import BLOCK_VALUES, ColumnSource
 
 # A new row may break a relation among aliased columns by this many deviations: rounding.
@@ -39,7 +39,7 @@ class Inference:
     """
 
     columns: Ints
-    triangle: Triangle
+    qr: QRFactor
     solution: Path
     means: Floats
     factors: Floats
@@ -50,7 +50,7 @@ class Inference:
 
     @property
     def df_residual(self) -> int:
-        return self.solution.n_rows - len(self.triangle.kept) - self.has_intercept
+        return self.solution.n_rows - len(self.qr.kept) - self.has_intercept
 
     @property
     def variance(self) -> float:
@@ -64,8 +64,8 @@ class Inference:
 
     def inverse(self) -> Floats:
         """Turns [√share, Q]'ỹ into the intercept and the kept slopes, in the data's own units."""
-        kept = self.triangle.kept
-        slopes = self.triangle.solve(np.eye(len(kept))) * self.factors[kept, None]
+        kept = self.qr.kept
+        slopes = self.qr.solve(np.eye(len(kept))) * self.factors[kept, None]
         inverse = np.zeros((len(kept) + 1,) * 2)
         inverse[0, 0], inverse[0, 1:] = self.has_intercept, -self.means[kept] @ slopes
         inverse[1:, 1:] = slopes
@@ -73,7 +73,7 @@ class Inference:
 
     def summary(self, level: float = 0.95, robust_errors: Floats | None = None) -> Summary:
         """The table of coefficients, with classical standard errors or those of `hc3_errors`."""
-        kept, rss, df = self.triangle.kept, float(self.solution.rss[0]), self.df_residual
+        kept, rss, df = self.qr.kept, float(self.solution.rss[0]), self.df_residual
         n, null_rss, rank = self.solution.n_rows, self.solution.null_rss, len(kept)
         lengths = np.linalg.norm(self.inverse(), axis=1)
         errors = lengths * math.sqrt(self.variance / self.weight)
@@ -87,7 +87,7 @@ class Inference:
         parameters = n - df + 1  # σ² counts, as in R.
         return Summary(
             names=("(Intercept)",) * self.has_intercept + self._names(self.columns),
-            aliased=self._names(self.triangle.aliased),
+            aliased=self._names(self.qr.aliased),
             estimates=estimates,
             std_errors=errors,
             t_values=t_values,
@@ -115,16 +115,16 @@ class Inference:
 
         A row that breaks a relation among aliased columns cannot be predicted: its limits are ±∞.
         """
-        triangle, height = self.triangle, max(BLOCK_VALUES // len(self.means), 64)
+        qr, height = self.qr, max(BLOCK_VALUES // len(self.means), 64)
         X = X.tocsr() if hasattr(X, "tocsr") else X
         centres, leverages = np.empty((2, X.shape[0]))
         for top in range(0, X.shape[0], height):
             rows = slice(top, top + height)
             x = X[rows].toarray() if hasattr(X, "toarray") else X[rows]
             z = (x - self.means) * self.factors
-            kept, aliased = z[:, triangle.kept], z[:, triangle.aliased]
-            broken = np.abs(aliased - kept @ triangle.dependence) > _ESTIMABLE * (1 + abs(aliased))
-            squares = (triangle.solve(kept.T, transposed=True) ** 2).sum(axis=0)
+            kept, aliased = z[:, qr.kept], z[:, qr.aliased]
+            broken = np.abs(aliased - kept @ qr.dependence) > _ESTIMABLE * (1 + abs(aliased))
+            squares = (qr.solve(kept.T, transposed=True) ** 2).sum(axis=0)
             leverages[rows] = np.where(broken.any(axis=1), np.inf, self.has_intercept + squares)
             centres[rows] = self.solution.predict(x)[:, 0]
         margins = np.sqrt(leverages / self.weight + 1 / weights)
@@ -139,7 +139,7 @@ class Inference:
     def by_term(self, values: Floats) -> Floats:
         """From (intercept, kept columns) to the summary's rows, with NaN for aliased columns."""
         spread = np.full(len(self.columns) + 1, np.nan)
-        spread[np.append(True, np.isin(self.columns, self.triangle.kept))] = values
+        spread[np.append(True, np.isin(self.columns, self.qr.kept))] = values
         return spread[1 - self.has_intercept :]
 
     def _names(self, columns: Ints) -> tuple[str, ...]:
@@ -155,13 +155,13 @@ def infer(
         from_rows: As in `least_squares`.
         log_weights: Σ log w, if known: 0 without weights. It spares a streamed source one pass.
     """
-    triangle = triangulate(gram, columns, from_rows)
-    solution = basic_solution(gram, triangle, from_rows is not False)
-    return inference_from(gram, columns, triangle, solution, log_weights)
+    qr = qr_factor(gram, columns, from_rows)
+    solution = basic_solution(gram, qr, from_rows is not False)
+    return inference_from(gram, columns, qr, solution, log_weights)
 
 
 def inference_from(
-    gram: Gram, columns: Ints, triangle: Triangle, basic: Path, log_weights: float | None = None
+    gram: Gram, columns: Ints, qr: QRFactor, basic: Path, log_weights: float | None = None
 ) -> Inference:
     """As `infer`, where the factor and the basic solution are at hand."""
     source = gram.source
@@ -174,7 +174,7 @@ def inference_from(
     assert log_weights is not None
     return Inference(
         columns,
-        triangle,
+        qr,
         basic,
         gram.means,
         gram.factors,

@@ -75,12 +75,12 @@ def hc3_errors(gram: Gram, fit: Inference) -> Floats:
 
 def project_rows(gram: Gram, fit: Inference, block: Block) -> tuple[Floats, Floats, Floats]:
     """The block's rows of [√share, Q], its residuals on the scale of ỹ, and its leverages."""
-    kept = fit.triangle.kept
+    kept = fit.qr.kept
     z, y = gram.scaled(block, fit.columns)
     if len(kept) < len(fit.columns):
         z = z[:, np.isin(fit.columns, kept)]
     residuals = y[:, 0] - z @ (fit.solution.coefs[0, kept] * gram.scales[kept])
     ones = np.sqrt(block.weights / gram.weight) * fit.has_intercept
-    q = np.column_stack([ones, fit.triangle.solve(z.T, transposed=True).T])
+    q = np.column_stack([ones, fit.qr.solve(z.T, transposed=True).T])
     leverage = np.einsum("ij,ij->i", q, q)
     return q, residuals, np.where(leverage > 1 - _ROUNDING, 1.0, leverage)

@@ -11,7 +11,7 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, count, grid_from, number, stopping_from
 from shrinkage.estimators.base import TunedModel
 from shrinkage.estimators.splits import folds_from
-from shrinkage.problem.folds import Folds
+from shrinkage.problem.folds import Splits
 from shrinkage.results import Path
 from shrinkage.solvers.convergence import objective_gap
 from shrinkage.solvers.elastic_net import ElasticNetSolver
@@ -48,7 +48,7 @@ class CrossValidatedModel(TunedModel):
         missed = max(search.curve.missed_gap for search in searches)
         return self._adopt_search(best, solution, source, missed)
 
-    def _tune(self, folds: Folds, rule: str, *grid: Any) -> tuple[list[Search], Path]:
+    def _tune(self, folds: Splits, rule: str, *grid: Any) -> tuple[list[Search], Path]:
         """The searches and the chosen model. `grid` is the alphas, eps, and whether to extend."""
         raise NotImplementedError
 
@@ -107,7 +107,7 @@ class ElasticNetCV(CrossValidatedModel):
     ) -> None:
         self._store(locals())
 
-    def _tune(self, folds: Folds, rule: str, *grid: Any) -> tuple[list[Search], Path]:
+    def _tune(self, folds: Splits, rule: str, *grid: Any) -> tuple[list[Search], Path]:
         l1_ratios = [number("l1_ratio", ratio, 0, 1) for ratio in np.ravel(self.l1_ratio).tolist()]
         if not l1_ratios:
             raise InputError("l1_ratio is empty; pass one or more numbers from 0 to 1.")

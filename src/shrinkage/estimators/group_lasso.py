@@ -12,7 +12,7 @@ from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
 from shrinkage.estimators.elastic_net_cv import DEFAULT_EPS, CrossValidatedModel
 from shrinkage.estimators.inputs import source_from
-from shrinkage.problem.folds import Folds
+from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path, checked_alphas
@@ -145,7 +145,7 @@ class GroupLassoCV(_Grouped, CrossValidatedModel):
     ) -> None:
         self._store(locals())
 
-    def _tune(self, folds: Folds, rule: str, *grid: Any) -> tuple[list[Search], Path]:
+    def _tune(self, folds: Splits, rule: str, *grid: Any) -> tuple[list[Search], Path]:
         solver = self._solver_for(folds.problem.source)
         tuned = tune_group_lasso(folds, solver(folds.problem.gram()), *grid)
         return [tuned.search], tuned.solution(rule)

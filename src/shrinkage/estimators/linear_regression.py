@@ -20,7 +20,7 @@ from shrinkage.problem.problem import Problem, factorable_side
 from shrinkage.results import Path
 from shrinkage.solvers.any_ridge import any_ridge_path
 from shrinkage.solvers.least_squares import basic_solution, smallest_solution
-from shrinkage.solvers.linalg.qr import triangulate
+from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.linalg.spectrum import decompose
 
 
@@ -69,10 +69,10 @@ class LinearRegression(LinearModel):
                 return gram, any_ridge_path(gram, np.zeros(1), penalty), []
             gram = gram.full()
             columns = np.flatnonzero(np.broadcast_to(penalty.factors < np.inf, gram.n_columns))
-            triangle = triangulate(gram, columns)
-            basic = basic_solution(gram, triangle)
-            fits = [inference_from(gram, columns, triangle, one) for one in _by_target(basic)]
-            return gram, smallest_solution(gram, triangle, basic), fits
+            qr = qr_factor(gram, columns)
+            basic = basic_solution(gram, qr)
+            fits = [inference_from(gram, columns, qr, one) for one in _by_target(basic)]
+            return gram, smallest_solution(gram, qr, basic), fits
 
         gram, solution, self._fits = self._run(source, solve)
         self._rows = TrainingRows(gram)

@@ -7,7 +7,7 @@ import numpy as np
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, number, penalty_from, stopping_from
 from shrinkage.estimators.elastic_net_cv import DEFAULT_EPS, CrossValidatedModel
-from shrinkage.problem.folds import Folds
+from shrinkage.problem.folds import Splits
 from shrinkage.results import Path
 from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.tuning.elastic_net import Search
@@ -20,7 +20,7 @@ from shrinkage.tuning.refinements import (
 
 
 class _RefinedLassoCV(CrossValidatedModel):
-    def _solver(self, folds: Folds) -> ElasticNetSolver:
+    def _solver(self, folds: Splits) -> ElasticNetSolver:
         penalty = penalty_from(self.n_features_in_, self.l1_ratio, self.penalty_factor, None, False)
         stopping = stopping_from(self.tol, self.max_iter)
         return ElasticNetSolver(folds.problem.gram(), penalty, *stopping)
@@ -69,7 +69,7 @@ class RelaxedLassoCV(_RefinedLassoCV):
     ) -> None:
         self._store(locals())
 
-    def _tune(self, folds: Folds, rule: str, *grid: Any) -> tuple[list[Search], Path]:
+    def _tune(self, folds: Splits, rule: str, *grid: Any) -> tuple[list[Search], Path]:
         gammas = [number("gammas", gamma, 0, 1) for gamma in np.ravel(self.gammas).tolist()]
         if not gammas:
             raise InputError("gammas is empty; pass one or more numbers from 0 to 1.")
@@ -124,7 +124,7 @@ class AdaptiveLassoCV(_RefinedLassoCV):
     ) -> None:
         self._store(locals())
 
-    def _tune(self, folds: Folds, rule: str, *grid: Any) -> tuple[list[Search], Path]:
+    def _tune(self, folds: Splits, rule: str, *grid: Any) -> tuple[list[Search], Path]:
         first_fit = choice("first_fit", self.first_fit, FIRST_FITS)
         power = number("power", self.power, 0, 8)
         tuned = tune_adaptive_lasso(folds, self._solver(folds), first_fit, power, *grid)

@@ -12,7 +12,7 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, flag
 from shrinkage.estimators.base import TunedModel
 from shrinkage.estimators.splits import folds_from
-from shrinkage.problem.folds import Fold, Folds
+from shrinkage.problem.folds import Fold, Splits
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path, checked_alphas
 from shrinkage.solvers.any_ridge import any_ridge_path, ridge_by_target
@@ -118,7 +118,7 @@ class RidgeCV(TunedModel):
             )
         return self
 
-    def _folds(self, source: ColumnSource, penalty: Penalty, groups: Any) -> Folds | None:
+    def _folds(self, source: ColumnSource, penalty: Penalty, groups: Any) -> Splits | None:
         """None where a closed form applies."""
         cv, n_rows = self.cv, len(source.rows_in(None))
         closed_form = cv is None or (isinstance(cv, str) and cv == "gcv")
@@ -139,7 +139,7 @@ class RidgeCV(TunedModel):
     def _scorer(
         self,
         source: ColumnSource,
-        folds: Folds | None,
+        folds: Splits | None,
         spectrum: Spectrum | None,
         penalty: Penalty,
         per_target: bool,
@@ -209,7 +209,7 @@ def _negated_scores(
     return scores if per_target else scores[:, 0]
 
 
-def _mean_r2(folds: Folds, curve: Curve, step: int) -> float:
+def _mean_r2(folds: Splits, curve: Curve, step: int) -> float:
     def variance(fold: Fold) -> float:
         source = fold.problem.source
         assert isinstance(source, ColumnSource)

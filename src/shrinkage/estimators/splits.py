@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold, check_cv
 from shrinkage.arrays import Ints
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import count
-from shrinkage.problem.folds import Folds
+from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import Problem
 from shrinkage.sources.base import ColumnSource
@@ -18,7 +18,7 @@ from shrinkage.sources.choose import is_dask
 from shrinkage.sources.gpu import on_host
 
 
-def folds_from(source: ColumnSource, scaling: Scaling, cv: Any, groups: Any = None) -> Folds:
+def folds_from(source: ColumnSource, scaling: Scaling, cv: Any, groups: Any = None) -> Splits:
     """`cv` is a number of unshuffled folds (None for five), a splitter, or (train, test) pairs."""
     n = source.n_rows
     groups = np.asarray(groups) if is_dask(groups) else on_host(groups)
@@ -29,7 +29,7 @@ def folds_from(source: ColumnSource, scaling: Scaling, cv: Any, groups: Any = No
         if k > (n if codes is None else codes.max() + 1):
             raise InputError(f"cv asks for {k} folds, but there are only {units}. Use fewer folds.")
         if codes is None and k <= 24:
-            return Folds.by_cell(Problem(source.in_runs(k), scaling))
+            return Splits.by_cell(Problem(source.in_runs(k), scaling))
         cv = k if codes is None else GroupKFold(k)
     try:
         splitter = check_cv(cv)
@@ -40,7 +40,9 @@ def folds_from(source: ColumnSource, scaling: Scaling, cv: Any, groups: Any = No
     # Splitters only count the rows of X, and some look at y.
     y = source.y[:, 0] if source.n_targets == 1 else source.y
     splits = splitter.split(np.empty((n, 1), dtype=bool), y, *([] if codes is None else [groups]))
-    return Folds.from_rows(source, scaling, splits if codes is None else _kept_apart(splits, codes))
+    return Splits.from_rows(
+        source, scaling, splits if codes is None else _kept_apart(splits, codes)
+    )
 
 
 def group_codes(groups: Any, n_rows: int) -> Ints:

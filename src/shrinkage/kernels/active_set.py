@@ -17,7 +17,7 @@ from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.linalg.cholesky import solve_backward, solve_forward
 from shrinkage.kernels.members import Members, admit, correct, expel, force, sort_by_size
-from shrinkage.kernels.optimality import Terms, gradient_noise
+from shrinkage.kernels.optimality import ColumnPenalties, gradient_noise
 
 
 @kernel()
@@ -25,7 +25,7 @@ def solve_path(
     gram: Floats,
     xy: Floats,
     y_norm: float,
-    terms: Terms,
+    penalties: ColumnPenalties,
     alphas: Floats,
     coefs: Floats,
     members: Members,
@@ -42,11 +42,11 @@ def solve_path(
     the free coefficients, and `members.order` caps their number. `wasted` is what a fresh factor
     would have saved so far, in pairs of triangular solves. Both are returned as they end.
     """
-    width, capacity, l2 = len(xy), len(members.order), terms.l2
+    width, capacity, l2 = len(xy), len(members.order), penalties.l2
     gradient, earlier, guess = np.empty(width), np.empty(width), np.empty(width)
     target = np.empty(capacity)
     zero = 0 * width  # A literal 0 would compile each callee once more, for its own type.
-    _update_gradient(gram, xy, terms, alphas[0], coefs, members, gradient)
+    _update_gradient(gram, xy, penalties, alphas[0], coefs, members, gradient)
 
     for step in range(len(alphas)):
         alpha, old, older = alphas[step], max(step - 1, 0), max(step - 2, 0)
@@ -62,7 +62,7 @@ def solve_path(
             earlier[j] = latest
         for i in range(size - 1, -1, -1):
             j = members.order[i]
-            if guess[j] * members.signs[j] < 0 and terms.lower[j] <= 0 <= terms.upper[j]:
+            if guess[j] * members.signs[j] < 0 and penalties.lower[j] <= 0 <= penalties.upper[j]:
                 wasted += 2 * (1 - i / size)
                 coefs[j], gradient[j], size = 0.0, 0.0, expel(members, i, size)
 
@@ -72,7 +72,7 @@ def solve_path(
             noise = gradient_noise(coefs, y_norm)
             opening = size == 0 or step + rounds[step] == 0
             count = _choose_entrants(
-                gradient, coefs, alpha, terms, noise, members, size, opening, target
+                gradient, coefs, alpha, penalties, noise, members, size, opening, target
             )
             if count == 0 and solved:
                 break
@@ -87,13 +87,15 @@ def solve_path(
             swapping = solved and start == before == size
             if swapping:
                 size = force(
-                    members, gram, size, alpha * terms.l1[members.order[size]] > 100 * noise
+                    members, gram, size, alpha * penalties.l1[members.order[size]] > 100 * noise
                 )
             rough, progress, outdated = rounds[step] == 1, False, False
 
             while not stop[0]:
                 near = guess if rough else coefs
-                outdated = _half_solve(gram, xy, terms, alpha, coefs, near, members, size, target)
+                outdated = _half_solve(
+                    gram, xy, penalties, alpha, coefs, near, members, size, target
+                )
                 if not swapping and (rough or not outdated):
                     was, size = size, _expel_false_entrants(coefs, members, size, target)
                     if size < was:
@@ -106,7 +108,7 @@ def solve_path(
                         wasted, size = 0.0, admit(members, gram, zero, size, alpha, l2)
                         continue
                 entrant, was = members.order[size - 1] if swapping else 0, size
-                reach, size = _advance(terms, coefs, members, size, target)
+                reach, size = _advance(penalties, coefs, members, size, target)
                 progress |= reach > 0 and (reach < 1 or was > before)
                 if size == was:
                     break
@@ -114,7 +116,7 @@ def solve_path(
                     size = admit(members, gram, size - 1, size, alpha, l2)
                 swapping = False
 
-            _update_gradient(gram, xy, terms, alpha, coefs, members, gradient)
+            _update_gradient(gram, xy, penalties, alpha, coefs, members, gradient)
             if solved and not progress and start == before:
                 break  # What is left of the violations is rounding, or the factor is full.
             solved = not (rough and outdated)
@@ -127,7 +129,7 @@ def solve_path(
 def _half_solve(
     gram: Floats,
     xy: Floats,
-    terms: Terms,
+    penalties: ColumnPenalties,
     alpha: float,
     coefs: Floats,
     near: Floats,
@@ -148,7 +150,7 @@ def _half_solve(
             n_pinned += 1
     for i in range(size):
         j = members.order[i]
-        drift = alpha * terms.l2[j] - members.ridges[j]
+        drift = alpha * penalties.l2[j] - members.ridges[j]
         outdated |= drift != 0
         value = xy[j] - drift * near[j]
         for k in range(n_pinned):
@@ -159,7 +161,7 @@ def _half_solve(
         if i >= changed:
             fixed[i] = value
         if i >= unknown:
-            slope[i] = terms.l1[j] * members.signs[j]
+            slope[i] = penalties.l1[j] * members.signs[j]
     solve_forward(members.factor, fixed, changed, size)
     solve_forward(members.factor, slope, unknown, size)
     for i in range(size):
@@ -191,7 +193,7 @@ def _expel_false_entrants(coefs: Floats, members: Members, size: int, half: Floa
 
 @kernel(inner=True, allocates=False)
 def _advance(
-    terms: Terms, coefs: Floats, members: Members, size: int, target: Floats
+    penalties: ColumnPenalties, coefs: Floats, members: Members, size: int, target: Floats
 ) -> tuple[float, int]:
     """Move towards `target` until a member reaches its segment's end, and expel those that have.
 
@@ -202,9 +204,9 @@ def _advance(
         j = members.order[i]
         sign, change = members.signs[j], target[i] - coefs[j]
         if change > 0:
-            ends[i] = min(terms.upper[j], 0.0) if sign < 0 else terms.upper[j]
+            ends[i] = min(penalties.upper[j], 0.0) if sign < 0 else penalties.upper[j]
         else:
-            ends[i] = max(terms.lower[j], 0.0) if sign > 0 else terms.lower[j]
+            ends[i] = max(penalties.lower[j], 0.0) if sign > 0 else penalties.lower[j]
         shares[i] = (ends[i] - coefs[j]) / change if change != 0 else np.inf
         reach = min(reach, shares[i])
     for i in range(size - 1, -1, -1):
@@ -220,7 +222,7 @@ def _advance(
 def _update_gradient(
     gram: Floats,
     xy: Floats,
-    terms: Terms,
+    penalties: ColumnPenalties,
     alpha: float,
     coefs: Floats,
     members: Members,
@@ -245,7 +247,7 @@ def _update_gradient(
             gradient[j] -= fitted
     for j in range(width):
         if members.contains[j]:
-            gradient[j] = alpha * (terms.l1[j] * members.signs[j] + terms.l2[j] * coefs[j])
+            gradient[j] = alpha * (penalties.l1[j] * members.signs[j] + penalties.l2[j] * coefs[j])
 
 
 @kernel(inner=True, allocates=False)
@@ -253,7 +255,7 @@ def _choose_entrants(
     gradient: Floats,
     coefs: Floats,
     alpha: float,
-    terms: Terms,
+    penalties: ColumnPenalties,
     noise: float,
     members: Members,
     size: int,
@@ -264,7 +266,7 @@ def _choose_entrants(
 
     Their number is capped, since the wrong ones among them cost a solve each.
     """
-    l1, l2, lower, upper = terms
+    l1, l2, lower, upper = penalties
     order, limit, count = members.order, 16 + size // 2, 0
     for j in range(len(coefs)):
         limit += coefs[j] != 0 and not members.contains[j]
@@ -274,13 +276,13 @@ def _choose_entrants(
         if members.contains[j] or (coef == 0 and abs(gradient[j]) <= alpha * l1[j] + noise):
             continue
         sign = np.copysign(1.0, coef if coef != 0 else gradient[j])
-        pull = gradient[j] - alpha * (l2[j] * coef + l1[j] * sign)
+        excess = gradient[j] - alpha * (l2[j] * coef + l1[j] * sign)
         # A warm start's free coefficients all join, before any newcomer.
         is_free = coef != 0 and lower[j] < coef < upper[j]
-        settled = abs(pull) <= noise and not (is_free and opening)
-        if settled or coef == (upper[j] if pull > 0 else lower[j]):
+        settled = abs(excess) <= noise and not (is_free and opening)
+        if settled or coef == (upper[j] if excess > 0 else lower[j]):
             continue
-        violation = 1e150 * abs(coef) if is_free else abs(pull)
+        violation = 1e150 * abs(coef) if is_free else abs(excess)
         place = count
         while place > 0 and worst[place - 1] < violation:
             if place < limit:

@@ -20,13 +20,13 @@ from shrinkage.kernels.lanes import (
     where_positive,
     zero_like,
 )
-from shrinkage.kernels.optimality import Terms, duality_gap
-from shrinkage.kernels.sources.sparse import Design, dot, subtract
+from shrinkage.kernels.optimality import ColumnPenalties, duality_gap
+from shrinkage.kernels.sources.sparse import CentredSparse, dot, subtract
 
 SWEEPS = 8
 
 
-class State(NamedTuple):
+class DescentState(NamedTuple):
     """For several alphas, each array has a last axis of lanes."""
 
     alpha: Floats  # one row
@@ -40,9 +40,9 @@ class State(NamedTuple):
 
 @kernel()
 def descend(
-    z: Design,
-    terms: Terms,
-    state: State,
+    z: CentredSparse,
+    penalties: ColumnPenalties,
+    state: DescentState,
     y_norm: float,
     tolerances: Floats,
     max_cycles: int,
@@ -53,60 +53,68 @@ def descend(
     movable, gradient = np.empty(width, np.int64), state.guess
     for j in range(width):
         movable[j] = j
-    _try_guess(z, terms, state, movable)
+    _try_guess(z, penalties, state, movable)
     for cycle in range(max_cycles):
-        count = _choose_movable(z, terms, state, movable)
-        if stop[0] or _converged(terms, state, gradient, y_norm, tolerances):
+        count = _choose_movable(z, penalties, state, movable)
+        if stop[0] or _converged(penalties, state, gradient, y_norm, tolerances):
             return cycle
         for sweep in range(SWEEPS):
-            _sweep(z, terms, state, movable[:count], sweep)
+            _sweep(z, penalties, state, movable[:count], sweep)
         _extrapolate(state, movable[:count])
-        _try_guess(z, terms, state, movable[:count])
+        _try_guess(z, penalties, state, movable[:count])
     return max_cycles
 
 
 @kernel(inner=True, allocates=False)
-def _choose_movable(z: Design, terms: Terms, state: State, movable: Ints) -> int:
+def _choose_movable(
+    z: CentredSparse, penalties: ColumnPenalties, state: DescentState, movable: Ints
+) -> int:
     """List and count the columns that some lane uses or wants. The gradient goes in `guess`."""
     count, alpha = 0, load(state.alpha, 0)
     for j in range(len(movable)):
-        pull, coef = dot(z.x, j, state.residual), load(state.coefs, j)
-        store(state.guess, j, pull)
+        gradient, coef = dot(z.x, j, state.residual), load(state.coefs, j)
+        store(state.guess, j, gradient)
         movable[count] = j
-        count += any_positive(larger(abs(coef), abs(pull) - alpha * terms.l1[j]))
+        count += any_positive(larger(abs(coef), abs(gradient) - alpha * penalties.l1[j]))
     return count
 
 
 @kernel(inner=True)
 def _converged(
-    terms: Terms, state: State, gradient: Floats, y_norm: float, tolerances: Floats
+    penalties: ColumnPenalties,
+    state: DescentState,
+    gradient: Floats,
+    y_norm: float,
+    tolerances: Floats,
 ) -> bool:
     width, n_lanes = len(gradient), state.alpha.size
     squares = zero_like(gradient)
     for i in range(len(state.residual)):
         squares += load(state.residual, i) * load(state.residual, i)
     store(state.mixing, 0, squares)
-    coefs, pulls = np.empty(width), np.empty(width)
+    coefs, own_gradient = np.empty(width), np.empty(width)
     for lane in range(len(tolerances) - 1, -1, -1):  # The smallest alpha is usually the slowest.
         for j in range(width):
             at = j * n_lanes + lane
-            coefs[j], pulls[j] = state.coefs.flat[at], gradient.flat[at]
+            coefs[j], own_gradient[j] = state.coefs.flat[at], gradient.flat[at]
         loss, alpha = state.mixing.flat[lane], state.alpha.flat[lane]
-        if not duality_gap(coefs, pulls, loss, alpha, terms, y_norm) <= tolerances[lane]:
+        if not duality_gap(coefs, own_gradient, loss, alpha, penalties, y_norm) <= tolerances[lane]:
             return False
     return True
 
 
 @kernel(inner=True, allocates=False)
-def _sweep(z: Design, terms: Terms, state: State, order: Ints, sweep: int) -> None:
+def _sweep(
+    z: CentredSparse, penalties: ColumnPenalties, state: DescentState, order: Ints, sweep: int
+) -> None:
     """The columns' dense parts are only accumulated, and applied once at the end."""
     alpha, shift, residual = load(state.alpha, 0), zero_like(state.coefs), state.residual
     for place, j in enumerate(order):
-        old, slope = load(state.coefs, j), alpha * terms.l1[j]
-        shrink = 1.0 / (1.0 + alpha * terms.l2[j])
-        pull = old + z.offsets[j] * shift + dot(z.x, j, residual)
-        coef = (larger(pull - slope, 0.0) + smaller(pull + slope, 0.0)) * shrink
-        coef = smaller(larger(coef, terms.lower[j]), terms.upper[j])
+        old, slope = load(state.coefs, j), alpha * penalties.l1[j]
+        shrink = 1.0 / (1.0 + alpha * penalties.l2[j])
+        unshrunk = old + z.offsets[j] * shift + dot(z.x, j, residual)
+        coef = (larger(unshrunk - slope, 0.0) + smaller(unshrunk + slope, 0.0)) * shrink
+        coef = smaller(larger(coef, penalties.lower[j]), penalties.upper[j])
         store(state.coefs, j, coef)
         store(state.steps, sweep * len(order) + place, coef - old)
         subtract(z.x, j, coef - old, residual)
@@ -116,7 +124,7 @@ def _sweep(z: Design, terms: Terms, state: State, order: Ints, sweep: int) -> No
 
 
 @kernel(inner=True, allocates=False)
-def _extrapolate(state: State, order: Ints) -> None:
+def _extrapolate(state: DescentState, order: Ints) -> None:
     """Guess the mixture of the last iterates whose steps come nearest to cancelling."""
     steps, mixing, count, zero = state.steps, state.mixing, len(order), zero_like(state.coefs)
     wide = SWEEPS + 1  # Rows of [S'S, 1], which Gauss-Jordan elimination solves in every lane.
@@ -149,7 +157,9 @@ def _extrapolate(state: State, order: Ints) -> None:
 
 
 @kernel(inner=True, allocates=False)
-def _try_guess(z: Design, terms: Terms, state: State, order: Ints) -> None:
+def _try_guess(
+    z: CentredSparse, penalties: ColumnPenalties, state: DescentState, order: Ints
+) -> None:
     """Move to the guess, stopped at zero and at the bounds, in the lanes where it is better."""
     residual, trial = state.residual, state.guess_residual
     shift = fall = zero = zero_like(residual)
@@ -157,13 +167,14 @@ def _try_guess(z: Design, terms: Terms, state: State, order: Ints) -> None:
         store(trial, i, zero)
     for j in order:
         old, coef = load(state.coefs, j), load(state.guess, j)
-        if terms.l1[j] > 0:
+        if penalties.l1[j] > 0:
             coef = where_positive(coef * old, coef, zero)
-        coef = smaller(larger(coef, terms.lower[j]), terms.upper[j])
+        coef = smaller(larger(coef, penalties.lower[j]), penalties.upper[j])
         store(state.guess, j, coef)
         subtract(z.x, j, coef - old, trial)
         shift += z.offsets[j] * (coef - old)
-        fall += terms.l1[j] * (abs(old) - abs(coef)) + terms.l2[j] / 2 * (old - coef) * (old + coef)
+        fall += penalties.l1[j] * (abs(old) - abs(coef))
+        fall += penalties.l2[j] / 2 * (old - coef) * (old + coef)
     fall = fall * load(state.alpha, 0)
     for i in range(len(residual)):
         change = load(trial, i) + z.root_weights[i] * shift

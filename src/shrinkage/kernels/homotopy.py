@@ -3,7 +3,7 @@
 While the active columns A and their signs s stay the same, everything is linear in alpha:
 
     b_A = end − alpha·slope,          end = G_AA⁻¹ xy_A,   slope = G_AA⁻¹ (s·weights)_A
-    Z'r = leftover + alpha·pull,      leftover = xy − G_A end,   pull = G_A slope
+    Z'r = leftover + alpha·response,      leftover = xy − G_A end,   response = G_A slope
 
 A column enters where |Z'r| meets alpha·weight, and in the lasso leaves where b meets zero. Each
 segment is solved afresh from the factor, so errors do not build up along the path.
@@ -55,7 +55,7 @@ def follow(
     room = min(width, rules.max_rank, rules.max_size) + 1
     factor, active = np.empty((room, room)), np.empty(room, dtype=np.int64)
     halves, end, slope = np.empty((2, room)), np.empty(room), np.empty(room)
-    leftover, pull, signs = np.empty(width), np.empty(width), np.zeros(width)
+    leftover, response, signs = np.empty(width), np.empty(width), np.zeros(width)
     place = np.full(width, -1)  # in the factor; -2 for a column that depends on the active ones
     size = 0
     for j in range(width):
@@ -87,13 +87,13 @@ def follow(
         solve_backward(factor, slope, size)
         noise = NOISE * np.sqrt(yy)
         for j in range(width):
-            leftover[j], pull[j] = xy[j], 0.0
+            leftover[j], response[j] = xy[j], 0.0
         for k in range(size):
             row, amount, rate = matrix[active[k]], end[k], slope[k]
             noise += NOISE * abs(amount)
             for j in range(width):
                 leftover[j] -= amount * row[j]
-                pull[j] += rate * row[j]
+                response[j] += rate * row[j]
 
         alpha, following, mover, sign = alphas[knot], rules.floor, -1, 0.0
         for j in range(width):
@@ -102,11 +102,11 @@ def follow(
                 if rules.lasso and signs[j] * end[k] < -noise:
                     meets = end[k] / slope[k] if signs[j] * slope[k] < 0 else alpha
             elif k == -1 and size < rules.max_rank:
-                gradient = leftover[j] + alpha * pull[j]
+                gradient = leftover[j] + alpha * response[j]
                 if not rules.lasso and abs(gradient) >= _TIED * alpha * weights[j] > noise:
                     meets, side = alpha, np.sign(gradient)
                 elif abs(leftover[j]) > noise and (side > 0 or not rules.positive):
-                    closing = weights[j] - side * pull[j]
+                    closing = weights[j] - side * response[j]
                     meets = abs(leftover[j]) / closing if closing > 0 else alpha
             if meets > following:
                 following, mover, sign = meets, j, side

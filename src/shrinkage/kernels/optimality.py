@@ -18,7 +18,7 @@ GRADIENT_NOISE = 1e-14
 PROJECTED = 1000
 
 
-class Terms(NamedTuple):
+class ColumnPenalties(NamedTuple):
     """The penalty's weights and the bounds, one of each for a column, in the solver's units."""
 
     l1: Floats
@@ -26,8 +26,8 @@ class Terms(NamedTuple):
     lower: Floats
     upper: Floats
 
-    def take(self, columns: Ints) -> "Terms":
-        return Terms(*(values[columns] for values in self))
+    def take(self, columns: Ints) -> "ColumnPenalties":
+        return ColumnPenalties(*(values[columns] for values in self))
 
 
 @kernel()
@@ -43,20 +43,30 @@ def exceeding(gradients: Floats, alphas: Floats, weights: Floats) -> Mask:
 
 @kernel()
 def duality_gaps(
-    coefs: Floats, gradients: Floats, losses: Floats, alphas: Floats, terms: Terms, y_norm: float
+    coefs: Floats,
+    gradients: Floats,
+    losses: Floats,
+    alphas: Floats,
+    penalties: ColumnPenalties,
+    y_norm: float,
 ) -> Floats:
     """The duality gap of each row of `coefs`."""
     gaps = np.empty(len(alphas))
     for step in range(len(alphas)):
         gaps[step] = duality_gap(
-            coefs[step], gradients[step], losses[step], alphas[step], terms, y_norm
+            coefs[step], gradients[step], losses[step], alphas[step], penalties, y_norm
         )
     return gaps
 
 
 @kernel(inner=True, allocates=False)
 def duality_gap(
-    coefs: Floats, gradient: Floats, loss: float, alpha: float, terms: Terms, y_norm: float
+    coefs: Floats,
+    gradient: Floats,
+    loss: float,
+    alpha: float,
+    penalties: ColumnPenalties,
+    y_norm: float,
 ) -> float:
     """The duality gap of coefficients whose squared residual is `loss`.
 
@@ -65,7 +75,7 @@ def duality_gap(
     of s are tried: the largest that keeps every h* finite, and the one that the lasso would use.
     Solvers fit the unpenalised columns exactly, which projects the dual point off them.
     """
-    l1, l2, lower, upper = terms
+    l1, l2, lower, upper = penalties
     noise = gradient_noise(coefs, y_norm)
     finite_scale = lasso_scale = 1.0
     for j in range(len(l1)):
@@ -78,14 +88,14 @@ def duality_gap(
     for scale in (finite_scale, lasso_scale):
         gap = 0.5 * (1 - scale) ** 2 * loss
         for j in range(len(l1)):
-            pull, coef = scale * gradient[j], coefs[j]
+            dual, coef = scale * gradient[j], coefs[j]
             slope, curvature = alpha * l1[j], alpha * l2[j]
-            best = 0.0  # where pull·x − h(x) is largest
-            size = abs(pull) - noise * (1 if slope + curvature > 0 else PROJECTED)
+            best = 0.0  # where dual·x − h(x) is largest
+            size = abs(dual) - noise * (1 if slope + curvature > 0 else PROJECTED)
             if size > slope * (1 + 1e-15):
-                best = np.copysign((abs(pull) - slope) / curvature, pull)
+                best = np.copysign((abs(dual) - slope) / curvature, dual)
             best = min(max(best, lower[j]), upper[j])
-            change = slope * (abs(coef) - abs(best)) - pull * (coef - best)
+            change = slope * (abs(coef) - abs(best)) - dual * (coef - best)
             gap += max(change + 0.5 * curvature * (coef - best) * (coef + best), 0.0)
         least = min(least, gap)
         if finite_scale == lasso_scale:

@@ -45,7 +45,7 @@ class Fold:
 
 
 @dataclass(frozen=True, eq=False)
-class Folds:
+class Splits:
     """The splits of one problem. `later` holds further rounds: each row's cell, and splits."""
 
     problem: Problem
@@ -53,21 +53,21 @@ class Folds:
     later: Sequence[tuple[Ints, Sequence[Split]]] = ()
 
     @staticmethod
-    def by_cell(problem: Problem, cells: Sequence[int] | None = None) -> "Folds":
+    def by_cell(problem: Problem, cells: Sequence[int] | None = None) -> "Splits":
         """Hold out each of the cells in turn, and train on the others."""
         cells = range(problem.source.n_cells) if cells is None else cells
-        return Folds(problem, [([c for c in cells if c != held], [held]) for held in cells])
+        return Splits(problem, [([c for c in cells if c != held], [held]) for held in cells])
 
     @staticmethod
     def from_rows(
         source: ColumnSource, scaling: Scaling, splits: Iterable[tuple[Ints, Ints]]
-    ) -> "Folds":
+    ) -> "Splits":
         """From (training rows, held-out rows) pairs."""
         rounds = list(_rounds(source.n_rows, splits))
         if not rounds:
             raise InputError("cv gave no split. Pass a list, since a generator runs out.")
         cells, first = rounds[0]
-        return Folds(
+        return Splits(
             Problem(source.with_cells(cells, int(cells.max()) + 1), scaling), first, rounds[1:]
         )
 

@@ -25,7 +25,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Source:
+class ColumnEffects:
     """A column of the table, or a pair of them, with its rows from the largest down.
 
     Attributes:
@@ -46,7 +46,7 @@ class Source:
         return [row.label for row in self.rows] == [self.name] and self.rows[0].rows is None
 
 
-def sources_of(model: Model, stability: Stability | None = None) -> list[Source]:
+def sources_of(model: Model, stability: Stability | None = None) -> list[ColumnEffects]:
     """From the largest down."""
     layout = model.layout
     n_levels = {
@@ -70,7 +70,7 @@ def sources_of(model: Model, stability: Stability | None = None) -> list[Source]
         kept = None if stability is None else stability.selections[:, terms[names]].any(axis=1)
         frequency = None if kept is None else float(np.mean(kept))
         rows.sort(key=lambda row: -abs(row.size))
-        sources.append(Source(name, size, rows, at_zero, frequency))
+        sources.append(ColumnEffects(name, size, rows, at_zero, frequency))
     return sorted(sources, key=lambda source: -source.size)
 
 

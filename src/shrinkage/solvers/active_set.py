@@ -27,7 +27,7 @@ class ActiveSet:
         """`columns` says which columns of the whole problem `xy` and `matrix` cover."""
         width = len(xy)
         # A lasso never needs more members than the rank, and one more for a swap.
-        capacity = width if task.terms.l2.any() else min(width, self._max_rank + 1)
+        capacity = width if task.penalties.l2.any() else min(width, self._max_rank + 1)
         previous = self._factor
         if capacity > len(previous):
             self._factor = np.empty((max(capacity, len(previous) * 5 // 4),) * 2)
@@ -51,7 +51,7 @@ class ActiveSet:
             matrix,
             xy,
             float(np.sqrt(task.yy)),
-            task.terms,
+            task.penalties,
             np.ascontiguousarray(task.alphas),
             task.start.copy(),
             members,

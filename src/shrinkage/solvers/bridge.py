@@ -20,7 +20,7 @@ from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.results import Path, stack_paths
 from shrinkage.solvers.elastic_net import ElasticNetSolver
-from shrinkage.solvers.linalg.qr import triangulate
+from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.power_penalty import MaxPenalty, PowerPenalty
 from shrinkage.threads import check_stop
@@ -74,9 +74,9 @@ class BridgeSolver:
         )
         if isinstance(gram, LazyGram) and gram.n_rows < len(columns):
             return columns, gram.gather(columns).dense(), gram.y, 0.0
-        triangle = triangulate(gram.full(), columns)
-        rows = triangle.root(gram.n_columns).T[columns]
-        return columns, rows, triangle.projections, float(triangle.loss)
+        qr = qr_factor(gram.full(), columns)
+        rows = qr.root(gram.n_columns).T[columns]
+        return columns, rows, qr.projections, float(qr.loss)
 
     def _is_plain(self, alpha: float) -> bool:
         return alpha == 0 or not self.gram.xy.any()

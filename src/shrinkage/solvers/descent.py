@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels.descent import SWEEPS, State, descend
+from shrinkage.kernels.descent import SWEEPS, DescentState, descend
 from shrinkage.kernels.lanes import LANES, side_by_side
 from shrinkage.solvers.active_set import solve_exactly
 from shrinkage.solvers.penalty import unpenalised
@@ -18,7 +18,7 @@ from shrinkage.sources.columns import SparseColumns
 from shrinkage.threads import check_stop, stop_flag
 
 
-class Descent:
+class CoordinateDescent:
     """Remembers how the coefficients were moving, from one task to the next."""
 
     def __init__(self, n_columns: int) -> None:
@@ -50,7 +50,7 @@ def _descend(
     task: Task, columns: SparseColumns, y: Floats, guesses: Floats, tolerances: Floats
 ) -> tuple[Floats, int]:
     count, width = guesses.shape
-    state = State(
+    state = DescentState(
         side_by_side(task.alphas[:, None]),
         side_by_side(np.broadcast_to(task.start, guesses.shape)),
         side_by_side(np.broadcast_to(y - columns.combine(task.start), (count, len(y)))),
@@ -61,7 +61,7 @@ def _descend(
         ),
     )
     coefs, residuals = (np.atleast_2d(part.T)[:count] for part in state[1:3])
-    free = _Unpenalised(task, columns) if unpenalised(task.terms).any() else None
+    free = _Unpenalised(task, columns) if unpenalised(task.penalties).any() else None
     rounds, y_norm = 0, float(np.sqrt(task.yy))
     allowed = spent = 1 if free else task.max_iter
     while spent == allowed and rounds < task.max_iter:
@@ -69,7 +69,9 @@ def _descend(
             for lane in range(count):
                 free.fit(coefs[lane], residuals[lane])
             state.guess[:] = state.coefs
-        spent = descend(columns.design, task.terms, state, y_norm, tolerances, allowed, stop_flag())
+        spent = descend(
+            columns.centred, task.penalties, state, y_norm, tolerances, allowed, stop_flag()
+        )
         check_stop()
         rounds += spent
     return coefs, rounds
@@ -77,8 +79,8 @@ def _descend(
 
 class _Unpenalised:
     def __init__(self, task: Task, columns: SparseColumns) -> None:
-        self._index = np.flatnonzero(unpenalised(task.terms))
-        self._task = replace(task, terms=task.terms.take(self._index), alphas=np.zeros(1))
+        self._index = np.flatnonzero(unpenalised(task.penalties))
+        self._task = replace(task, penalties=task.penalties.take(self._index), alphas=np.zeros(1))
         self._columns = columns.take(self._index)
         self._block = self._columns.cross(self._columns)
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels.optimality import Terms
+from shrinkage.kernels.optimality import ColumnPenalties
 from shrinkage.solvers.task import Task
 from shrinkage.threads import check_stop
 
@@ -22,7 +22,7 @@ _CHUNK = 1024
 
 def solve_in_dual(task: Task, columns: Floats, y: Floats) -> tuple[Floats, Ints]:
     """`columns` is Z', (columns, rows)."""
-    terms = task.terms
+    penalties = task.penalties
     path = np.empty((len(task.alphas), len(columns)))
     rounds = np.zeros(len(task.alphas), dtype=np.int64)
     products, counted = np.zeros((len(y), len(y))), np.zeros(len(columns), dtype=bool)
@@ -32,14 +32,14 @@ def solve_in_dual(task: Task, columns: Floats, y: Floats) -> tuple[Floats, Ints]
         if step >= 2 and task.alphas[step - 1] != task.alphas[step - 2]:
             older, old = task.alphas[step - 2 : step]
             residual = residual + (residual - solutions[-2]) * min((alpha - old) / (old - older), 1)
-        pull = columns @ residual
-        coefs, segments, conjugate = _respond(pull, alpha, terms)
+        correlations = columns @ residual
+        coefs, segments, conjugate = _respond(correlations, alpha, penalties)
         while rounds[step] < task.max_iter:
             check_stop()
             rounds[step] += 1
             free = np.abs(segments) == 1
-            products += _weighted_products(columns, np.flatnonzero(free & ~counted), terms.l2)
-            products -= _weighted_products(columns, np.flatnonzero(counted & ~free), terms.l2)
+            products += _weighted_products(columns, np.flatnonzero(free & ~counted), penalties.l2)
+            products -= _weighted_products(columns, np.flatnonzero(counted & ~free), penalties.l2)
             counted = free
             gradient = residual - y + coefs @ columns
             hessian = products / alpha
@@ -49,14 +49,18 @@ def solve_in_dual(task: Task, columns: Floats, y: Floats) -> tuple[Floats, Ints]
             )
             change, length, before = columns @ direction, 1.0, segments
             while True:
-                coefs, segments, trial = _respond(pull + length * change, alpha, terms)
+                coefs, segments, trial = _respond(correlations + length * change, alpha, penalties)
                 moved = length * direction
                 rise = moved @ (residual - y + moved / 2) + trial - conjugate
                 settled = np.array_equal(segments, before)
                 if settled or rise <= 1e-4 * (gradient @ moved):
                     break
                 length /= 2
-            residual, pull, conjugate = residual + moved, pull + length * change, trial
+            residual, correlations, conjugate = (
+                residual + moved,
+                correlations + length * change,
+                trial,
+            )
             if settled and (length == 1 or length < 1e-9):
                 break
         path[step] = coefs
@@ -64,13 +68,19 @@ def solve_in_dual(task: Task, columns: Floats, y: Floats) -> tuple[Floats, Ints]
     return path, rounds
 
 
-def _respond(pull: Floats, alpha: float, terms: Terms) -> tuple[Floats, Floats, float]:
+def _respond(
+    correlations: Floats, alpha: float, penalties: ColumnPenalties
+) -> tuple[Floats, Floats, float]:
     """b(r); each coefficient's segment (±1 free, ±2 at a bound, 0); and Σ h*."""
-    slope, curvature = alpha * terms.l1, alpha * terms.l2
-    unbounded = np.sign(pull) * np.maximum(np.abs(pull) - slope, 0.0) / curvature
-    coefs = np.clip(unbounded, terms.lower, terms.upper)
+    slope, curvature = alpha * penalties.l1, alpha * penalties.l2
+    unbounded = np.sign(correlations) * np.maximum(np.abs(correlations) - slope, 0.0) / curvature
+    coefs = np.clip(unbounded, penalties.lower, penalties.upper)
     segments = np.where(coefs == unbounded, np.sign(coefs), 2 * np.sign(unbounded - coefs))
-    return coefs, segments, float(coefs @ (pull - curvature * coefs / 2) - slope @ np.abs(coefs))
+    return (
+        coefs,
+        segments,
+        float(coefs @ (correlations - curvature * coefs / 2) - slope @ np.abs(coefs)),
+    )
 
 
 def _weighted_products(columns: Floats, index: Ints, l2: Floats) -> Floats | float:

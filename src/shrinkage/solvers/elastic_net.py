@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats, Ints, Mask
-from shrinkage.kernels.optimality import GRADIENT_NOISE, PROJECTED, Terms
+from shrinkage.kernels.optimality import GRADIENT_NOISE, PROJECTED, ColumnPenalties
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
@@ -26,7 +26,7 @@ from shrinkage.solvers.convergence import (
     MAX_ITER,
     misses,
 )
-from shrinkage.solvers.descent import Descent
+from shrinkage.solvers.descent import CoordinateDescent
 from shrinkage.solvers.dual_newton import solve_in_dual
 from shrinkage.solvers.penalty import (
     Penalty,
@@ -36,7 +36,7 @@ from shrinkage.solvers.penalty import (
     unpenalised,
 )
 from shrinkage.solvers.ridge import ridge_path
-from shrinkage.solvers.screening import Batch, bridged, screen
+from shrinkage.solvers.screening import Solutions, screen, with_waypoints
 from shrinkage.solvers.task import Task
 
 Start = tuple[float, Floats]  # an alpha, and its coefficients in the columns' own units
@@ -48,7 +48,7 @@ _RESCUED_COLUMNS = 4000
 _PATIENCE = 40
 # With this many active columns for each row, the n × n dual is the smaller problem.
 _DUAL_FROM = 2.5
-_BRIDGE_TOLERANCE = 1e-4
+_WAYPOINT_TOLERANCE = 1e-4
 # Mending factors at every step. A path that would need more operations reports its gaps instead.
 _MOST_MENDING = 1e8
 _BLINDING = 1e-8
@@ -59,13 +59,14 @@ def largest_alpha(gram: Gram, penalty: Penalty) -> float:
 
     Ridge has no such alpha, and gets that of a thousandth of L1. It is 1 if no alpha matters.
     """
-    terms = replace(penalty, l1_ratio=1.0).terms(gram)
-    gradient, coefs = gram.xy, resting_point(terms.lower, terms.upper)
-    free = unpenalised(terms)
+    penalties = replace(penalty, l1_ratio=1.0).per_column(gram)
+    gradient, coefs = gram.xy, resting_point(penalties.lower, penalties.upper)
+    free = unpenalised(penalties)
     involved = np.flatnonzero(free | (coefs != 0))
     if len(involved):
-        held = terms._replace(
-            lower=np.where(free, terms.lower, coefs), upper=np.where(free, terms.upper, coefs)
+        held = penalties._replace(
+            lower=np.where(free, penalties.lower, coefs),
+            upper=np.where(free, penalties.upper, coefs),
         )
         task = Task(held.take(involved), np.zeros(1), coefs[involved], gram.yy, MAX_ITER)
         null = solve_exactly(task, gram.block(involved), gram.xy[involved], gram.max_rank)[0]
@@ -75,8 +76,10 @@ def largest_alpha(gram: Gram, penalty: Penalty) -> float:
         saturated = np.count_nonzero(null[0, free[involved]]) >= gram.max_rank
         if (saturated and not penalty.is_bounded) or np.abs(gradient).max() <= noise:
             return 1.0
-    movable = (terms.l1 > 0) & np.where(gradient > 0, coefs < terms.upper, coefs > terms.lower)
-    alpha = np.max(np.abs(gradient[movable]) / terms.l1[movable], initial=0.0)
+    movable = (penalties.l1 > 0) & np.where(
+        gradient > 0, coefs < penalties.upper, coefs > penalties.lower
+    )
+    alpha = np.max(np.abs(gradient[movable]) / penalties.l1[movable], initial=0.0)
     return float(alpha / (penalty.l1_ratio or 1e-3)) or 1.0
 
 
@@ -121,32 +124,32 @@ class ElasticNetSolver:
         return self.path(alphas)
 
     def degrees_of_freedom(self, path: Path) -> Floats:
-        terms = self.penalty.terms(self.gram)
+        penalties = self.penalty.per_column(self.gram)
         steps = zip(path.alphas, path.values, strict=True)
-        return np.array([effective_df(self.gram, terms, a, path.columns, v) for a, v in steps])
+        return np.array([effective_df(self.gram, penalties, a, path.columns, v) for a, v in steps])
 
     def _sparse_path(self, wanted: Floats, warm: Start | None) -> Path:
-        gram, terms = self.gram, self.penalty.terms(self.gram)
+        gram, penalties = self.gram, self.penalty.per_column(self.gram)
         start: Floats = np.zeros(gram.n_columns)
         if warm is None:
-            penalised = terms.l1 > 0
-            first = float((np.abs(gram.xy[penalised]) / terms.l1[penalised]).max(initial=0.0))
+            penalised = penalties.l1 > 0
+            first = float((np.abs(gram.xy[penalised]) / penalties.l1[penalised]).max(initial=0.0))
         else:
             first, start = warm[0], warm[1] * gram.scales
-        start = np.minimum(np.maximum(start, terms.lower), terms.upper)
-        alphas, is_wanted = bridged(first, wanted)
+        start = np.minimum(np.maximum(start, penalties.lower), penalties.upper)
+        alphas, is_wanted = with_waypoints(first, wanted)
 
-        batches: list[Batch] = []
+        batches: list[Solutions] = []
         if isinstance(gram, LazyGram):
-            exact, descent = ActiveSet(gram.max_rank), Descent(gram.n_columns)
+            exact, descent = ActiveSet(gram.max_rank), CoordinateDescent(gram.n_columns)
             batches += screen(
                 gram,
-                terms,
+                penalties,
                 alphas,
                 start,
                 lambda working, steps, coefs: self._solve_batch(
                     working,
-                    self._task(terms.take(working.columns), alphas[steps], coefs),
+                    self._task(penalties.take(working.columns), alphas[steps], coefs),
                     is_wanted[steps],
                     exact,
                     descent,
@@ -159,9 +162,9 @@ class ElasticNetSolver:
             if batches:
                 start = np.zeros(gram.n_columns)
                 start[batches[-1].columns] = batches[-1].coefs[-1]
-            batches.append(self._solve_whole(self._task(terms, alphas[done:], start)))
+            batches.append(self._solve_whole(self._task(penalties, alphas[done:], start)))
 
-        whole = Batch.joined(batches)
+        whole = Solutions.joined(batches)
         keep = slice(None) if len(alphas) == len(wanted) else is_wanted
         return gram.path(
             whole.columns,
@@ -187,42 +190,49 @@ class ElasticNetSolver:
             return path
         # Most fits never need these kernels, so they should not wait for them.
         from shrinkage.solvers.groups.driver import grouped_path
-        from shrinkage.solvers.groups.layout import Layout
+        from shrinkage.solvers.groups.grouping import Grouping
 
-        layout = Layout(gram, list(np.arange(gram.n_columns)[:, None]), self.penalty)
-        if not len(layout.members):
+        grouping = Grouping(gram, list(np.arange(gram.n_columns)[:, None]), self.penalty)
+        if not len(grouping.members):
             return path
-        again = grouped_path(layout, path.alphas[missed], tol, self.max_iter)
+        again = grouped_path(grouping, path.alphas[missed], tol, self.max_iter)
         better = again.gaps < np.maximum(path.gaps, blind * doubt / gram.yy)[missed]
         return with_steps(path, np.flatnonzero(missed)[better], again, np.flatnonzero(better))
 
-    def _task(self, terms: Terms, alphas: Floats, start: Floats) -> Task:
-        return Task(terms, alphas, start, float(self.gram.yy), self.max_iter)
+    def _task(self, penalties: ColumnPenalties, alphas: Floats, start: Floats) -> Task:
+        return Task(penalties, alphas, start, float(self.gram.yy), self.max_iter)
 
-    def _solve_whole(self, task: Task) -> Batch:
+    def _solve_whole(self, task: Task) -> Solutions:
         gram = self.gram.full()
         coefs, rounds = solve_exactly(task, gram.matrix, gram.xy, gram.max_rank)
         gradients = gram.xy - gram.multiply(coefs)
         losses = np.maximum(gram.yy - np.einsum("sj,sj->s", coefs, gram.xy + gradients), 0.0)
-        gaps = gaps_of(coefs, gradients, losses, task.alphas, task.terms, gram.yy)
-        return Batch(np.arange(gram.n_columns), coefs, losses, gaps, rounds)
+        gaps = gaps_of(coefs, gradients, losses, task.alphas, task.penalties, gram.yy)
+        return Solutions(np.arange(gram.n_columns), coefs, losses, gaps, rounds)
 
     def _solve_batch(
-        self, working: WorkingSet, task: Task, is_wanted: Mask, exact: ActiveSet, descent: Descent
-    ) -> tuple[Batch, Floats]:
+        self,
+        working: WorkingSet,
+        task: Task,
+        is_wanted: Mask,
+        exact: ActiveSet,
+        descent: CoordinateDescent,
+    ) -> tuple[Solutions, Floats]:
         gram, size = working.gram, len(working)
         y, active = gram.y, np.count_nonzero(task.start)
         tolerance = self.tol or (
             DESCENT_TOLERANCE if active > 1.2 * DESCENT_COLUMNS else EXACT_TOLERANCE
         )
-        tolerances = np.where(is_wanted, tolerance, max(tolerance, _BRIDGE_TOLERANCE)) * gram.yy / 2
+        tolerances = (
+            np.where(is_wanted, tolerance, max(tolerance, _WAYPOINT_TOLERANCE)) * gram.yy / 2
+        )
 
-        def judged(coefs: Floats, rounds: Ints) -> tuple[Batch, Floats]:
+        def judged(coefs: Floats, rounds: Ints) -> tuple[Solutions, Floats]:
             residuals = y - working.gathered.combine(coefs)
             losses = np.einsum("si,si->s", residuals, residuals)
             gradients = working.gathered.correlate(residuals)
-            gaps = gaps_of(coefs, gradients, losses, task.alphas, task.terms, gram.yy)
-            return Batch(working.columns, coefs, losses, gaps, rounds), residuals
+            gaps = gaps_of(coefs, gradients, losses, task.alphas, task.penalties, gram.yy)
+            return Solutions(working.columns, coefs, losses, gaps, rounds), residuals
 
         can_rescue = size <= _RESCUED_COLUMNS
         attempt = replace(task, max_iter=min(task.max_iter, _PATIENCE)) if can_rescue else task
@@ -232,7 +242,7 @@ class ElasticNetSolver:
             result = judged(*descent.solve(attempt, columns, working.columns, y, 0.99 * tolerances))
         elif (
             active > _DUAL_FROM * gram.n_rows
-            and task.alphas[-1] * task.terms.l2.min() > 1e-9 * size
+            and task.alphas[-1] * task.penalties.l2.min() > 1e-9 * size
         ):
             result = judged(*solve_in_dual(attempt, working.gathered.dense(), y))
         if result is not None and (not can_rescue or (result[0].gaps <= tolerances).all()):

@@ -56,7 +56,7 @@ class LarsSolver:
         return self._mended(self._walk(floor, max_size, max_steps))
 
     def _walk(self, floor: float, max_size: int | None, max_steps: int | None) -> Path:
-        gram, terms = self.gram, self.penalty.terms(self.gram)
+        gram, penalties = self.gram, self.penalty.per_column(self.gram)
         size = gram.max_rank if max_size is None else min(max_size, gram.max_rank)
         rules = Rules(self.lasso, self.positive, float(floor), size, gram.max_rank, ALIASED_SHARE)
         search = _Screened(self) if isinstance(gram, LazyGram) else _Whole(self)
@@ -89,7 +89,7 @@ class LarsSolver:
                 parts.append((columns[used], coefs[:, used]))
                 alphas += found.tolist()
                 losses += errors.tolist()
-                slack = gaps_of(coefs, gradients, errors, found, terms.take(columns), gram.yy)
+                slack = gaps_of(coefs, gradients, errors, found, penalties.take(columns), gram.yy)
                 # Plain least angle regression minimises nothing until it reaches least squares.
                 gaps += np.where(self.lasso | (found == 0), slack, 0.0).tolist()
             left, ended = left - valid, reason == ENDED and valid == last
@@ -181,7 +181,7 @@ class _Screened(_Whole):
         assert isinstance(solver.gram, LazyGram)
         self.working = WorkingSet(solver.gram)
         self.working.add(largest(solver.pressures(solver.gram.xy), _CANDIDATES, -np.inf))
-        self.thresholds, self.n_checks = ByColumn(solver.penalty.terms(solver.gram)), 0
+        self.thresholds, self.n_checks = ByColumn(solver.penalty.per_column(solver.gram)), 0
 
     def block(self) -> tuple[Ints, Floats]:
         return self.working.columns, self.working.matrix()

@@ -14,7 +14,7 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.solvers.linalg.exact_gradient import exact_gradient
-from shrinkage.solvers.linalg.qr import Triangle, triangulate
+from shrinkage.solvers.linalg.qr import QRFactor, qr_factor
 
 # Refinement is a slow pass, so large data must lose four digits to get it, and small data two.
 _SMALL_DATA = 1e6
@@ -28,19 +28,19 @@ def least_squares(gram: Gram, columns: Ints, from_rows: bool | None = None) -> P
         from_rows: False forbids passes over the rows, at the price of digits if G is
             ill-conditioned.
     """
-    triangle = triangulate(gram, columns, from_rows)
-    return smallest_solution(gram, triangle, basic_solution(gram, triangle, from_rows is not False))
+    qr = qr_factor(gram, columns, from_rows)
+    return smallest_solution(gram, qr, basic_solution(gram, qr, from_rows is not False))
 
 
-def basic_solution(gram: Gram, triangle: Triangle, refine: bool = True) -> Path:
+def basic_solution(gram: Gram, qr: QRFactor, refine: bool = True) -> Path:
     """The fit on the kept columns, with the aliased ones at zero."""
-    kept, df = triangle.kept, np.array([float(len(triangle.kept))])
-    path = gram.path(kept, triangle.solve(triangle.projections)[None], triangle.loss[None], df=df)
-    if not (refine and len(path.columns) and _needs_refining(gram, triangle, path)):
+    kept, df = qr.kept, np.array([float(len(qr.kept))])
+    path = gram.path(kept, qr.solve(qr.projections)[None], qr.loss[None], df=df)
+    if not (refine and len(path.columns) and _needs_refining(gram, qr, path)):
         return path
     slopes = path.coefs[0, kept].reshape(len(kept), -1)
     fits = [
-        _refined(gram, triangle, int(target), float(intercept), slopes[:, index].copy())
+        _refined(gram, qr, int(target), float(intercept), slopes[:, index].copy())
         for index, (target, intercept) in enumerate(
             zip(gram.targets, path.intercepts.ravel(), strict=True)
         )
@@ -57,13 +57,13 @@ def basic_solution(gram: Gram, triangle: Triangle, refine: bool = True) -> Path:
     )
 
 
-def smallest_solution(gram: Gram, triangle: Triangle, basic: Path) -> Path:
+def smallest_solution(gram: Gram, qr: QRFactor, basic: Path) -> Path:
     """The solution with the same fitted values whose penalised coefficients have the least norm."""
-    varies = gram.varies[triangle.aliased]
+    varies = gram.varies[qr.aliased]
     if not varies.any():
         return basic
-    columns = np.concatenate([triangle.kept, triangle.aliased[varies]])
-    null_space = np.vstack([-triangle.dependence[:, varies], np.eye(varies.sum())])
+    columns = np.concatenate([qr.kept, qr.aliased[varies]])
+    null_space = np.vstack([-qr.dependence[:, varies], np.eye(varies.sum())])
     coefs = basic.coefs[0, columns].reshape(len(columns), -1) * gram.scales[columns, None]
     weights = gram.penalty_scales[columns, None]
     k = null_space.shape[1]
@@ -72,35 +72,34 @@ def smallest_solution(gram: Gram, triangle: Triangle, basic: Path) -> Path:
     return gram.path(columns, coefs[None], basic.rss / gram.weight, df=basic.known_df)
 
 
-def _needs_refining(gram: Gram, triangle: Triangle, path: Path) -> bool:
-    if np.any(triangle.loss < 1e-6 * gram.yy):
+def _needs_refining(gram: Gram, qr: QRFactor, path: Path) -> bool:
+    if np.any(qr.loss < 1e-6 * gram.yy):
         return True
-    if gram.n_rows * len(triangle.kept) > _SMALL_DATA:
-        return triangle.condition > 1e4
+    if gram.n_rows * len(qr.kept) > _SMALL_DATA:
+        return qr.condition > 1e4
     # The intercept is a difference, and loses as many digits as its terms outweigh it.
     terms = np.abs(gram.y_mean) + np.abs(gram.means[path.columns]) @ np.abs(path.values[0])
     intercept = np.abs(path.intercepts[0])
-    return triangle.condition > 100 or bool(np.any(triangle.condition * terms > 100 * intercept))
+    return qr.condition > 100 or bool(np.any(qr.condition * terms > 100 * intercept))
 
 
 def _refined(
-    gram: Gram, triangle: Triangle, target: int, intercept: float, slopes: Floats
+    gram: Gram, qr: QRFactor, target: int, intercept: float, slopes: Floats
 ) -> tuple[float, Floats, float]:
-    kept = triangle.kept
+    kept = qr.kept
     means, scales = gram.means[kept], gram.scales[kept]
 
     for _ in range(_MAX_REFINEMENTS):
         gradient, mean_residual, rss = exact_gradient(gram, kept, target, intercept, slopes)
-        half = triangle.solve(gradient, transposed=True)
-        step = triangle.solve(half)
+        half = qr.solve(gradient, transposed=True)
+        step = qr.solve(half)
         shift = mean_residual if gram.scaling.center else 0.0
         slopes = slopes + step / scales
         intercept += float(shift - means @ (step / scales))
         rss = max(rss - gram.weight * float(half @ half + shift**2), 0.0)
         # A step leaves an error of about eps × condition of itself.
         if np.all(
-            np.abs(step) * min(triangle.condition * 1e-16, 1.0)
-            <= 1e-15 * np.abs(slopes * scales).max()
+            np.abs(step) * min(qr.condition * 1e-16, 1.0) <= 1e-15 * np.abs(slopes * scales).max()
         ):
             break
     return float(intercept), slopes, rss

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.linalg import lapack
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels.optimality import Terms, duality_gaps
+from shrinkage.kernels.optimality import ColumnPenalties, duality_gaps
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.memory import require_memory
-from shrinkage.solvers.linalg.qr import triangulate
+from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.linalg.spectrum import decompose
 
 
@@ -32,7 +32,7 @@ class Penalty:
     def is_bounded(self) -> bool:
         return bool(np.isfinite(self.lower).any() or np.isfinite(self.upper).any())
 
-    def terms(self, gram: Gram) -> Terms:
+    def per_column(self, gram: Gram) -> ColumnPenalties:
         """For the coefficients of Z. A column that is out has both bounds at one value."""
         usable = gram.varies & (self.factors < np.inf)
         weights = np.where(usable, self.factors, 0.0) * gram.penalty_scales
@@ -41,7 +41,7 @@ class Penalty:
             free = usable & (weights == 0) & np.isinf(lower) & np.isinf(upper)
             usable[_redundant(gram, np.flatnonzero(free))] = False
         rest = resting_point(lower, upper)
-        return Terms(
+        return ColumnPenalties(
             self.l1_ratio * weights,
             (1.0 - self.l1_ratio) / self.y_scale * weights * gram.penalty_scales,
             np.where(usable, lower, rest),
@@ -58,7 +58,7 @@ def _redundant(gram: Gram, free: Ints) -> Ints:
         return free[:0]
     require_memory(2.0 * len(free) ** 2, f"Keeping {len(free):,} columns in", "Penalise more.")
     _, order, rank, _ = lapack.dpstrf(gram.block(free), tol=1e-10)
-    return free[:0] if rank == len(free) else triangulate(gram, free[order - 1]).aliased
+    return free[:0] if rank == len(free) else qr_factor(gram, free[order - 1]).aliased
 
 
 def resting_point(lower: Floats, upper: Floats) -> Floats:
@@ -66,29 +66,38 @@ def resting_point(lower: Floats, upper: Floats) -> Floats:
     return np.minimum(np.maximum(lower, 0.0), upper)
 
 
-def unpenalised(terms: Terms) -> Mask:
-    return (terms.l1 + terms.l2 == 0) & (terms.lower < terms.upper)
+def unpenalised(penalties: ColumnPenalties) -> Mask:
+    return (penalties.l1 + penalties.l2 == 0) & (penalties.lower < penalties.upper)
 
 
 def gaps_of(
-    coefs: Floats, gradients: Floats, losses: Floats, alphas: Floats, terms: Terms, yy: float
+    coefs: Floats,
+    gradients: Floats,
+    losses: Floats,
+    alphas: Floats,
+    penalties: ColumnPenalties,
+    yy: float,
 ) -> Floats:
     """The duality gap of each row of `coefs`, on the scale of half the loss."""
     contiguous = (np.ascontiguousarray(a) for a in (coefs, gradients, losses, alphas))
-    return duality_gaps(*contiguous, terms, float(np.sqrt(yy)))
+    return duality_gaps(*contiguous, penalties, float(np.sqrt(yy)))
 
 
-def effective_df(gram: Gram, terms: Terms, alpha: float, columns: Ints, values: Floats) -> float:
+def effective_df(
+    gram: Gram, penalties: ColumnPenalties, alpha: float, columns: Ints, values: Floats
+) -> float:
     """The trace of the hat matrix of a fit with these coefficients, in the columns' own units."""
     coefs = values * gram.scales[columns]
-    at_bound = np.isclose(coefs, [terms.lower[columns], terms.upper[columns]], 1e-12, 0).any(axis=0)
+    at_bound = np.isclose(
+        coefs, [penalties.lower[columns], penalties.upper[columns]], 1e-12, 0
+    ).any(axis=0)
     free = columns[(values != 0) & ~at_bound]
-    ridge = alpha * terms.l2[free]
+    ridge = alpha * penalties.l2[free]
     if not ridge.any():
         return float(min(len(free), gram.max_rank))
     if len(free) > gram.n_rows:
         weights = np.full(gram.n_columns, np.inf)
-        weights[free] = terms.l2[free]
+        weights[free] = penalties.l2[free]
         return float((1 - decompose(gram, weights, alpha).damping(np.array([alpha]))).sum())
     require_memory(3.0 * len(free) ** 2, f"The df of {len(free):,} columns", "Use n_nonzero.")
     block = gram.block(free)

@@ -47,13 +47,13 @@ class PowerPenalty:
         with np.errstate(over="ignore"):
             # Of the gradients that rounding leaves possible, the one nearest to h'(b).
             slope = self.alpha * np.sign(u) * np.abs(u) ** (self.q - 1)
-            pull = np.clip(
+            dual = np.clip(
                 slope, (gradient - noise) / self.scales, (gradient + noise) / self.scales
             )
             terms = (
-                np.abs(u) ** self.q / self.q + np.abs(pull / self.alpha) ** dual_power / dual_power
+                np.abs(u) ** self.q / self.q + np.abs(dual / self.alpha) ** dual_power / dual_power
             )
-        return float(np.maximum(self.alpha * terms - pull * u, 0.0).sum())
+        return float(np.maximum(self.alpha * terms - dual * u, 0.0).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class MaxPenalty:
     scales: Floats
 
     def prox(self, point: Floats, length: float) -> Floats:
-        """Clip u at the level where what is cut off pulls with length·alpha."""
+        """Clip u at the level where the gradient of what is cut off is length·alpha."""
         sizes = np.abs(point) * self.scales
         order = np.argsort(-sizes)
         weights = self.scales[order] ** -2.0
@@ -81,8 +81,8 @@ class MaxPenalty:
         return np.vstack([rows[~tied], together]) * np.sqrt(length)
 
     def gap(self, coefs: Floats, gradient: Floats, loss: float, noise: float) -> float:
-        """The dual point is the residual, scaled until its pulls sum to at most alpha."""
-        pull = np.sum(np.maximum(np.abs(gradient) - noise, 0.0) / self.scales)
-        scale = self.alpha / max(pull, self.alpha)
+        """The dual point is the residual, scaled until its gradient's L1 norm is at most alpha."""
+        dual = np.sum(np.maximum(np.abs(gradient) - noise, 0.0) / self.scales)
+        scale = self.alpha / max(dual, self.alpha)
         slack = self.alpha * np.abs(coefs * self.scales).max() - scale * gradient @ coefs
         return float((1 - scale) ** 2 * loss / 2 + max(slack, 0.0))

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels.optimality import GRADIENT_NOISE, Terms
+from shrinkage.kernels.optimality import GRADIENT_NOISE, ColumnPenalties
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.working_set import WorkingSet
 from shrinkage.results import on_shared_columns
@@ -23,12 +23,12 @@ from shrinkage.solvers.verifier import ByColumn, Thresholds, Verifier
 # A batch holds at most this many alphas, spanning at most this ratio. Sparse ones fill the lanes.
 _BATCH, _SPARSE_BATCH, _SPAN = 10, 8, 3.0
 _SPARE_ENTRANTS = 100
-# No solve starts from an alpha more than this many times larger: extra alphas bridge the way.
+# No solve starts from an alpha more than this many times larger: waypoints are put between.
 _LONGEST_STRIDE = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class Solutions:
     """Solutions at consecutive alphas, over some of the columns."""
 
     columns: Ints
@@ -38,42 +38,46 @@ class Batch:
     rounds: Ints
 
     @staticmethod
-    def joined(batches: Sequence["Batch"]) -> "Batch":
+    def joined(batches: Sequence["Solutions"]) -> "Solutions":
         """Single-target batches, one after another."""
         if len(batches) == 1:
             return batches[0]
         columns, coefs = on_shared_columns([(batch.columns, batch.coefs) for batch in batches])
         parts = zip(*((batch.losses, batch.gaps, batch.rounds) for batch in batches), strict=True)
-        return Batch(columns, coefs, *map(np.concatenate, parts))
+        return Solutions(columns, coefs, *map(np.concatenate, parts))
 
-    def head(self, count: int) -> "Batch":
+    def head(self, count: int) -> "Solutions":
         """The first solutions, without the columns that none of them uses."""
         used = _used(self.coefs[:count])
         parts = (self.losses[:count], self.gaps[:count], self.rounds[:count])
-        return Batch(self.columns[used], self.coefs[:count].compress(used, axis=-1), *parts)
+        return Solutions(self.columns[used], self.coefs[:count].compress(used, axis=-1), *parts)
 
 
 # Solves a range of the alphas over the working set, from a start; also returns the residuals.
-Inner = Callable[[WorkingSet, slice, Floats], tuple[Batch, Floats]]
+Inner = Callable[[WorkingSet, slice, Floats], tuple[Solutions, Floats]]
 
 
 def screen(
     gram: LazyGram,
-    terms: Terms | Thresholds,
+    penalties: ColumnPenalties | Thresholds,
     alphas: Floats,
     start: Floats,
     inner: Inner,
     give_up: Callable[[int], bool],
     is_wanted: Mask | None = None,
-) -> Iterator[Batch]:
+) -> Iterator[Solutions]:
     """Yield verified batches in order, until done or `give_up(size of the working set)`.
 
     An alpha that only bridges the way, and so is not wanted, is accepted with its violations.
     """
     working, coefs = WorkingSet(gram), start.copy()
-    thresholds = ByColumn(terms) if isinstance(terms, Terms) else terms
+    thresholds = ByColumn(penalties) if isinstance(penalties, ColumnPenalties) else penalties
     working.add(np.flatnonzero(thresholds.whole(_used(coefs))))
-    if isinstance(terms, Terms) and gram.n_columns <= 6 * _SPARE_ENTRANTS and len(alphas) > _BATCH:
+    if (
+        isinstance(penalties, ColumnPenalties)
+        and gram.n_columns <= 6 * _SPARE_ENTRANTS
+        and len(alphas) > _BATCH
+    ):
         working.add(np.arange(gram.n_columns))  # Guessing would cost more than it saves.
         yield inner(working, slice(len(alphas)), coefs[working.columns])[0]
         return
@@ -140,7 +144,7 @@ def largest(scores: Floats, count: int, floor: float = 0.0) -> Ints:
     return above[np.argpartition(scores[above], -count)[-count:]]
 
 
-def bridged(first: float, falling: Floats) -> tuple[Floats, Mask]:
+def with_waypoints(first: float, falling: Floats) -> tuple[Floats, Mask]:
     """The alphas with others added where the stride is long, and a mask of the original ones."""
     higher = np.concatenate([[first], falling[:-1]])
     far = higher > _LONGEST_STRIDE * falling

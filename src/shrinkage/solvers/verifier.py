@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels.optimality import Terms, exceeding
+from shrinkage.kernels.optimality import ColumnPenalties, exceeding
 from shrinkage.problem.working_set import WorkingSet
 
 # Gathering more than this share of the columns costs as much as a pass over them all.
@@ -69,11 +69,11 @@ class Verifier:
 class ByColumn:
     """The elastic net's thresholds."""
 
-    def __init__(self, terms: Terms) -> None:
-        self._terms, self._l1 = terms, terms.l1
-        self._bounded = np.flatnonzero((terms.lower >= 0) | (terms.upper <= 0))
-        self._can_fall = terms.lower[self._bounded] < 0
-        self._can_rise = terms.upper[self._bounded] > 0
+    def __init__(self, penalties: ColumnPenalties) -> None:
+        self._penalties, self._l1 = penalties, penalties.l1
+        self._bounded = np.flatnonzero((penalties.lower >= 0) | (penalties.upper <= 0))
+        self._can_fall = penalties.lower[self._bounded] < 0
+        self._can_rise = penalties.upper[self._bounded] > 0
 
     def excess(self, gradients: Floats, alphas: Floats | float) -> Floats:
         excess = np.abs(gradients) - alphas * self._l1
@@ -83,7 +83,7 @@ class ByColumn:
 
     def suspects(self, gradients: Floats, alphas: Floats, among: Mask) -> tuple[Ints, Floats]:
         suspects = np.flatnonzero(exceeding(gradients, alphas, self._l1) & among)
-        own = ByColumn(self._terms.take(suspects))
+        own = ByColumn(self._penalties.take(suspects))
         return suspects, own.excess(gradients[:, suspects], alphas[:, None])
 
     def whole(self, chosen: Mask) -> Mask:

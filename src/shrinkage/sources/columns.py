@@ -10,7 +10,7 @@ from scipy import sparse
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.lanes import LANES, side_by_side
-from shrinkage.kernels.sources.sparse import Compressed, Design, correlate, multiply
+from shrinkage.kernels.sources.sparse import CentredSparse, Compressed, correlate, multiply
 from shrinkage.threads import parallel_map, product, shares
 
 
@@ -100,13 +100,13 @@ class SparseColumns(Columns):
     root_weights: Floats
 
     @cached_property
-    def design(self) -> Design:
-        return Design(_compressed(self.values), self.offsets, self.root_weights)
+    def centred(self) -> CentredSparse:
+        return CentredSparse(_compressed(self.values), self.offsets, self.root_weights)
 
     def multiply(self, coefs: Floats) -> Floats:
         """Z'Z times one vector."""
         products = np.empty(len(coefs))
-        multiply(self.design, coefs, np.zeros(len(self.root_weights)), products)
+        multiply(self.centred, coefs, np.zeros(len(self.root_weights)), products)
         return products
 
     def cross(self, other: Self) -> Floats:

@@ -15,7 +15,7 @@ _BLOCK_VALUES = 2**16
 _IN_STRIPS = LANES == 8
 
 
-class Rows(NamedTuple):
+class ShiftedRows(NamedTuple):
     """Some rows of B = root_weights·[x[places] − shifts − origin, y − origin, 1]."""
 
     x: Floats  # C-contiguous
@@ -30,7 +30,7 @@ def product_work(n_rows: int, width: int) -> float:
     return n_rows * width * (width + 20) / 8
 
 
-def cross_products(rows: Ints, read: Callable[[Ints], Rows], origin: Floats) -> Floats:
+def cross_products(rows: Ints, read: Callable[[Ints], ShiftedRows], origin: Floats) -> Floats:
     """An array whose leading corner holds the lower triangle of B'B."""
     width = len(origin) + 1
     padded = width + -width % TILE_WIDTH

@@ -15,10 +15,10 @@ from shrinkage.kernels.sources.one_pass import scatter_times
 from shrinkage.kernels.sources.scatter import centred_symmetric
 from shrinkage.sources.base import Cells, ColumnSource, as_slice, precision_of
 from shrinkage.sources.columns import DenseColumns
-from shrinkage.sources.cross_products import Rows, cross_products, product_work
+from shrinkage.sources.cross_products import ShiftedRows, cross_products, product_work
 from shrinkage.sources.moments import Moments
 from shrinkage.sources.sketch import Sketch
-from shrinkage.threads import budget, check_stop, parallel_map, parallel_sum, shares
+from shrinkage.threads import check_stop, parallel_map, parallel_sum, shares, thread_count
 
 _TILE_VALUES = 2**16
 _SAMPLE_ROWS = 32
@@ -62,7 +62,7 @@ class DenseSource(ColumnSource):
         )
         work = product_work(self.n_rows, self.n_columns)
         # Threads take whole cells where those divide evenly enough, and share each cell otherwise.
-        n_threads = budget(work)
+        n_threads = thread_count(work)
         by_cell = self.n_cells % n_threads == 0 or self.n_cells > 4 * n_threads
         with np.errstate(invalid="ignore", over="ignore"):
             return parallel_map(
@@ -84,9 +84,9 @@ class DenseSource(ColumnSource):
         return moments
 
     def _moments_about(self, origin: Floats, rows: Ints) -> Moments:
-        def rows_of_b(index: Ints) -> Rows:
+        def rows_of_b(index: Ints) -> ShiftedRows:
             y, root_weights = self.y.take(index, axis=0), np.sqrt(self.weights[index])
-            return Rows(*self._for_kernel(index), y, np.zeros(len(index)), root_weights)
+            return ShiftedRows(*self._for_kernel(index), y, np.zeros(len(index)), root_weights)
 
         return Moments.from_products(len(rows), origin, cross_products(rows, rows_of_b, origin))
 
@@ -97,9 +97,9 @@ class DenseSource(ColumnSource):
             return super().row_products(rows, means, factors, root_weights)
         x, by_column = self._stored(self.X)
 
-        def rows_of_b(index: Ints) -> Rows:
+        def rows_of_b(index: Ints) -> ShiftedRows:
             no_target = np.empty((len(index), 0))
-            return Rows(x, not by_column, index, no_target, means[index], factors[index])
+            return ShiftedRows(x, not by_column, index, no_target, means[index], factors[index])
 
         zeros = np.zeros(self.n_rows)
         lower = cross_products(np.flatnonzero(factors), rows_of_b, zeros)

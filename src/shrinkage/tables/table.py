@@ -110,9 +110,9 @@ class Table:
         """Apply `function` to runs of the rows, side by side, and merge the results in order."""
         if self.n_rows is None or len(self._parts) == 1:
             return function(self)
-        from shrinkage.threads import budget, check_stop, parallel_map
+        from shrinkage.threads import check_stop, parallel_map, thread_count
 
-        count, tables, start = min(threads, budget(), len(self._parts)), [], self.first_row
+        count, tables, start = min(threads, thread_count(), len(self._parts)), [], self.first_row
         for run in np.array_split(np.arange(len(self._parts)), count):
             tables.append(Table([self._parts[i] for i in run], first_row=start))
             tables[-1]._check_stop = check_stop  # Ctrl-C reaches only the main thread.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from shrinkage.problem.folds import Folds
+from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import factorable_side
 from shrinkage.results import Path
@@ -12,7 +12,7 @@ from shrinkage.tuning.cross_validation import Curve, cross_validate
 _FIRST_TRY = 20
 
 
-def tune_pls(folds: Folds, gram: Gram, max_components: int | None = None) -> Curve:
+def tune_pls(folds: Splits, gram: Gram, max_components: int | None = None) -> Curve:
     """Step k of the curve has k components. `gram` holds all the training rows.
 
     Without `max_components`, the search doubles while its best lies in the last quarter.
@@ -20,7 +20,7 @@ def tune_pls(folds: Folds, gram: Gram, max_components: int | None = None) -> Cur
     return _tune(folds, gram, partial_least_squares, max_components, _FIRST_TRY)
 
 
-def tune_pcr(folds: Folds, gram: Gram, max_components: int | None = None) -> Curve:
+def tune_pcr(folds: Splits, gram: Gram, max_components: int | None = None) -> Curve:
     """As `tune_pls`. A late component may matter most, so all are tried where that is feasible."""
 
     def components(fold: Gram, count: int) -> Components:
@@ -32,7 +32,7 @@ def tune_pcr(folds: Folds, gram: Gram, max_components: int | None = None) -> Cur
 
 
 def _tune(
-    folds: Folds,
+    folds: Splits,
     gram: Gram,
     method: Callable[[Gram, int], Components],
     limit: int | None,

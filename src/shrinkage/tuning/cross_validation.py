@@ -8,7 +8,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.problem.folds import Fold, Folds
+from shrinkage.problem.folds import Fold, Splits
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.solvers.convergence import missed_gap
@@ -66,7 +66,7 @@ class Curve:
 
 
 def cross_validate(
-    folds: Folds, method: Method, tol: float | None = None, per_target: bool = False
+    folds: Splits, method: Method, tol: float | None = None, per_target: bool = False
 ) -> Curve:
     """Rerun `method` on each training set, and score every step on the held-out rows.
 

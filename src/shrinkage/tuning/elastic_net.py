@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.problem.folds import Folds
+from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Gram
 from shrinkage.solvers.elastic_net import ElasticNetSolver, alpha_grid
 from shrinkage.solvers.penalty import Penalty
@@ -29,7 +29,7 @@ class Search:
 
 
 def tune_elastic_net(
-    folds: Folds,
+    folds: Splits,
     solver: ElasticNetSolver,
     l1_ratios: Sequence[float],
     alphas: Floats | int = 100,
@@ -80,9 +80,9 @@ def alpha_that_admits_all(gram: Gram, penalty: Penalty, error: float) -> float:
     A grid scaled to the strongest column can end long before a small-scale column may enter, and
     the curve gives no sign of it.
     """
-    terms, detectable = penalty.terms(gram), detectable_effect(gram, error)
+    penalties, detectable = penalty.per_column(gram), detectable_effect(gram, error)
     with np.errstate(divide="ignore"):
-        return float(min(detectable / terms.l1.max(), 1 / terms.l2.max(), 1e300))
+        return float(min(detectable / penalties.l1.max(), 1 / penalties.l2.max(), 1e300))
 
 
 def detectable_effect(gram: Gram, error: float) -> float:

@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.problem.folds import Folds
+from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import factorable_side
 from shrinkage.results import Path
 from shrinkage.solvers.criteria import Criterion
 from shrinkage.solvers.elastic_net import alpha_grid
 from shrinkage.solvers.lars import LarsSolver
-from shrinkage.solvers.linalg.qr import triangulate
+from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.tuning.cross_validation import Curve, cross_validate
 from shrinkage.tuning.elastic_net import Search, alpha_that_admits_all
@@ -24,7 +24,7 @@ _FIRST_SIZE = 500
 _LARGEST_SHARE = 0.75
 
 
-def tune_lars(folds: Folds, gram: Gram, alphas: Floats | int = 100) -> Search:
+def tune_lars(folds: Splits, gram: Gram, alphas: Floats | int = 100) -> Search:
     """Cross-validate LAR on a shared grid. `gram` holds all the training rows.
 
     Args:
@@ -78,7 +78,7 @@ def score_knots(
     if whole:
         knots = solver.knots(max_size=room)
         if variance is None and name != "ebic":
-            rank = len(triangulate(gram, np.arange(p), from_rows=False).kept)
+            rank = len(qr_factor(gram, np.arange(p), from_rows=False).kept)
             variance = max(float(knots.rss[-1]), criterion.least_rss) / (room - rank)
         return scored(knots.take(slice(None if max_steps is None else max_steps + 1)))
     # A long path is costly, so it grows only while the best knot lies in its second half.

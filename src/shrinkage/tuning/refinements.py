@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.problem.folds import Fold, Folds
+from shrinkage.problem.folds import Fold, Splits
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.solvers.convergence import missed_gap
@@ -70,7 +70,7 @@ class TunedBlend(Tuned):
 
 
 def tune_relaxed_lasso(
-    folds: Folds,
+    folds: Splits,
     solver: ElasticNetSolver,
     gammas: Sequence[float] = GAMMAS,
     alphas: Floats | int = 100,
@@ -109,7 +109,7 @@ def tune_relaxed_lasso(
 
 
 def tune_adaptive_lasso(
-    folds: Folds,
+    folds: Splits,
     solver: ElasticNetSolver,
     first_fit: str = "lasso",
     power: float = 1.0,
@@ -146,7 +146,7 @@ def tune_adaptive_lasso(
 
 
 def tune_group_lasso(
-    folds: Folds,
+    folds: Splits,
     solver: GroupSolver,
     alphas: Floats | int = 100,
     eps: float = 1e-3,
@@ -170,7 +170,7 @@ def _end_to_end(paths: Sequence[Path]) -> Path:
     return replace(paths[0], **joined)
 
 
-def _first_alpha(folds: Folds, first: ElasticNetSolver) -> float:
+def _first_alpha(folds: Splits, first: ElasticNetSolver) -> float:
     gram, penalty = first.gram, first.penalty
     if penalty.l1_ratio:
         return tune_elastic_net(folds, first, [1.0], 40)[0].alpha()

@@ -11,7 +11,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.problem.folds import Folds
+from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.solvers.criteria import CRITERIA, Criterion, resolve
@@ -97,7 +97,7 @@ def select_stepwise(
     *,
     size: int | None = None,
     p_values: tuple[float, float] = (0.05, 0.05),
-    folds: Folds | None = None,
+    folds: Splits | None = None,
     rule: str = "min",
     from_rows: bool | None = False,
 ) -> Selection:
@@ -141,7 +141,7 @@ def select_best_subset(
     size: int | None = None,
     max_size: int | None = None,
     budget: float = BUDGET,
-    folds: Folds | None = None,
+    folds: Splits | None = None,
     rule: str = "min",
     from_rows: bool | None = False,
 ) -> Selection:
@@ -181,7 +181,7 @@ def _named(criterion: str, size: int | None, gram: Gram, terms: Terms, usual: st
 
 
 def _curve(
-    folds: Folds | None,
+    folds: Splits | None,
     by_size: Callable[[Gram, int], Path],
     terms: Terms,
     max_size: float,

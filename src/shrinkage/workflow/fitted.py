@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.problem.folds import Folds
+from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path
@@ -21,7 +21,7 @@ class Setting:
     """One training set, with the folds inside it. Only a final fit may read the rows again."""
 
     design: Design
-    folds: Folds
+    folds: Splits
     gram: Gram
     rule: str
     is_final: bool
@@ -31,7 +31,7 @@ class Setting:
         design: Design, problem: Problem, cells: Sequence[int], rule: str, is_final: bool = False
     ) -> "Setting":
         """`problem` is the design's own, or a view of it."""
-        folds = Folds(problem, list(design.splits(cells)))
+        folds = Splits(problem, list(design.splits(cells)))
         return Setting(design, folds, problem.gram(cells), rule, is_final)
 
     @property

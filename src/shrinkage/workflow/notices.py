@@ -4,7 +4,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.problem.gram import FullGram, Gram
-from shrinkage.solvers.linalg.qr import triangulate
+from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.tables.header import listed
 from shrinkage.text import series
 from shrinkage.workflow.design import Design
@@ -27,7 +27,7 @@ def column_notices(design: Design, gram: Gram) -> list[str]:
         )
     columns = np.concatenate(design.terms)
     if isinstance(gram, FullGram) and len(columns) < gram.n_rows - 1:
-        aliased = triangulate(gram, columns, from_rows=False).aliased
+        aliased = qr_factor(gram, columns, from_rows=False).aliased
         if combined := [names[j] for j in aliased if own[j] and j not in copies]:
             notices.append(
                 "Some columns are combinations of earlier ones (aliased), so only their joint "

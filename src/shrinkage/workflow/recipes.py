@@ -9,7 +9,7 @@ import numpy as np
 from shrinkage.analysis.inference import infer
 from shrinkage.arrays import Floats
 from shrinkage.methods.conventions import CONVENTIONS, convert_penalty
-from shrinkage.problem.folds import Folds
+from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.solvers.components import Components, partial_least_squares, principal_components
@@ -18,7 +18,7 @@ from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.solvers.groups.lasso import GroupSolver
 from shrinkage.solvers.lars import LarsSolver
 from shrinkage.solvers.least_squares import basic_solution
-from shrinkage.solvers.linalg.qr import triangulate
+from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.relaxed import RelaxedSolver
 from shrinkage.solvers.subsets.stepwise import Stepwise
 from shrinkage.solvers.subsets.terms import Terms
@@ -74,7 +74,7 @@ def _ols(setting: Setting) -> Fitted:
 
     def refit(gram: Gram) -> Path:
         """Without its aliased columns, as the standard errors are."""
-        return basic_solution(gram, triangulate(gram, columns, from_rows=False), refine=False)
+        return basic_solution(gram, qr_factor(gram, columns, from_rows=False), refine=False)
 
     if not setting.is_final:
         return Fitted(refit(setting.gram), refit)
@@ -178,7 +178,7 @@ def _lars(setting: Setting) -> Fitted:
 
 
 def _components(
-    tune: Callable[[Folds, Gram], Curve],
+    tune: Callable[[Splits, Gram], Curve],
     extract: Callable[[Gram, int], Components],
     setting: Setting,
 ) -> Fitted:

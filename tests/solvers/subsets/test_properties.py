@@ -59,7 +59,7 @@ def _search(request, monkeypatch):
         monkeypatch.setattr(best_subset, "descend", lambda *_: None)
     if request.param == "proof in small pieces":
         monkeypatch.setattr(proof, "_LAST_QUOTA", 1.0)
-        monkeypatch.setattr(proof, "_WORTH_FORESIGHT", 0.0)
+        monkeypatch.setattr(proof, "_WORTH_ESTIMATING", 0.0)
 
 
 @pytest.mark.usefixtures("_search")

@@ -53,7 +53,7 @@ def descend(
     """
     starts, l1, l2, lengths, _, y_norm = groups
     n_targets, size = coefs.shape
-    state, pulls = aligned_zeros(n_targets, target.shape[1]), np.empty((n_targets, size))
+    state, gradients = aligned_zeros(n_targets, target.shape[1]), np.empty((n_targets, size))
     turned = np.empty((2, n_targets, size))
     past_coefs, moves = np.empty((_MEMORY, n_targets, size)), np.empty((_MEMORY, n_targets, size))
     past_states, products = np.empty((_MEMORY, *state.shape)), np.empty((_MEMORY, _MEMORY))
@@ -73,22 +73,23 @@ def descend(
             corner += (end - first) ** 2
             if not (checking or in_play[g]):
                 continue
-            slope, ridge, norm, pull = alpha * l1[g], alpha * l2[g], 0.0, 0.0
+            slope, ridge, norm, grad_norm = alpha * l1[g], alpha * l2[g], 0.0, 0.0
             if by_rows:
-                correlate(matrix, state, first, end, pulls)
+                correlate(matrix, state, first, end, gradients)
             for k in range(n_targets):
                 for j in range(first, end):
-                    pulls[k, j] = (pulls[k, j] if by_rows else state[k, j]) - ridge * coefs[k, j]
-                    norm, pull = norm + coefs[k, j] ** 2, pull + pulls[k, j] ** 2
-            norm, pull = np.sqrt(norm), np.sqrt(pull)
-            in_play[g] = norm > 0 or pull > slope or not checking
-            if norm == 0 and pull <= slope:
+                    of_loss = gradients[k, j] if by_rows else state[k, j]
+                    gradients[k, j] = of_loss - ridge * coefs[k, j]
+                    norm, grad_norm = norm + coefs[k, j] ** 2, grad_norm + gradients[k, j] ** 2
+            norm, grad_norm = np.sqrt(norm), np.sqrt(grad_norm)
+            in_play[g] = norm > 0 or grad_norm > slope or not checking
+            if norm == 0 and grad_norm <= slope:
                 continue
             squares, optimal = 0.0, True
             for k in range(n_targets):
                 for j in range(first, end):
-                    direction = coefs[k, j] / norm if norm > 0 else pulls[k, j] / pull
-                    error = max(abs(pulls[k, j] - slope * direction) - noise * lengths[j], 0.0)
+                    direction = coefs[k, j] / norm if norm > 0 else gradients[k, j] / grad_norm
+                    error = max(abs(gradients[k, j] - slope * direction) - noise * lengths[j], 0.0)
                     squares += error**2
                     optimal &= error <= tolerance * y_norm * lengths[j]
             optimal &= squares <= (relative * slope) ** 2
@@ -98,19 +99,21 @@ def descend(
             if end - first == 1:  # One column needs no basis, only a soft threshold.
                 curvature, squares = eigenvalues[first] + ridge, 0.0
                 for k in range(n_targets):
-                    squares += (pulls[k, first] + curvature * coefs[k, first]) ** 2
+                    squares += (gradients[k, first] + curvature * coefs[k, first]) ** 2
                 cut = slope / np.sqrt(squares)
                 for k in range(n_targets):
-                    move = (1 - cut) * pulls[k, first] / curvature - cut * coefs[k, first]
-                    pulls[k, first] = move if cut < 1 else -coefs[k, first]
+                    move = (1 - cut) * gradients[k, first] / curvature - cut * coefs[k, first]
+                    gradients[k, first] = move if cut < 1 else -coefs[k, first]
             else:
                 vectors = eigenvectors[corner - (end - first) ** 2 : corner]
-                _step(eigenvalues, vectors, first, end, slope, ridge, norm, coefs, pulls, turned)
-            subtract(matrix, pulls, first, end, state)
+                _step(
+                    eigenvalues, vectors, first, end, slope, ridge, norm, coefs, gradients, turned
+                )
+            subtract(matrix, gradients, first, end, state)
             for k in range(n_targets):
                 for j in range(first, end):
-                    coefs[k, j] += pulls[k, j]
-                    moves[slot, k, j] = pulls[k, j] * lengths[j]
+                    coefs[k, j] += gradients[k, j]
+                    moves[slot, k, j] = gradients[k, j] * lengths[j]
         if (checking and settled) or stop[0]:
             return sweep + 1, settled
         checking = settled
@@ -140,12 +143,12 @@ def descend(
 def allowances(
     groups: Groups, alpha: float, coefs: Floats, tolerance: float
 ) -> tuple[float, float]:
-    """A pull's rounding, for a column of unit length; and the share of its slope it may miss by."""
+    """A gradient's rounding for a unit column, and the share of its slope that it may miss by."""
     size = groups.y_norm
     for k in range(len(coefs)):
         for j in range(coefs.shape[1]):
             size += abs(coefs[k, j]) * groups.lengths[j]
-    # A relative error in the pulls leaves a gap of at most twice that share of the penalty.
+    # A relative error in the gradients leaves a gap of at most twice that share of the penalty.
     relative = 0.22 * tolerance * groups.y_norm**2 / (_penalty(groups, alpha, coefs) + 1e-300)
     return size * GRADIENT_NOISE / 10, min(relative, 100 * tolerance)
 
@@ -160,23 +163,23 @@ def _step(
     ridge: float,
     norm: float,
     coefs: Floats,
-    pulls: Floats,
+    gradients: Floats,
     turned: Floats,
 ) -> None:
-    """Replace one group's pulls by the step to its minimum.
+    """Replace one group's gradients by the step to its minimum.
 
-    There u = t·(its pull), where t solves |pull at zero / (1 + t·eigenvalues)| = slope. The
+    There u = t·(its gradient), where t solves |gradient at zero / (1 + t·eigenvalues)| = slope. The
     reciprocal of the left side is concave and nearly linear in t, which suits Newton's method.
     """
     size, left, at_zero = np.uint64(end - first), np.uint64(first), 0.0
     for k in range(len(coefs)):
         for i in range(size):
-            pull = coef = 0.0
+            gradient = coef = 0.0
             for j in range(size):
-                pull += vectors[i * size + j] * pulls[k, left + j]
+                gradient += vectors[i * size + j] * gradients[k, left + j]
                 coef += vectors[i * size + j] * coefs[k, left + j]
-            turned[0, k, i], turned[1, k, i] = pull, coef
-            at_zero += (pull + (eigenvalues[left + i] + ridge) * coef) ** 2
+            turned[0, k, i], turned[1, k, i] = gradient, coef
+            at_zero += (gradient + (eigenvalues[left + i] + ridge) * coef) ** 2
     vanishes, t = at_zero <= slope**2, norm / slope
     for _ in range(0 if vanishes else 50):
         squares = fall = 0.0
@@ -192,13 +195,13 @@ def _step(
             break
     for k in range(len(coefs)):
         for j in range(size):
-            pulls[k, left + j] = -coefs[k, left + j] if vanishes else 0.0
+            gradients[k, left + j] = -coefs[k, left + j] if vanishes else 0.0
         for i in range(np.uint64(0) if vanishes else size):
             move = (t * turned[0, k, i] - turned[1, k, i]) / (
                 1 + t * (eigenvalues[left + i] + ridge)
             )
             for j in range(size):
-                pulls[k, left + j] += move * vectors[i * size + j]
+                gradients[k, left + j] += move * vectors[i * size + j]
 
 
 @kernel(inner=True, allocates=False)

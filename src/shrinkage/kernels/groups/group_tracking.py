@@ -1,6 +1,6 @@
 """The group lasso at one alpha, by Newton's method on its residual r and its groups' norms s.
 
-With the pulls c_g = A_g'r, the solution is u_g = s_g·c_g/|c_g| where
+With the gradients c_g = A_g'r, the solution is u_g = s_g·c_g/|c_g| where
 
     e = y − r − Au = 0,      d_g = |c_g| − slope_g − ridge_g·s_g = 0  or  d_g < 0 = s_g.
 
@@ -61,7 +61,7 @@ def converge(
     r, error = aligned_zeros(n_targets, width), aligned_zeros(n_targets, width)
     copy(residual, r)
     step, is_member = aligned_zeros(n_targets, width), np.zeros(len(l1), np.bool_)
-    pulls, units = np.empty(coefs.shape), np.empty(coefs.shape)
+    gradients, units = np.empty(coefs.shape), np.empty(coefs.shape)
     norms, excess, due = np.zeros(len(l1)), np.zeros(len(l1)), np.zeros(len(l1))
     for m in range(count):
         is_member[factors.members[m]] = True
@@ -76,24 +76,25 @@ def converge(
             widest = max(widest, spans[g] / slope)
             if travelled < due[g]:  # r has not moved far enough to bring this group in.
                 continue
-            # A long column's pull is mostly cancellation. Adding up its changes rounds it once.
+            # A long column's gradient is mostly cancellation. Adding up its changes rounds it once.
             is_known = steps > 1 and is_member[g]
             if is_known:
                 correlate(matrix, step, first, end, units)
             else:
                 correlate(matrix, r, first, end, units)
-            pull = along = share = 0.0
+            grad_norm = along = share = 0.0
             for k in range(n_targets):
                 for j in range(np.uint64(first), np.uint64(end)):
-                    pulls[k, j] = pulls[k, j] + units[k, j] if is_known else units[k, j]
-                    pull, along = pull + pulls[k, j] ** 2, along + pulls[k, j] * coefs[k, j]
-            pull = np.sqrt(pull) + 1e-300
+                    gradients[k, j] = gradients[k, j] + units[k, j] if is_known else units[k, j]
+                    grad_norm += gradients[k, j] ** 2
+                    along += gradients[k, j] * coefs[k, j]
+            grad_norm = np.sqrt(grad_norm) + 1e-300
             if steps == 1:
-                norms[g] = max(along / pull, 0.0)
-            excess[g] = pull - slope - alpha * l2[g] * norms[g]
+                norms[g] = max(along / grad_norm, 0.0)
+            excess[g] = grad_norm - slope - alpha * l2[g] * norms[g]
             for k in range(n_targets):
                 for j in range(np.uint64(first), np.uint64(end)):
-                    units[k, j] = pulls[k, j] / pull
+                    units[k, j] = gradients[k, j] / grad_norm
                     coefs[k, j] = norms[g] * units[k, j]
                     share = max(share, abs(units[k, j]) / lengths[j])
             if norms[g] > 0 or excess[g] > 0:
@@ -110,7 +111,7 @@ def converge(
         noise = relative = 0.0
         if by_length <= tolerance * y_norm:
             noise, relative = allowances(groups, alpha, coefs, tolerance)
-        # The true residual is r + e, which moves no pull by more than |e| times its span.
+        # The true residual is r + e, which moves no gradient by more than |e| times its span.
         unexplained = max(np.sqrt(dot(error, error)) - noise, 0.0)
         by_slope, by_length = by_slope + widest * unexplained, by_length + unexplained
         done = by_slope <= relative and by_length <= tolerance * y_norm
@@ -131,7 +132,7 @@ def converge(
 def _enlist(
     matrix: Floats, first: int, end: int, units: Floats, factors: Factors, row: int
 ) -> None:
-    """Store one group's V, given the direction of its pull."""
+    """Store one group's V, given the direction of its gradient."""
     column, is_single = factors.columns[row], end - first == 1
     for i in range(len(column)):
         column[i] = 0.0

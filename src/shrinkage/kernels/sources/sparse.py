@@ -17,7 +17,7 @@ class Compressed(NamedTuple):
     values: Floats
 
 
-class Design(NamedTuple):
+class CentredSparse(NamedTuple):
     """Column j is that of `x` minus `offsets[j] * root_weights`, and has unit length."""
 
     x: Compressed
@@ -56,7 +56,7 @@ def correlate(
 
 
 @kernel(allocates=False)
-def multiply(z: Design, coefs: Floats, residual: Floats, out: Floats) -> None:
+def multiply(z: CentredSparse, coefs: Floats, residual: Floats, out: Floats) -> None:
     """Fill `out` with Z'Z·coefs. `residual` is scratch, and starts as zeros."""
     shift = 0.0
     for j in range(len(coefs)):

@@ -10,21 +10,22 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.linalg.elimination import ALIASED, eliminate, row_at
 from shrinkage.kernels.linalg.vectors import add_rows, dot, dot_rows
-from shrinkage.kernels.subsets.tableau import State
+from shrinkage.kernels.subsets.tableau import TableauState
 
 # This many columns of the factor stay in the nearest cache.
 _TILE = 128
 
 
 @kernel()
-def price_additions(state: State, falls: Floats, dfs: Ints) -> int:
+def price_additions(state: TableauState, falls: Floats, dfs: Ints) -> int:
     """Of the terms outside the model that would raise its rank."""
-    pulls, variances, starts, tally = state.pulls, state.variances, state.starts, state.tally[0]
+    gradients, variances = state.gradients, state.variances
+    starts, tally = state.starts, state.tally[0]
     inside, blocks, room = state.inside, state.blocks, tally.max_rank - tally.df
-    if len(inside) == len(pulls):  # Without groups the loop is vectorised.
-        for j in range(len(pulls)):
+    if len(inside) == len(gradients):  # Without groups the loop is vectorised.
+        for j in range(len(gradients)):
             allowed = (variances[j] > ALIASED) & (not inside[j]) & (room > 0)
-            falls[j], dfs[j] = pulls[j] ** 2 / variances[j] if allowed else -np.inf, 1
+            falls[j], dfs[j] = gradients[j] ** 2 / variances[j] if allowed else -np.inf, 1
     else:
         space, read = np.empty(3), 0
         for term in range(len(inside)):
@@ -34,17 +35,17 @@ def price_additions(state: State, falls: Floats, dfs: Ints) -> int:
             space[0] = 0.0
             for i in range(width):
                 write = (i + 1) * (i + 2) // 2
-                space[write], space[write + i + 1] = pulls[first + i], variances[first + i]
+                space[write], space[write + i + 1] = gradients[first + i], variances[first + i]
                 for j in range(i):
                     space[write + j + 1], read = blocks[read], read + 1
             dfs[term] = 0 if inside[term] else eliminate(space, 0, 0, width, width)
             falls[term] = -space[0] if 0 < dfs[term] <= room else -np.inf
-    tally.work += 5 * (len(pulls) + len(blocks))
+    tally.work += 5 * (len(gradients) + len(blocks))
     return first_largest(falls)
 
 
 @kernel()
-def price_removals(state: State, falls: Floats, dfs: Ints) -> int:
+def price_removals(state: TableauState, falls: Floats, dfs: Ints) -> int:
     """Of the terms in the model that are not forced. Its aliased columns may take over from one."""
     inverse, slots, starts, tally = state.inverse, state.slots, state.starts, state.tally[0]
     k, aliased, inside = tally.df, state.waiting[: tally.n_waiting], state.inside
@@ -92,14 +93,14 @@ def price_removals(state: State, falls: Floats, dfs: Ints) -> int:
 
 
 @kernel()
-def price_swaps(state: State, owners: Ints, falls: Floats) -> int:
+def price_swaps(state: TableauState, owners: Ints, falls: Floats) -> int:
     """Of the terms that might gain if one of their columns replaced a lone one.
 
     A removal gives up one unit direction. If that has the product f with ỹ, and r with a column of
-    pull c and variance v, their swap lowers the loss by (c + rf)²/(v + r²) − f².
+    gradient c and variance v, their swap lowers the loss by (c + rf)²/(v + r²) − f².
     """
     tally, starts, factor = state.tally[0], state.starts, state.factor
-    k, pulls, variances, inside = tally.df, state.pulls, state.variances, state.inside
+    k, gradients, variances, inside = tally.df, state.gradients, state.variances, state.inside
     # For each slot, 1/length of its row of the inverse, or zero if it may not leave; and f.
     units, fitted, least = np.empty(k), np.empty(k), np.inf
     for i in range(k):
@@ -110,18 +111,19 @@ def price_swaps(state: State, owners: Ints, falls: Floats) -> int:
         least = min(least, abs(fitted[i])) if may_leave else least
     for term in range(len(falls)):
         falls[term] = -np.inf
-    rivals, count = np.empty(len(pulls), np.uint64), 0
-    for j in range(len(pulls)):
-        # Even if a column lay along the lost direction, it would need this much pull to pay.
+    rivals, count = np.empty(len(gradients), np.uint64), 0
+    for j in range(len(gradients)):
+        # Even if a column lay along the lost direction, it would need this much gradient to pay.
         rivals[count] = j
-        count += abs(pulls[j]) >= 0.9 * least * (1 - np.sqrt(abs(1 - variances[j])))
+        count += abs(gradients[j]) >= 0.9 * least * (1 - np.sqrt(abs(1 - variances[j])))
 
     tile = np.empty((k + 4, _TILE))
     for left in range(0, count, _TILE):
         own = rivals[left : min(left + _TILE, count)]
-        lost, pull, variance, best = tile[k][: len(own)], tile[k + 1], tile[k + 2], tile[k + 3]
+        lost, gradient, variance, best = tile[k][: len(own)], tile[k + 1], tile[k + 2], tile[k + 3]
         for j in range(len(own)):
-            pull[j], variance[j], best[j], lost[j] = pulls[own[j]], variances[own[j]], -np.inf, 0.0
+            gradient[j], variance[j] = gradients[own[j]], variances[own[j]]
+            best[j], lost[j] = -np.inf, 0.0
         for i in range(k):
             for j in range(len(own)):
                 tile[i, j] = factor[i, own[j]]
@@ -131,14 +133,14 @@ def price_swaps(state: State, owners: Ints, falls: Floats) -> int:
                 add_rows(lost, state.inverse[i], tile, i, k)
                 for j in range(len(lost)):
                     r, lost[j] = lost[j] * unit, 0.0
-                    fall = (pull[j] + r * f) ** 2 / (variance[j] + r * r) - f * f
+                    fall = (gradient[j] + r * f) ** 2 / (variance[j] + r * r) - f * f
                     best[j] = (
                         fall if (fall > best[j]) & (variance[j] + r * r > ALIASED) else best[j]
                     )
         for j in range(len(own)):
             term = owners[own[j]]
             falls[term] = -np.inf if inside[term] else max(falls[term], best[j])
-    tally.work += 10 * len(pulls) + count * k * (3 + k / 4)
+    tally.work += 10 * len(gradients) + count * k * (3 + k / 4)
     return first_largest(falls)
 
 

@@ -19,7 +19,7 @@ from shrinkage.kernels.subsets.prices import (
     price_removals,
     price_swaps,
 )
-from shrinkage.kernels.subsets.tableau import State, move
+from shrinkage.kernels.subsets.tableau import TableauState, move
 
 _SPLICE, _REPLACED = 2, 8
 #: A search goes at most this many terms past its largest size.
@@ -45,7 +45,7 @@ class Book(NamedTuple):
 
 
 @kernel(allocates=False)
-def offer(state: State, book: Book) -> None:
+def offer(state: TableauState, book: Book) -> None:
     """Write the model in the book, if it sets a record."""
     tally, losses, dfs, best = state.tally[0], book.losses, book.dfs, len(book.losses) - 1
     loss, df, size, inside = max(tally.loss, book.floor), tally.df, tally.size, state.inside
@@ -71,7 +71,7 @@ def offer(state: State, book: Book) -> None:
 
 @kernel()
 def splice(
-    state: State,
+    state: TableauState,
     book: Book,
     matrix: Floats,
     owners: Ints,

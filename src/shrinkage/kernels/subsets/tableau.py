@@ -22,7 +22,7 @@ TALLY = np.dtype(
 _CALL = 1e3
 
 
-class State(NamedTuple):
+class TableauState(NamedTuple):
     tally: Any  # one TALLY
     inverse: Floats  # R⁻¹, which prices removals. Nothing else depends on it, so errors stay put.
     factor: Floats  # Q'Z, which holds R in the active columns
@@ -30,7 +30,7 @@ class State(NamedTuple):
     active: Ints  # each slot's column
     slots: Ints  # each column's slot, or −1
     waiting: Ints  # the model's columns that have no slot, because they are aliased
-    pulls: Floats  # xy − factor' fitted: every column's product with the residual
+    gradients: Floats  # xy − factor' fitted: every column's product with the residual
     variances: Floats  # the diagonal of G − factor' factor
     blocks: Floats  # its entries below the diagonal, for the `pairs` of columns that share a term
     pairs: Ints
@@ -40,7 +40,7 @@ class State(NamedTuple):
 
 
 @kernel(allocates=False)
-def move(state: State, term: int, rows: Floats, row_of: Ints) -> None:
+def move(state: TableauState, term: int, rows: Floats, row_of: Ints) -> None:
     """Add a term, or remove it if it is in. Row j of G is `rows[row_of[j]]`.
 
     That row must be there for the term's columns if it enters, and for the waiting ones.
@@ -66,7 +66,7 @@ def move(state: State, term: int, rows: Floats, row_of: Ints) -> None:
 
 
 @kernel(inner=True, allocates=False)
-def _enter(state: State, column: int, products: Floats) -> bool:
+def _enter(state: TableauState, column: int, products: Floats) -> bool:
     """Put a column, whose row of G is given, in the next slot, unless it is aliased."""
     inverse, factor, active, tally = state.inverse, state.factor, state.active, state.tally[0]
     k, variance = tally.df, products[column]
@@ -84,7 +84,7 @@ def _enter(state: State, column: int, products: Floats) -> bool:
     for i in range(k):
         new[active[i]] = 0.0
     new[column], active[k], state.slots[column] = length, column, k
-    state.fitted[k] = state.pulls[column] / length
+    state.fitted[k] = state.gradients[column] / length
     _adjust(state, k, 1.0)
 
     scratch[k] = 1 / length
@@ -99,7 +99,7 @@ def _enter(state: State, column: int, products: Floats) -> bool:
 
 
 @kernel(inner=True, allocates=False)
-def _leave(state: State, column: int) -> None:
+def _leave(state: TableauState, column: int) -> None:
     """Take a column out of its slot, and close the gap."""
     inverse, factor, fitted, active = state.inverse, state.factor, state.fitted, state.active
     k, slots = state.tally[0].df, state.slots
@@ -122,11 +122,11 @@ def _leave(state: State, column: int) -> None:
 
 
 @kernel(inner=True, allocates=False)
-def _adjust(state: State, slot: int, sign: float) -> None:
+def _adjust(state: TableauState, slot: int, sign: float) -> None:
     """Take the direction in the last slot out of the residuals, or with sign −1 put it back."""
     row, fitted, tally = state.factor[slot], state.fitted[slot], state.tally[0]
     variances, blocks, pairs = state.variances, state.blocks, state.pairs
-    add(state.pulls, -sign * fitted, row)
+    add(state.gradients, -sign * fitted, row)
     for j in range(len(row)):
         variances[j] -= sign * row[j] ** 2
     for q in range(len(blocks)):

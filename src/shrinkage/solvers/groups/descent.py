@@ -5,23 +5,23 @@ import numpy as np
 from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.kernels.groups.block_descent import descend
 from shrinkage.problem.memory import require_memory
-from shrinkage.solvers.groups.design import Design
+from shrinkage.solvers.groups.design import GroupDesign
 from shrinkage.threads import check_stop, stop_flag
 
 # Smaller groups are decomposed all at once faster than they could be looked up.
 _WORTH_KEEPING = 6
 
 
-class Descent:
+class BlockDescent:
     """Keeps the larger groups' eigenvectors from one design to the next."""
 
     def __init__(self, n_groups: int) -> None:
         self._kept: dict[int, tuple[Floats, Floats]] = {}
         self._is_kept = np.zeros(n_groups, dtype=bool)
-        self._design: Design | None = None
+        self._design: GroupDesign | None = None
 
     def run(
-        self, design: Design, alpha: float, coefs: Floats, tolerance: float, limit: int
+        self, design: GroupDesign, alpha: float, coefs: Floats, tolerance: float, limit: int
     ) -> tuple[int, bool]:
         """Improve `coefs`; return the sweeps, and whether the gap is in tolerance."""
         if design is not self._design:
@@ -31,13 +31,13 @@ class Descent:
         check_stop()
         return outcome
 
-    def setup_work(self, design: Design) -> float:
+    def setup_work(self, design: GroupDesign) -> float:
         """In multiplications, before the first sweep."""
         if design is self._design:
             return 0.0
         return float(10 * np.sum(design.sizes[~self._is_kept[design.labels]] ** 3.0))
 
-    def _decompose(self, design: Design) -> tuple[Floats, Floats]:
+    def _decompose(self, design: GroupDesign) -> tuple[Floats, Floats]:
         sizes, squares = design.sizes, design.sizes**2
         require_memory(
             4.0 * squares.sum(), f"Groups of up to {sizes.max(initial=0):,} columns", "Split them."
@@ -60,13 +60,13 @@ class Descent:
         return values, vectors
 
 
-def sweep_work(design: Design, columns: int, groups: int) -> float:
+def sweep_work(design: GroupDesign, columns: int, groups: int) -> float:
     """In multiplications, with so many columns and groups in use."""
     products = columns * design.target.size * (1 + design.by_rows)
     return 4e4 + 1.4 * products + 1000 * min(columns, 2 * groups) + 4 * columns**2 / max(groups, 1)
 
 
-def _spectra(design: Design, columns: Ints) -> tuple[Floats, Floats]:
+def _spectra(design: GroupDesign, columns: Ints) -> tuple[Floats, Floats]:
     """Eigenvalues and flattened eigenvectors for (groups, size) columns."""
     values, vectors = np.linalg.eigh(design.blocks(columns))
     # Overstating a curvature only shortens the step; understating it could diverge.

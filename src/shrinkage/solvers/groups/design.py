@@ -19,7 +19,7 @@ _COLUMNS_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class GroupDesign:
     """minimise  ½|y − Au|² + alpha·Σ (l1_g·|u_g| + ½·l2_g·|u_g|²),  with u as (targets, columns).
 
     Attributes:
@@ -48,7 +48,7 @@ class Design:
         starts, spans = np.append(self.starts, len(self.lengths)), self.norms(self.lengths[None])
         return Groups(starts, self.l1, self.l2, self.lengths, spans, float(np.sqrt(self.yy.sum())))
 
-    def as_rows(self) -> "Design":
+    def as_rows(self) -> "GroupDesign":
         """The same problem but for rounding and a constant, with a factor of A'A for its A."""
         if self.by_rows:
             return self
@@ -90,7 +90,7 @@ class Design:
         """From one value for each group to one for each column."""
         return np.repeat(values, self.sizes, axis=-1)
 
-    def take(self, groups: Mask) -> "Design":
+    def take(self, groups: Mask) -> "GroupDesign":
         if groups.all():
             return self
         columns = np.flatnonzero(self.spread(groups))
@@ -98,7 +98,7 @@ class Design:
         if not self.by_rows:
             matrix, target = matrix.take(columns, axis=1), target.take(columns, axis=1)
         by_group = self.labels[groups], self.sizes[groups], self.l1[groups], self.l2[groups]
-        return Design(self.by_rows, matrix, target, self.yy, self.lengths[columns], *by_group)
+        return GroupDesign(self.by_rows, matrix, target, self.yy, self.lengths[columns], *by_group)
 
     def blocks(self, columns: Ints) -> Floats:
         """Each group's own A'A, for (groups, size) columns."""
@@ -127,20 +127,20 @@ class Design:
         The residuals mean something only by rows.
 
         The ridge term counts as extra rows. The dual point is the residual times the largest
-        s ≤ 1 that keeps each group's pull within its slope.
+        s ≤ 1 that keeps each group's gradient within its slope.
         """
         state = self.target - by_step(coefs, self.matrix)
         if self.by_rows:
-            pulls, losses = by_step(state, self.matrix.T), np.square(state).sum(axis=2)
+            gradients, losses = by_step(state, self.matrix.T), np.square(state).sum(axis=2)
         else:
-            pulls, losses = state, self.yy - (coefs * (self.target + state)).sum(axis=2)
+            gradients, losses = state, self.yy - (coefs * (self.target + state)).sum(axis=2)
         slopes, ridges = np.outer(alphas, self.l1), np.outer(alphas, self.l2)
-        pulls -= self.spread(ridges)[:, None] * coefs
+        gradients -= self.spread(ridges)[:, None] * coefs
         noise = GRADIENT_NOISE * (self.groups.y_norm + np.abs(coefs).sum(axis=1) @ self.lengths)
-        sure = np.maximum(np.abs(pulls) - noise[:, None, None] * self.lengths, 0.0)
+        sure = np.maximum(np.abs(gradients) - noise[:, None, None] * self.lengths, 0.0)
         scale = 1 / (self.norms(sure) / slopes).max(axis=1, initial=1.0)
         squares = self.dots(coefs, coefs)
-        slack = slopes * np.sqrt(squares) - scale[:, None] * self.dots(pulls, coefs)
+        slack = slopes * np.sqrt(squares) - scale[:, None] * self.dots(gradients, coefs)
         loss = np.maximum(losses, 0.0).sum(axis=1) + (ridges * squares).sum(axis=1)
         return losses, (1 - scale) ** 2 * loss / 2 + np.maximum(slack.sum(axis=1), 0.0), state
 

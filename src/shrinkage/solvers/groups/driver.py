@@ -11,32 +11,32 @@ from shrinkage.problem.problem import outgrew_lazy_route
 from shrinkage.problem.working_set import WorkingSet
 from shrinkage.results import Path, on_shared_columns
 from shrinkage.solvers.convergence import EXACT_TOLERANCE
-from shrinkage.solvers.groups.layout import Layout
-from shrinkage.solvers.groups.walk import REMEMBERED, Walk
-from shrinkage.solvers.screening import Batch, bridged, screen
+from shrinkage.solvers.groups.continuation import REMEMBERED, Continuation
+from shrinkage.solvers.groups.grouping import Grouping
+from shrinkage.solvers.screening import Solutions, screen, with_waypoints
 
 _ROUGH_TOLERANCE = 1e-2
 
 
-def grouped_path(layout: Layout, wanted: Floats, tol: float | None, max_iter: int) -> Path:
+def grouped_path(grouping: Grouping, wanted: Floats, tol: float | None, max_iter: int) -> Path:
     """The solutions at falling, positive alphas."""
-    alphas, is_wanted = bridged(layout.largest_alpha, wanted)
+    alphas, is_wanted = with_waypoints(grouping.largest_alpha, wanted)
     lead = int(is_wanted.argmax())
     if lead:  # After a long stride the columns are a guess, so find them roughly first.
         alphas = np.insert(alphas, lead, wanted[0])
         is_wanted, lead = np.insert(is_wanted, lead, False), lead + 1
     tolerances = np.where(is_wanted, tol or EXACT_TOLERANCE, _ROUGH_TOLERANCE)
-    driver = _Driver(layout, alphas, tolerances, max_iter)
+    driver = _Driver(grouping, alphas, tolerances, max_iter)
     driver.advance_to(lead)
     driver.advance_to(len(alphas))
 
-    completed = [layout.completed(batch.columns, batch.coefs) for batch in driver.batches]
+    completed = [grouping.completed(batch.columns, batch.coefs) for batch in driver.batches]
     columns, coefs = on_shared_columns([(c, b.transpose(0, 2, 1)) for c, b in completed])
     losses, gaps, sweeps = (
         np.concatenate([getattr(batch, name) for batch in driver.batches])[is_wanted]
         for name in ("losses", "gaps", "rounds")
     )
-    return layout.gram.path(
+    return grouping.gram.path(
         columns, coefs[is_wanted], losses, alphas=wanted, gaps=gaps, iterations=sweeps
     )
 
@@ -44,59 +44,65 @@ def grouped_path(layout: Layout, wanted: Floats, tol: float | None, max_iter: in
 class _Driver:
     """Collects verified `batches`, whose coefficients are (alphas, targets, columns)."""
 
-    def __init__(self, layout: Layout, alphas: Floats, tolerances: Floats, max_iter: int) -> None:
-        self.batches: list[Batch] = []
-        self._layout, self._alphas, self._tolerances = layout, alphas, tolerances
-        self._walk = Walk(alphas, len(layout.sizes), max_iter, layout.gram.may_reread)
+    def __init__(
+        self, grouping: Grouping, alphas: Floats, tolerances: Floats, max_iter: int
+    ) -> None:
+        self.batches: list[Solutions] = []
+        self._grouping, self._alphas, self._tolerances = grouping, alphas, tolerances
+        self._continuation = Continuation(
+            alphas, len(grouping.sizes), max_iter, grouping.gram.may_reread
+        )
         self._done = 0
         self._columns: Ints | None = None  # of the latest design
         self._tried: dict[int, tuple[Ints, Floats]] = {}  # the latest solution at each step
 
     def advance_to(self, end: int) -> None:
-        layout, gram, first = self._layout, self._layout.gram, self._done
+        grouping, gram, first = self._grouping, self._grouping.gram, self._done
 
-        def inner(working: WorkingSet, steps: slice, _: Floats) -> tuple[Batch, Floats]:
+        def inner(working: WorkingSet, steps: slice, _: Floats) -> tuple[Solutions, Floats]:
             batch, residuals = self._solve(working, working.columns, first + steps.stop)
-            return batch, layout.residuals(working, batch.coefs) if residuals is None else residuals
+            return batch, grouping.residuals(
+                working, batch.coefs
+            ) if residuals is None else residuals
 
         if first < end and isinstance(gram, LazyGram):
             give_up = partial(outgrew_lazy_route, gram.source)
             start = self._recall(range(first - 1, first))[0]
-            for batch in screen(gram, layout, self._alphas[first:end], start, inner, give_up):
+            for batch in screen(gram, grouping, self._alphas[first:end], start, inner, give_up):
                 self.batches.append(batch)
                 self._done += len(batch.coefs)
         if self._done < end:
-            self.batches.append(self._solve(gram.full(), layout.members, end)[0])
+            self.batches.append(self._solve(gram.full(), grouping.members, end)[0])
             self._done = end
 
     def _solve(
         self, held: FullGram | WorkingSet, columns: Ints, end: int
-    ) -> tuple[Batch, Floats | None]:
+    ) -> tuple[Solutions, Floats | None]:
         """The solutions up to `end`, with their residuals if those came for free."""
-        order, done = self._layout.in_order(columns), self._done
+        order, done = self._grouping.in_order(columns), self._done
         if columns is not self._columns:
-            self._columns, self._design = columns, self._layout.design(columns[order], held)
+            self._columns, self._design = columns, self._grouping.design(columns[order], held)
         design = self._design
         # A solution that only lacked some columns is the best start for the same alpha.
         known = range(max(done - REMEMBERED, 0), done + (done in self._tried))
         past = self._recall(known)[..., columns[order]] / design.lengths
         alphas, tolerances = self._alphas[known.start : end], self._tolerances[done:end]
-        coefs, sweeps = self._walk.solve(design, alphas, tolerances, past)
+        coefs, sweeps = self._continuation.solve(design, alphas, tolerances, past)
         has_rows = design.by_rows
         if len(coefs) < len(tolerances):
-            design = self._layout.design(columns[order], held, from_rows=True)
+            design = self._grouping.design(columns[order], held, from_rows=True)
             past = np.concatenate([past[: done - known.start], coefs])
-            rest, more = self._walk.solve(design, alphas, tolerances[len(coefs) :], past)
+            rest, more = self._continuation.solve(design, alphas, tolerances[len(coefs) :], past)
             coefs, sweeps = np.concatenate([coefs, rest]), np.concatenate([sweeps, more])
         losses, gaps, residuals = design.judge(coefs, self._alphas[done:end])
         coefs = (coefs * design.lengths).take(np.argsort(order), axis=2)
         self._tried = {step: self._tried[step] for step in known}
         self._tried.update((step, (columns, own)) for step, own in enumerate(coefs, done))
-        return Batch(columns, coefs, losses, gaps, sweeps), residuals if has_rows else None
+        return Solutions(columns, coefs, losses, gaps, sweeps), residuals if has_rows else None
 
     def _recall(self, steps: range) -> Floats:
         """The solutions over all the columns; zero before the first step."""
-        recalled = np.zeros((len(steps), *self._layout.xy.shape))
+        recalled = np.zeros((len(steps), *self._grouping.xy.shape))
         for whole, step in zip(recalled, steps, strict=True):
             if step in self._tried:
                 columns, coefs = self._tried[step]

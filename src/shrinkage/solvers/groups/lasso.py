@@ -20,10 +20,10 @@ from shrinkage.results import Path, stack_paths, stack_targets
 from shrinkage.solvers.convergence import MAX_ITER
 from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.solvers.groups.driver import grouped_path
-from shrinkage.solvers.groups.layout import Layout
+from shrinkage.solvers.groups.grouping import Grouping
 from shrinkage.solvers.groups.newton import divergence
 from shrinkage.solvers.penalty import Penalty
-from shrinkage.threads import budget, parallel_map
+from shrinkage.threads import parallel_map, thread_count
 
 # A thread must first find its way to its largest alpha, which costs as much as some ten others.
 _LEAST_STRETCH = 25
@@ -46,12 +46,12 @@ class GroupSolver:
     max_iter: int = MAX_ITER
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout(self.gram, self.groups, self.penalty)
+    def grouping(self) -> Grouping:
+        return Grouping(self.gram, self.groups, self.penalty)
 
     def grid(self, count: int = 100, eps: float = 1e-3) -> Floats:
         """Log-spaced alphas from the smallest that drops every group down to `eps` of it."""
-        return self.layout.largest_alpha * np.geomspace(1, eps, count)
+        return self.grouping.largest_alpha * np.geomspace(1, eps, count)
 
     def path(self, alphas: Floats) -> Path:
         """The solutions, in the order of `alphas`."""
@@ -75,22 +75,22 @@ class GroupSolver:
     @property
     def _is_elastic_net(self) -> bool:
         single = len(self.groups) == self.gram.n_columns and len(self.gram.targets) == 1
-        return single or not len(self.layout.members)
+        return single or not len(self.grouping.members)
 
     def _sparse_path(self, falling: Floats) -> Path:
         if self._is_elastic_net:
             return self._plain_path(falling)
-        solve = partial(grouped_path, self.layout, tol=self.tol, max_iter=self.max_iter)
+        solve = partial(grouped_path, self.grouping, tol=self.tol, max_iter=self.max_iter)
         return stack_paths(parallel_map(solve, self._stretches(falling)))
 
     def _stretches(self, falling: Floats) -> list[Floats]:
         """The alphas for each thread. Smaller ones cost more, so later stretches are shorter."""
-        count = min(budget(work_of(self.gram.source) / 2000), len(falling) // _LEAST_STRETCH)
+        count = min(thread_count(work_of(self.gram.source) / 2000), len(falling) // _LEAST_STRETCH)
         ends = len(falling) * np.sqrt(np.arange(1, count) / count)
         return np.split(falling, ends.astype(int))
 
     def _plain_path(self, alphas: Floats) -> Path:
-        penalty = replace(self.penalty, factors=self.layout.factors)
+        penalty = replace(self.penalty, factors=self.grouping.factors)
         singles = (self.gram.for_target(target) for target in range(len(self.gram.targets)))
         return stack_targets(
             [
@@ -100,17 +100,17 @@ class GroupSolver:
         )
 
     def _df(self, step: Path) -> float:
-        gram, layout, alpha = self.gram, self.layout, float(step.alphas[0])
+        gram, grouping, alpha = self.gram, self.grouping, float(step.alphas[0])
         if alpha * self.penalty.l1_ratio == 0 or self._is_elastic_net:
             return float(self._plain_path(step.alphas).df[0])
         coefs = step.coefs[0].reshape(gram.n_columns, -1).T * gram.scales * gram.penalty_scales
-        columns = layout.members[layout.whole(coefs.any(axis=0))[layout.members]]
+        columns = grouping.members[grouping.whole(coefs.any(axis=0))[grouping.members]]
         if not len(columns):
-            return float(len(layout.forced.kept))
+            return float(len(grouping.forced.kept))
         held = WorkingSet(gram) if isinstance(gram, LazyGram) else gram.full()
         if isinstance(held, WorkingSet):
             held.add(columns)
-        design = layout.design(columns, held)
+        design = grouping.design(columns, held)
         if gram.may_reread and design.cancels(coefs[:, columns]):
-            design = layout.design(columns, held, from_rows=True)
-        return len(layout.forced.kept) + divergence(design, alpha, coefs[:, columns]) / len(coefs)
+            design = grouping.design(columns, held, from_rows=True)
+        return len(grouping.forced.kept) + divergence(design, alpha, coefs[:, columns]) / len(coefs)

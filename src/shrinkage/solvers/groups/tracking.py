@@ -8,7 +8,7 @@ import numpy as np
 from shrinkage.arrays import Floats
 from shrinkage.kernels.groups.group_tracking import Factors, converge
 from shrinkage.kernels.linalg.rows import subtract
-from shrinkage.solvers.groups.design import Design
+from shrinkage.solvers.groups.design import GroupDesign
 from shrinkage.threads import check_stop, stop_flag
 
 _USUAL_STEPS, _MAX_STEPS, _MAX_RENEWALS = 9, 20, 3
@@ -23,13 +23,13 @@ class Tracker:
 
     def __init__(self, n_groups: int) -> None:
         self._variances = np.zeros(n_groups)
-        self._design: Design | None = None
-        self._rows: Design | None = None  # the same, by rows
+        self._design: GroupDesign | None = None
+        self._rows: GroupDesign | None = None  # the same, by rows
         self._is_stale = True
         self._count, self._spent, self._served = 0, 0.0, 0
 
     def run(
-        self, design: Design, alpha: float, coefs: Floats, tolerance: float
+        self, design: GroupDesign, alpha: float, coefs: Floats, tolerance: float
     ) -> tuple[int, bool]:
         """Return the steps, and whether `coefs` is now the solution; if not, it is unchanged."""
         if design is not self._design:
@@ -56,7 +56,7 @@ class Tracker:
                 break
         return steps, False
 
-    def _renew(self, rows: Design, alpha: float, coefs: Floats) -> bool:
+    def _renew(self, rows: GroupDesign, alpha: float, coefs: Floats) -> bool:
         norms = rows.norms(coefs)
         variances = norms / (alpha * (rows.l1 + rows.l2 * norms))
         if not variances @ rows.groups.spans**2 < _LARGEST_TRACE:
@@ -80,7 +80,7 @@ class Tracker:
         self._count, self._spent, self._served = 0, renewal / step, 0
         return True
 
-    def _adopt(self, design: Design) -> None:
+    def _adopt(self, design: GroupDesign) -> None:
         """Designs with the same rows differ only in how their groups are numbered."""
         old, self._design, self._rows = self._rows, design, design.as_rows()
         if self._is_stale or old is None or not np.array_equal(old.target, self._rows.target):
@@ -92,13 +92,13 @@ class Tracker:
         self._factors = self._factors._replace(variances=self._variances[design.labels])
 
 
-def tracking_work(design: Design, columns: int, groups: int, served: int) -> float:
+def tracking_work(design: GroupDesign, columns: int, groups: int, served: int) -> float:
     """For one alpha, in multiplications, if one renewal serves so many."""
     step, renewal = _work(design, columns, groups)
     return (_USUAL_STEPS + 6 / served) * step + 1.5 * renewal / served
 
 
-def _work(design: Design, columns: int, groups: int) -> tuple[float, float]:
+def _work(design: GroupDesign, columns: int, groups: int) -> tuple[float, float]:
     """Of a step and of a renewal. BLAS's multiplications count for a third."""
     n_targets, n = design.target.shape
     step = 5e4 + n_targets * n * (2 * columns + 2 * groups + n) + groups * (groups + 1000)

@@ -26,7 +26,7 @@ ALIASED_SHARE = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
-class Triangle:
+class QRFactor:
     kept: Ints
     aliased: Ints
     upper: Floats  # R, (kept, kept)
@@ -46,7 +46,7 @@ class Triangle:
         return _solve(self.upper, right, transposed)
 
 
-def triangulate(gram: Gram, columns: Ints, from_rows: bool | None = None) -> Triangle:
+def qr_factor(gram: Gram, columns: Ints, from_rows: bool | None = None) -> QRFactor:
     """Factor the given columns.
 
     Args:
@@ -56,10 +56,10 @@ def triangulate(gram: Gram, columns: Ints, from_rows: bool | None = None) -> Tri
         3.0 * len(columns) ** 2, f"Least squares on {len(columns):,} columns", "Use ridge."
     )
     if not from_rows:
-        triangle = _from_gram(gram, columns)
+        qr = _from_gram(gram, columns)
         if from_rows is not None or not gram.may_reread:
-            return triangle
-        if triangle.condition <= TRUSTED_CONDITION and (confirmed := _confirmed(gram, triangle)):
+            return qr
+        if qr.condition <= TRUSTED_CONDITION and (confirmed := _confirmed(gram, qr)):
             return confirmed
     return _from_rows(gram, columns)
 
@@ -73,7 +73,7 @@ def condition_of(upper: Floats) -> float:
     return float(np.sqrt(len(upper)) / reciprocal) if reciprocal > 0 else np.inf
 
 
-def _from_gram(gram: Gram, columns: Ints) -> Triangle:
+def _from_gram(gram: Gram, columns: Ints) -> QRFactor:
     lower = gram.block(columns)
     for start in range(0, len(columns), 480):
         check_stop()
@@ -86,36 +86,36 @@ def _from_gram(gram: Gram, columns: Ints) -> Triangle:
     projections = _solve(upper, gram.xy[kept], transposed=True)
     dependence = _solve(upper, lower[~is_kept][:, is_kept].T)
     loss = np.maximum(gram.yy - (projections**2).sum(axis=0), 0.0)
-    return Triangle(
+    return QRFactor(
         kept, columns[~is_kept], upper, dependence, projections, loss, condition_of(upper)
     )
 
 
-def _confirmed(gram: Gram, triangle: Triangle) -> Triangle | None:
+def _confirmed(gram: Gram, qr: QRFactor) -> QRFactor | None:
     """The factor of G, if the rows agree that its aliased columns are nothing but rounding.
 
     That takes two products with each block of rows, which is far less than their QR decomposition.
     """
-    if not gram.varies[triangle.aliased].any():
-        return triangle
+    if not gram.varies[qr.aliased].any():
+        return qr
     if not gram.source.is_local:  # The pass is what costs, and a refusal would take another.
         return None
-    k, columns = len(triangle.kept), np.append(triangle.kept, triangle.aliased)
+    k, columns = len(qr.kept), np.append(qr.kept, qr.aliased)
 
     def misfit(block: Block) -> Floats:
         z = gram.scaled(block, columns)[0]
-        residuals = z[:, k:] - z[:, :k] @ triangle.dependence
+        residuals = z[:, k:] - z[:, :k] @ qr.dependence
         return np.vstack([z[:, :k].T @ residuals, np.einsum("ij,ij->j", residuals, residuals)])
 
     sums = gram.source.reduce(misfit, operator.add, gram.cells, columns)
     assert sums is not None
     # What the kept columns explain of the misfit is only G's error in the dependence.
-    explained = triangle.solve(sums[:k], transposed=True)
-    dependence, noise = triangle.dependence + triangle.solve(explained), _noise(gram, columns)
+    explained = qr.solve(sums[:k], transposed=True)
+    dependence, noise = qr.dependence + qr.solve(explained), _noise(gram, columns)
     rounding = noise[k:] + noise[:k] @ np.abs(dependence)
     if np.any(sums[k] - (explained**2).sum(axis=0) > rounding**2):
         return None
-    return replace(triangle, dependence=np.where(np.abs(dependence) > rounding, dependence, 0.0))
+    return replace(qr, dependence=np.where(np.abs(dependence) > rounding, dependence, 0.0))
 
 
 def _noise(gram: Gram, columns: Ints) -> Floats:
@@ -124,7 +124,7 @@ def _noise(gram: Gram, columns: Ints) -> Floats:
     return 1e-14 + np.minimum(2 * stored, 1e-4)
 
 
-def _from_rows(gram: Gram, columns: Ints) -> Triangle:
+def _from_rows(gram: Gram, columns: Ints) -> QRFactor:
     lead = int(gram.scaling.center)
 
     def factor(block: Block) -> Floats:
@@ -163,7 +163,7 @@ def _from_rows(gram: Gram, columns: Ints) -> Triangle:
     projections = lower[rank:, :rank].T.reshape(rank, *np.shape(gram.yy))
     loss = (lower[rank:, rank:] ** 2).sum(axis=1).reshape(np.shape(gram.yy))
     kept, aliased = columns[is_kept], columns[~is_kept]
-    return Triangle(kept, aliased, upper, dependence, projections, loss, condition_of(upper))
+    return QRFactor(kept, aliased, upper, dependence, projections, loss, condition_of(upper))
 
 
 def _upper_of(rows: Floats) -> Floats:

@@ -20,7 +20,7 @@ from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
-from shrinkage.solvers.linalg.qr import TRUSTED_CONDITION, Triangle, triangulate
+from shrinkage.solvers.linalg.qr import TRUSTED_CONDITION, QRFactor, qr_factor
 from shrinkage.sources.base import Block
 from shrinkage.threads import threaded_blas
 
@@ -106,20 +106,20 @@ def decompose(gram: Gram, weights: Floats, smallest_ridge: float) -> Spectrum:
     require_memory(5.0 * side**2, f"Decomposing a {side:,} × {side:,} matrix", "Use k-fold ridge.")
     gram = gram if by_rows else gram.full()
     usable = gram.varies & (weights < np.inf)
-    free = triangulate(gram, np.flatnonzero(usable & (weights == 0)))
+    free = qr_factor(gram, np.flatnonzero(usable & (weights == 0)))
     penalised = np.flatnonzero(usable & (weights > 0))
     part = _Deflated(gram, free, penalised, 1 / np.sqrt(weights[penalised]))
     spectrum = part.from_row_products() if by_rows else part.from_gram()
     values = spectrum.eigenvalues[len(free.kept) :]
     if not len(values) or values[0] <= TRUSTED_CONDITION * (values[-1] + smallest_ridge):
         return spectrum
-    return part.from_all_rows() if by_rows else part.from_triangle()
+    return part.from_all_rows() if by_rows else part.from_qr()
 
 
 class _Deflated:
     """The penalised columns, with the unpenalised ones projected out."""
 
-    def __init__(self, gram: Gram, free: Triangle, columns: Ints, stretch: Floats) -> None:
+    def __init__(self, gram: Gram, free: QRFactor, columns: Ints, stretch: Floats) -> None:
         self.gram, self.free, self.columns, self.stretch = gram, free, columns, stretch
         self.free_basis = free.solve(np.eye(len(free.kept))).T
         self.free_projections = free.projections.reshape(len(free.kept), len(gram.targets))
@@ -159,9 +159,9 @@ class _Deflated:
 
         return self._spectrum(values, (np.atleast_2d(gram.y) @ vectors).T, lift, vectors)
 
-    def from_triangle(self) -> Spectrum:
+    def from_qr(self) -> Spectrum:
         start = len(self.free.kept)
-        whole = triangulate(self.gram, np.concatenate([self.free.kept, self.columns]))
+        whole = qr_factor(self.gram, np.concatenate([self.free.kept, self.columns]))
         root = whole.root(self.gram.n_columns)
         values, rotation, basis = self._jacobi(root[start:, self.columns])
         projections = whole.projections.reshape(len(root), -1)[start:]

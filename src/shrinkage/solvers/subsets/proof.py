@@ -1,6 +1,6 @@
 """Prove the best subsets optimal, or find better ones, within a budget of work.
 
-The open nodes are dealt to a fixed number of lanes. Each lane searches for a quota of work, and
+The open nodes are dealt to a fixed number of searches. Each runs for a quota of work, and
 then all pool what they found. Nothing depends on timing or on the number of threads.
 """
 
@@ -11,19 +11,19 @@ from shrinkage.kernels.linalg.elimination import ALIASED
 from shrinkage.kernels.subsets.branch_and_bound import DEPTH, DROPPED, FIXED, FREE, Found, tighten
 from shrinkage.kernels.subsets.open_nodes import explore
 from shrinkage.problem.gram import Gram
-from shrinkage.solvers.linalg.qr import triangulate
-from shrinkage.solvers.subsets.foresight import listing_work, tree_work
+from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.subsets.records import BEST, Records
 from shrinkage.solvers.subsets.tableau import Tableau
 from shrinkage.solvers.subsets.terms import Terms
+from shrinkage.solvers.subsets.tree_size import listing_work, tree_work
 from shrinkage.threads import parallel_map
 
-_LANES = 16
-_NODES_PER_LANE = 32
+_SEARCHES = 16
+_NODES_PER_SEARCH = 32
 _FIRST_QUOTA, _LAST_QUOTA = 1e6, 5e7
 _MOST_COLUMNS = 1000
 # A proof that has cost this much is given up, if it is expected to need this many budgets.
-_WORTH_FORESIGHT, _HOPELESS = 2e7, 10
+_WORTH_ESTIMATING, _HOPELESS = 2e7, 10
 
 
 def prove(model: Tableau, records: Records, sizes: range | None, budget: float) -> bool:
@@ -36,7 +36,7 @@ def prove(model: Tableau, records: Records, sizes: range | None, budget: float) 
     width = int(terms.widths[free].sum())
     if width > _MOST_COLUMNS or width**3 > budget:
         return False
-    full = triangulate(gram, terms.columns, from_rows=False)
+    full = qr_factor(gram, terms.columns, from_rows=False)
     largest = min(bounds.most, np.flatnonzero(bounds.limits > -np.inf)[-1])
     if listing_work(gram, terms, full, largest) > budget:
         return False
@@ -48,25 +48,30 @@ def prove(model: Tableau, records: Records, sizes: range | None, budget: float) 
         height, work = explore(matrix, starts, bounds.goal, found, stack, len(nodes), quota)
         return stack[:height], work, found[2], found[3]
 
-    nodes, spent, foreseen = _root(matrix, starts), 0.0, False
+    nodes, spent, estimated = _root(matrix, starts), 0.0, False
     while len(nodes) and spent < budget:
-        if not foreseen and spent + width**3 > _WORTH_FORESIGHT:
-            foreseen, enough = True, _HOPELESS * budget
+        if not estimated and spent + width**3 > _WORTH_ESTIMATING:
+            estimated, enough = True, _HOPELESS * budget
             if (
                 tree_work(gram, terms, full, bounds.reach, bounds.apart, bounds.most, enough)
                 > enough
             ):
                 break
-        quota = min(_FIRST_QUOTA + spent / _LANES, _LAST_QUOTA, (budget - spent) / _LANES + 1e4)
-        dealt, nodes = nodes[-_LANES * _NODES_PER_LANE :], nodes[: -_LANES * _NODES_PER_LANE]
-        hands = [dealt[lane::_LANES] for lane in range(min(_LANES, len(dealt)))]
+        quota = min(
+            _FIRST_QUOTA + spent / _SEARCHES, _LAST_QUOTA, (budget - spent) / _SEARCHES + 1e4
+        )
+        dealt, nodes = (
+            nodes[-_SEARCHES * _NODES_PER_SEARCH :],
+            nodes[: -_SEARCHES * _NODES_PER_SEARCH],
+        )
+        hands = [dealt[own::_SEARCHES] for own in range(min(_SEARCHES, len(dealt)))]
         left, works, losses, subsets = zip(
             *parallel_map(search, hands, quota * len(hands)), strict=True
         )
         nodes, spent = np.concatenate([nodes, *left]), spent + sum(works)
         for rank in np.flatnonzero(np.isfinite(losses).any(axis=0)):
             members = terms.forced.copy()
-            members[free] = subsets[np.argmin([lane[rank] for lane in losses])][rank] == FIXED
+            members[free] = subsets[np.argmin([own[rank] for own in losses])][rank] == FIXED
             model.move_to(members)
             records.offer(model)
         bounds.learn()
@@ -127,7 +132,7 @@ def _given_forced(gram: Gram, terms: Terms) -> Floats:
     matrix[0, 0], matrix[1:, 1:] = gram.yy, gram.block(columns)
     matrix[0, 1:] = matrix[1:, 0] = gram.xy[columns]
     if is_forced.any():
-        forced = triangulate(gram, terms.columns[is_forced], from_rows=False)
+        forced = qr_factor(gram, terms.columns[is_forced], from_rows=False)
         k = len(forced.kept)
         between = forced.solve(gram.block(np.append(forced.kept, columns))[:k, k:], transposed=True)
         explained = np.column_stack([forced.projections, between])

@@ -10,12 +10,12 @@ from scipy.linalg import lapack
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.subsets.prices import price_additions, price_removals, price_swaps
-from shrinkage.kernels.subsets.tableau import TALLY, State, move
+from shrinkage.kernels.subsets.tableau import TALLY, TableauState, move
 from shrinkage.problem.gram import FullGram, Gram
 from shrinkage.problem.memory import require_memory
-from shrinkage.solvers.linalg.qr import Triangle
+from shrinkage.solvers.linalg.qr import QRFactor
 from shrinkage.solvers.screening import largest
-from shrinkage.solvers.subsets.terms import Fit, Terms
+from shrinkage.solvers.subsets.terms import SubsetFit, Terms
 from shrinkage.threads import check_stop
 
 # A pass over X is bound by memory, so it brings the rows of this many likely entrants as well.
@@ -45,7 +45,7 @@ class Tableau:
         self.inside = np.zeros(len(terms), dtype=bool)
         tally = np.array([(0, 0, 0, gram.max_rank, gram.yy, 0.0)], dtype=TALLY)
         self._tally = tally[0]
-        self.state = State(
+        self.state = TableauState(
             tally,
             inverse=np.empty((0, 0)),
             factor=np.empty((0, p)),
@@ -53,7 +53,7 @@ class Tableau:
             active=np.empty(0, dtype=np.int64),
             slots=np.full(p, -1),
             waiting=np.empty(p, dtype=np.int64),
-            pulls=gram.xy[terms.columns],
+            gradients=gram.xy[terms.columns],
             variances=gram.varies[terms.columns].astype(float),
             blocks=self._blocks_of_gram(),
             pairs=terms.pairs,
@@ -72,9 +72,9 @@ class Tableau:
     def spend(self, work: float) -> None:
         self._tally["work"] += work
 
-    def fit(self) -> Fit:
+    def fit(self) -> SubsetFit:
         k, state = self.df, self.state
-        return Fit(
+        return SubsetFit(
             tuple(self.inside.nonzero()[0].tolist()),
             self.terms.columns[state.active[:k]],
             state.inverse[:k, :k] @ state.fitted[:k],
@@ -101,14 +101,14 @@ class Tableau:
         for term in sorted(changes, key=lambda term: members[term]):
             self.move(term)
 
-    def add_all(self, full: Triangle) -> None:
+    def add_all(self, full: QRFactor) -> None:
         """Become the full model at once, from the factor of `terms.columns`, all of them kept."""
         self.reserve(p := len(full.kept))
         state = self.state
         state.factor[:], state.inverse[:] = full.upper, lapack.dtrtri(full.upper)[0]
         state.fitted[:], state.inside[:] = full.projections, True
         state.active[:] = state.slots[:] = np.arange(p)
-        state.pulls[:] = state.variances[:] = state.blocks[:] = 0.0
+        state.gradients[:] = state.variances[:] = state.blocks[:] = 0.0
         state.tally[["df", "size", "n_waiting", "loss"]] = p, self.terms.n_free, 0, full.loss
         self._read_tally()
 

@@ -10,7 +10,7 @@ from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path, on_shared_columns
 from shrinkage.solvers.criteria import Criterion
-from shrinkage.solvers.linalg.qr import triangulate
+from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.sources.base import as_slice
 
 
@@ -87,7 +87,7 @@ class Terms:
         """The named criterion for models made of these terms."""
         center, variance = gram.scaling.center, None
         if name == "cp" and not self.saturate(gram):
-            full = triangulate(gram, self.columns, from_rows=False)
+            full = qr_factor(gram, self.columns, from_rows=False)
             variance = float(full.loss) * gram.weight / (gram.n_rows - center - len(full.kept))
         n_forced = int(self.widths[self.forced].sum())
         return Criterion(
@@ -103,7 +103,7 @@ class Terms:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class SubsetFit:
     """Least squares on some terms, forced ones included. `columns` leaves out aliased ones."""
 
     terms: tuple[int, ...]
@@ -116,7 +116,7 @@ class Fit:
         return len(self.columns)
 
 
-def path_of(gram: Gram, fits: Sequence[Fit]) -> Path:
+def path_of(gram: Gram, fits: Sequence[SubsetFit]) -> Path:
     columns, coefs = on_shared_columns([(fit.columns, fit.coefs[None]) for fit in fits])
     losses, df = np.array([(fit.loss, fit.df) for fit in fits], dtype=float).T
     return gram.path(columns, coefs, losses, df=df)

@@ -1,7 +1,7 @@
 """Follow falling alphas, and give each to the solver that promises the least work.
 
-Every alpha starts from an extrapolation of those before. `Descent` is cheapest while it converges
-quickly. When it does not, the `Tracker` takes over. What is left goes to `polish`, which factors
+Every alpha starts from an extrapolation of those before. `BlockDescent` is cheapest while it
+converges quickly. Otherwise the `Tracker` takes over. What is left goes to `polish`, which factors
 at every step, and which no correlation or scale defeats.
 """
 
@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.solvers.groups.descent import Descent, sweep_work
-from shrinkage.solvers.groups.design import Design
+from shrinkage.solvers.groups.descent import BlockDescent, sweep_work
+from shrinkage.solvers.groups.design import GroupDesign
 from shrinkage.solvers.groups.newton import polish, polish_work
 from shrinkage.solvers.groups.tracking import Tracker, tracking_work
 
@@ -21,22 +21,22 @@ _MAX_POLISHES = 50
 _NEAR = 1.25
 
 
-class Walk:
+class Continuation:
     """Keeps what the solvers have learnt from one design to the next."""
 
     def __init__(self, alphas: Floats, n_groups: int, max_iter: int, may_reread: bool) -> None:
         self._alphas, self._max_iter, self._may_reread = alphas, max_iter, may_reread
-        self._descent, self._tracker = Descent(n_groups), Tracker(n_groups)
+        self._descent, self._tracker = BlockDescent(n_groups), Tracker(n_groups)
         self._sweeps_needed = 0  # by descent, when it was last tried
         self._distrust = 1.0  # of the tracker, after it has failed
 
     def solve(
-        self, design: Design, alphas: Floats, tolerances: Floats, past: Floats
+        self, design: GroupDesign, alphas: Floats, tolerances: Floats, past: Floats
     ) -> tuple[Floats, Ints]:
         """Coefficients (alphas, targets, columns), and the rounds that each took.
 
         Only the last `len(tolerances)` alphas are solved. `past` holds the solutions at those
-        before, and perhaps a start for the first of them. The walk ends early where the design
+        before, and perhaps a start for the first of them. It ends early where the design
         lacks the digits, if the rows can give them.
         """
         known = len(alphas) - len(tolerances)
@@ -45,7 +45,7 @@ class Walk:
         rounds = np.zeros(len(path), dtype=np.int64)
         for step, tolerance in enumerate(tolerances.tolist(), known):
             if step >= len(past):
-                path[step] = _foreseen(alphas[: step + 1], path[:step])
+                path[step] = _extrapolated(alphas[: step + 1], path[:step])
             problem = design, float(alphas[step]), path[step], tolerance
             rounds[step], done = self._iterate(*problem)
             if not done:
@@ -55,7 +55,7 @@ class Walk:
         return path[known:], rounds[known:]
 
     def _iterate(
-        self, design: Design, alpha: float, coefs: Floats, tolerance: float
+        self, design: GroupDesign, alpha: float, coefs: Floats, tolerance: float
     ) -> tuple[int, bool]:
         """Descend while that is cheapest, then track. Return the rounds, and if that is all."""
         near = int(np.sum((self._alphas < _NEAR * alpha) & (_NEAR * self._alphas > alpha)))
@@ -84,7 +84,7 @@ class Walk:
         return rounds, done and not design.cancels(coefs)
 
     def _polish(
-        self, design: Design, alpha: float, coefs: Floats, tolerance: float, rounds: int
+        self, design: GroupDesign, alpha: float, coefs: Floats, tolerance: float, rounds: int
     ) -> int:
         """A sweep tests the solution and brings in the missing groups, and a polish fits them."""
         for polishes in range(_MAX_POLISHES):
@@ -97,11 +97,11 @@ class Walk:
             coefs[:] = polish(design, alpha, coefs, tolerance, cancels or polishes >= 4)
         return rounds
 
-    def _lacks_digits(self, design: Design, coefs: Floats) -> bool:
+    def _lacks_digits(self, design: GroupDesign, coefs: Floats) -> bool:
         return self._may_reread and not design.by_rows and design.cancels(coefs)
 
 
-def _foreseen(alphas: Floats, path: Floats) -> Floats:
+def _extrapolated(alphas: Floats, path: Floats) -> Floats:
     """The polynomial through the last solutions, at the last alpha.
 
     Only solutions that use as many columns as the latest lie on one smooth piece, but two always

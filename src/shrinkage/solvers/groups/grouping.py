@@ -9,12 +9,12 @@ from shrinkage.kernels.linalg.rows import add_squares
 from shrinkage.problem.gram import FullGram, Gram
 from shrinkage.problem.memory import require_memory
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.solvers.groups.design import Design, by_step
-from shrinkage.solvers.linalg.qr import ALIASED_SHARE, triangulate
+from shrinkage.solvers.groups.design import GroupDesign, by_step
+from shrinkage.solvers.linalg.qr import ALIASED_SHARE, qr_factor
 from shrinkage.solvers.penalty import Penalty
 
 
-class Layout:
+class Grouping:
     """The groups of one training set, with the unpenalised columns projected out.
 
     A column whose factor is 0 or infinite leaves its group. The group's factor is the root mean
@@ -30,7 +30,7 @@ class Layout:
     def __init__(self, gram: Gram, groups: Sequence[Ints], penalty: Penalty) -> None:
         self.gram = gram
         factors = np.broadcast_to(penalty.factors, gram.n_columns)
-        self.forced = triangulate(gram, np.flatnonzero((factors == 0) & gram.varies))
+        self.forced = qr_factor(gram, np.flatnonzero((factors == 0) & gram.varies))
         kept, n_targets = self.forced.kept, len(gram.targets)
         cross = gram.multiply(np.eye(len(kept)), kept) if len(kept) else np.empty((0, len(factors)))
         self._overlap = self.forced.solve(cross, transposed=True)  # Q'Z
@@ -60,10 +60,10 @@ class Layout:
         self.lengths = 1 / gram.penalty_scales
         starts = np.cumsum(self.sizes) - self.sizes
         self._shortest = np.minimum.reduceat(self.lengths[self.members], starts)
-        largest = np.max(self.pulls(self.xy) / self.weights, initial=0.0)
+        largest = np.max(self.gradient_norms(self.xy) / self.weights, initial=0.0)
         self.largest_alpha = float(largest / (penalty.l1_ratio or 1e-3)) or 1.0
 
-    def pulls(self, gradients: Floats) -> Floats:
+    def gradient_norms(self, gradients: Floats) -> Floats:
         """(steps, groups) norms, for gradients that end in (targets, columns)."""
         stacked = np.ascontiguousarray(gradients).reshape(-1, *self.xy.shape)
         squares = np.zeros((len(stacked), len(self.sizes) + 1))  # The last is for no group.
@@ -71,7 +71,7 @@ class Layout:
         return np.sqrt(squares[:, :-1])
 
     def excess(self, gradients: Floats, alphas: Floats | float) -> Floats:
-        """For each column, by how much its group's pull exceeds what the penalty can hold back."""
+        """For each column, how far its group's gradient exceeds what the penalty holds at zero."""
         return np.append(self._excess(gradients, alphas), -np.inf)[self.owners]
 
     def suspects(self, gradients: Floats, alphas: Floats, among: Mask) -> tuple[Ints, Floats]:
@@ -85,7 +85,9 @@ class Layout:
         groups[self.owners[chosen]] = True
         return groups[self.owners]
 
-    def design(self, columns: Ints, held: FullGram | WorkingSet, from_rows: bool = False) -> Design:
+    def design(
+        self, columns: Ints, held: FullGram | WorkingSet, from_rows: bool = False
+    ) -> GroupDesign:
         """For some whole groups, in the order of `members`.
 
         Args:
@@ -104,7 +106,7 @@ class Layout:
                 basis = self._basis(held)
                 matrix, target = matrix - overlap.T @ basis, target - self._projections @ basis
         elif from_rows:
-            matrix, target = self._triangle(columns)
+            matrix, target = self._reduced_rows(columns)
         else:
             if isinstance(held, FullGram):
                 matrix = held.block(columns)
@@ -119,7 +121,7 @@ class Layout:
         labels, sizes = np.unique(self.owners[columns], return_counts=True)
         by_group = labels, sizes, self.l1[labels], self.l2[labels]
         target = np.ascontiguousarray(np.atleast_2d(target))
-        return Design(is_wide or from_rows, matrix, target, self.yy, lengths, *by_group)
+        return GroupDesign(is_wide or from_rows, matrix, target, self.yy, lengths, *by_group)
 
     def in_order(self, columns: Ints) -> Ints:
         """The positions that put the columns in the order of `members`."""
@@ -142,16 +144,16 @@ class Layout:
         return np.concatenate([columns, self.forced.kept]), np.concatenate([coefs, forced], axis=2)
 
     def _excess(self, gradients: Floats, alphas: Floats | float) -> Floats:
-        return (self.pulls(gradients) - alphas * self.l1) / self._shortest
+        return (self.gradient_norms(gradients) - alphas * self.l1) / self._shortest
 
-    def _triangle(self, columns: Ints) -> tuple[Floats, Floats]:
+    def _reduced_rows(self, columns: Ints) -> tuple[Floats, Floats]:
         """A' and y with the same loss as the data, on one row more than the columns' rank."""
         forced = self.forced.kept
-        triangle = triangulate(self.gram, np.concatenate([forced, columns]), from_rows=True)
-        rank, lead = len(triangle.kept), np.count_nonzero(np.isin(triangle.kept, forced))
-        root = np.pad(triangle.root(self.gram.n_columns)[lead:], ((0, 1), (0, 0)))
-        projections = triangle.projections.reshape(rank, len(self.yy))[lead:]
-        return root.T[columns], np.vstack([projections, np.sqrt(triangle.loss)]).T
+        qr = qr_factor(self.gram, np.concatenate([forced, columns]), from_rows=True)
+        rank, lead = len(qr.kept), np.count_nonzero(np.isin(qr.kept, forced))
+        root = np.pad(qr.root(self.gram.n_columns)[lead:], ((0, 1), (0, 0)))
+        projections = qr.projections.reshape(rank, len(self.yy))[lead:]
+        return root.T[columns], np.vstack([projections, np.sqrt(qr.loss)]).T
 
     def _left_over(self, columns: Ints, coefs: Floats) -> Floats:
         return self._projections - by_step(coefs, self._overlap[:, columns].T)

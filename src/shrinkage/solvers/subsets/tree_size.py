@@ -6,14 +6,14 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.problem.gram import Gram
-from shrinkage.solvers.linalg.qr import Triangle
+from shrinkage.solvers.linalg.qr import QRFactor
 from shrinkage.solvers.subsets.tableau import Tableau
 from shrinkage.solvers.subsets.terms import Terms
 
 _PROBES = 8
 
 
-def listing_work(gram: Gram, terms: Terms, full: Triangle, size: int) -> float:
+def listing_work(gram: Gram, terms: Terms, full: QRFactor, size: int) -> float:
     """Roughly the work before the first bound. `full` is the factor of all the terms."""
     if full.loss > 1e-9 * gram.yy:
         return 0.0
@@ -24,7 +24,7 @@ def listing_work(gram: Gram, terms: Terms, full: Triangle, size: int) -> float:
 
 
 def tree_work(
-    gram: Gram, terms: Terms, full: Triangle, reach: Floats, apart: bool, most: int, enough: float
+    gram: Gram, terms: Terms, full: QRFactor, reach: Floats, apart: bool, most: int, enough: float
 ) -> float:
     """The work of the whole search by Knuth's method, or some estimate past `enough`.
 
