@@ -28,7 +28,7 @@ class Tweedie(Family):
 
     def expansion(self, y: Floats, eta: Floats) -> Expansion:
         p, (observed, expected) = self.power, self._terms(y, eta)
-        least = np.maximum(y, 0.0) ** (2 - p) / ((p - 1) * (2 - p))
+        least = (np.maximum(y, 0.0) if p else y) ** (2 - p) / ((p - 1) * (2 - p))
         residual = observed - expected
         loss = observed / (p - 1) + expected / (2 - p) - least
         return Expansion(loss, residual, residual**2 / self._curvature(observed, expected))
