@@ -2,8 +2,9 @@
 
 Work is spread over plain threads that run NumPy calls or kernels without the GIL, while BLAS is
 held to one thread. Their number is whatever BLAS was allowed, so `OMP_NUM_THREADS`, joblib and
-threadpoolctl all apply. Threads live for one call, which keeps forking safe. Only they ever hold
-BLAS, because some builds keep a limit for each thread, and the caller's must stay as it is.
+threadpoolctl all apply, and it never exceeds the cores that this process may use. Threads live for
+one call, which keeps forking safe. Only they ever hold BLAS, because some builds keep a limit for
+each thread, and the caller's must stay as it is.
 """
 
 import os
@@ -37,7 +38,15 @@ class _Blas:
     """BLAS's thread count is process-wide, so concurrent fits share one hold on it."""
 
     def __init__(self) -> None:
-        self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+        import joblib  # Small jobs never get here, and are spared the import.
+
+        # Some packages bring a BLAS that was built without threads. Its count is nobody's limit.
+        self._libraries = [
+            library
+            for library in ThreadpoolController().select(user_api="blas").lib_controllers
+            if getattr(library, "threading_layer", None) not in ("disabled", "sequential")
+        ]
+        self._cores = joblib.cpu_count()
         self._lock = threading.Lock()
         self._holders = 0
         self._allowed = 1
@@ -49,7 +58,7 @@ class _Blas:
 
     def _current(self) -> int:
         counts = [library.num_threads for library in self._libraries]
-        return min(counts) if counts else os.cpu_count() or 1
+        return min([self._cores, *(counts or _limits_in_environment())])
 
     def change_holders(self, change: int) -> None:
         with self._lock:
@@ -61,6 +70,13 @@ class _Blas:
                 library.set_num_threads(1 if self._holders > 0 else count)
                 # From threadpoolctl 3.8, other threads are ignored until the first one lets go.
                 getattr(library, "clear_controlling_thread", lambda: None)()
+
+
+def _limits_in_environment() -> list[int]:
+    """The limits that BLAS would have read, for when we cannot ask it, as with Apple's."""
+    names = "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
+    values = [os.environ.get(name, "").split(",")[0].strip() for name in names]
+    return [int(value) for value in values if value.isdecimal() and int(value) > 0]
 
 
 _blas = cache(_Blas)

@@ -1,16 +1,13 @@
 """How every kernel is compiled: cached on disk, and free of the GIL."""
 
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import numba
+from shrinkage.kernels.cache import KernelFiles
+from shrinkage.kernels.native import dispatcher
 
 # Lets sums vectorise, but keeps infinities, which bounds rely on.
-_REORDER = {"reassoc", "contract", "nsz", "arcp"}
-# Numba's cache only watches a kernel's own file, and not those of the kernels that it calls.
-_STAMP = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py")))))
+_REORDER = dict.fromkeys(("reassoc", "contract", "nsz", "arcp"), True)
 
 
 def kernel(
@@ -26,7 +23,6 @@ def kernel(
     """
 
     def decorate(function: Callable[..., Any]) -> Any:
-        function.__qualname__ += f"_{_STAMP:x}"
         options: dict[str, Any] = {
             "nogil": True,
             "error_model": "numpy",
@@ -35,9 +31,6 @@ def kernel(
             "_nrt": allocates,
             "no_cfunc_wrapper": True,
         }
-        try:
-            return numba.njit(function, cache=not inner, **options)
-        except RuntimeError:  # Neither the package nor the home folder is writable.
-            return numba.njit(function, **options)
+        return dispatcher(function, options, KernelFiles(function, options))
 
     return decorate

@@ -1,6 +1,9 @@
 """Refuse a job that cannot fit in memory before it starts."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import psutil
 
@@ -10,7 +13,22 @@ from shrinkage.errors import LimitError
 @cache
 def memory_limit() -> float:
     """The bytes that one job may plan to use."""
-    return 0.8 * psutil.virtual_memory().total
+    return 0.8 * min([psutil.virtual_memory().total, *container_limits(Path("/"))])
+
+
+def container_limits(root: Path) -> Iterator[int]:
+    """The memory limits of this process's Linux control groups, and of the groups above them."""
+    try:
+        groups = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:
+        return
+    for _, controller, group in (line.split(":", 2) for line in groups):
+        if controller in ("", "memory"):  # Version 2 names no controller.
+            name = "memory.limit_in_bytes" if controller else "memory.max"
+            own = Path(group.lstrip("/"))
+            for folder in own, *own.parents:
+                with suppress(OSError, ValueError):  # A group with no limit says "max".
+                    yield int((root / "sys/fs/cgroup" / controller / folder / name).read_text())
 
 
 def values_of_moments(width: int, n_cells: int, is_local: bool) -> float:
