@@ -1,6 +1,7 @@
 """What every estimator shares: reading the data, holding one linear model, and predicting."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from shrinkage.estimators.inputs import (
     products_of,
     source_from,
 )
+from shrinkage.estimators.splits import ignores_groups
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import work_of
 from shrinkage.results import Path
@@ -61,6 +63,14 @@ class LinearModel(RegressorMixin, BaseEstimator):
             validate_data(self, matrix, reset=False, skip_check_array=True)
         fitted = products_of(matrix, np.atleast_2d(self.coef_), column_names(X))
         return (fitted[:, 0] if np.ndim(self.coef_) == 1 else fitted) + self.intercept_
+
+    def get_metadata_routing(self) -> Any:
+        """With scikit-learn's metadata routing on, `fit` requests `groups` if `cv` can use them."""
+        request = super().get_metadata_routing()
+        if request.fit.requests.get("groups") is True and ignores_groups(getattr(self, "cv", None)):
+            request = deepcopy(request)
+            request.fit.add_request(param="groups", alias=False)
+        return request
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,18 +1,19 @@
 """Ridge regression, tuned by leave-one-out or any other cross-validation."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.metrics import get_scorer
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, flag
 from shrinkage.estimators.base import TunedModel
-from shrinkage.estimators.splits import folds_from
-from shrinkage.problem.folds import Fold, Splits
+from shrinkage.estimators.ridge import Ridge
+from shrinkage.estimators.scorers import Scorer
+from shrinkage.estimators.splits import folds_from, group_codes, splits_from
+from shrinkage.problem.folds import Splits
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path, checked_alphas
 from shrinkage.solvers.any_ridge import any_ridge_path, ridge_by_target
@@ -88,28 +89,51 @@ class RidgeCV(TunedModel):
         alphas = None if given is None else np.sort(given)[::-1]
         penalty, rule = self._penalty(0.0), choice("rule", self.rule, RULES)
         per_target = flag("alpha_per_target", self.alpha_per_target) and source.n_targets > 1
-        folds = self._folds(source, penalty, groups)
+        scorer, cv = None, self._cv(source, penalty, groups)
+        if self.scoring is not None:
+            scorer = Scorer(self.scoring, X, y, None if sample_weight is None else source.weights)
+        # A scorer needs each fold's rows, and a splitter sees X as the caller gave it.
+        if cv is not None and (scorer or (hasattr(cv, "split") and hasattr(X, "columns"))):
+            cv = list(splits_from(source, cv, groups, X))
+        folds = None if cv is None else folds_from(source, self._scaling(), cv, groups)
+        if scorer and folds and per_target:
+            raise InputError("alpha_per_target with scoring needs leave-one-out. Leave out cv.")
 
-        def tune() -> tuple[Search, Path, Spectrum | None]:
+        def score(spectrum: Spectrum | None, grid: Floats) -> Curve:
+            if spectrum and scorer:
+                predictions = source.y[:, None] - leave_one_out_residuals(spectrum, grid)
+                return scorer.on_predictions(source, predictions, per_target)
+            if spectrum:
+                return (generalised if self.cv else leave_one_out)(spectrum, grid, per_target)
+            assert folds is not None
+            fit = partial(any_ridge_path, alphas=grid, penalty=penalty)
+            if scorer is None:
+                return cross_validate(folds, fit, None, per_target)
+            held_out = [test for _, test in cv]
+            return scorer.on_folds(folds, held_out, lambda f: self._fits(fit(f.gram()), source))
+
+        def tune() -> tuple[Search, Any, Path, Spectrum | None]:
             gram = (folds.problem if folds else Problem(source, self._scaling())).gram()
             spectrum = None
             if folds is None:
                 smallest = (ridge_grid(gram, penalty) if alphas is None else alphas)[-1]
                 spectrum = decompose(gram, ridge_weights(gram, penalty), smallest / gram.weight)
-            score = self._scorer(source, folds, spectrum, penalty, per_target)
-            search = tune_ridge(gram, penalty, score, alphas)
-            chosen = np.atleast_1d(search.alphas[search.curve.choose(rule)])
-            return search, ridge_by_target(gram, chosen, penalty, spectrum), spectrum
+            search = tune_ridge(gram, penalty, partial(score, spectrum), alphas)
+            step = search.curve.choose(rule)
+            if given is not None and rule == "min":
+                step = _first_given(search.curve, given)
+            chosen = np.atleast_1d(search.alphas[step])
+            return search, step, ridge_by_target(gram, chosen, penalty, spectrum), spectrum
 
-        search, solution, spectrum = self._run(source, tune)
+        search, step, solution, spectrum = self._run(source, tune)
         self._adopt_search(search, solution, source, search.curve.missed_gap)
-        self.alphas_, step = search.alphas, search.curve.choose(rule)
+        self.alphas_ = search.alphas
         self.alpha_ = search.alphas[step] if per_target else float(search.alphas[step])
         self.best_score_ = -np.take_along_axis(search.curve.mean, step[None], 0)[0]
-        if self.scoring is None and self.cv is None:
+        if scorer is None and folds and (self.cv is not None or groups is not None):
+            self.best_score_ = _mean_r2(folds, search, step)
+        elif scorer is None and self.cv is None:
             self.best_score_ *= solution.weight / source.n_rows
-        elif self.scoring is None and folds is not None and not per_target:
-            self.best_score_ = _mean_r2(folds, search.curve, int(step))
         if self.alpha_per_target and source.y_has_axis:
             self.best_score_ = np.atleast_1d(self.best_score_)
         if self.store_cv_results and spectrum is not None:
@@ -118,8 +142,8 @@ class RidgeCV(TunedModel):
             )
         return self
 
-    def _folds(self, source: ColumnSource, penalty: Penalty, groups: Any) -> Splits | None:
-        """None where a closed form applies."""
+    def _cv(self, source: ColumnSource, penalty: Penalty, groups: Any) -> Any:
+        """What makes the folds; None where a closed form applies."""
         cv, n_rows = self.cv, len(source.rows_in(None))
         closed_form = cv is None or (isinstance(cv, str) and cv == "gcv")
         if n_rows < 2:
@@ -130,50 +154,21 @@ class RidgeCV(TunedModel):
             return None
         if flag("store_cv_results", self.store_cv_results):
             raise InputError("store_cv_results needs leave-one-out: no cv, groups or bounds.")
-        if closed_form and (cv == "gcv" or (groups is None and n_rows > _MAX_REFITS)):
+        if not closed_form:
+            return cv
+        if cv == "gcv" or (groups is None and n_rows > _MAX_REFITS):
             raise InputError("With groups or bounds there is no closed form. Pass cv=10, say.")
-        if closed_form:
-            cv = source.n_rows if groups is None else max(2, min(10, len(set(np.ravel(groups)))))
-        return folds_from(source, self._scaling(), cv, groups)
+        if groups is None:
+            return source.n_rows
+        return int(np.clip(group_codes(groups, source.n_rows).max() + 1, 2, 10))
 
-    def _scorer(
-        self,
-        source: ColumnSource,
-        folds: Splits | None,
-        spectrum: Spectrum | None,
-        penalty: Penalty,
-        per_target: bool,
-    ) -> Callable[[Floats], Curve]:
-        def custom(predictions: Floats, rows: Any) -> Floats:
-            return _negated_scores(self.scoring, predictions, source, rows, per_target)
-
-        def on_folds(alphas: Floats) -> Curve:
-            assert folds is not None
-            if self.scoring is None:
-                return cross_validate(
-                    folds, lambda gram: any_ridge_path(gram, alphas, penalty), None, per_target
-                )
-
-            def score(fold: Fold) -> Floats:
-                assert isinstance(fold.problem.source, ColumnSource)
-                rows = fold.problem.source.rows_in(fold.test)
-                path = any_ridge_path(fold.gram(), alphas, penalty)
-                return custom(path.predict_stored(source.read(rows, path.columns)), rows)
-
-            by_fold = np.stack(folds.map(score), axis=1)
-            return Curve.from_folds(by_fold, np.ones(by_fold.shape[1]))
-
-        def in_closed_form(alphas: Floats) -> Curve:
-            assert spectrum is not None
-            if self.scoring is None:
-                return (generalised if self.cv else leave_one_out)(spectrum, alphas, per_target)
-            rows = source.rows_in(None)
-            scores = custom(
-                (source.y[:, None] - leave_one_out_residuals(spectrum, alphas))[rows], rows
-            )
-            return Curve(scores, np.zeros(scores.shape))
-
-        return in_closed_form if folds is None else on_folds
+    def _fits(self, path: Path, source: ColumnSource) -> Iterator[Ridge]:
+        """Each step of a path as a fitted estimator, for a scorer to look at."""
+        shared = Ridge().get_params().keys() & self.get_params().keys()
+        for step, alpha in enumerate(path.alphas):
+            ridge = Ridge(alpha, **{name: getattr(self, name) for name in shared})
+            ridge._store({k: v for k, v in vars(self).items() if k.endswith("_in_")})
+            yield ridge._adopt(path.take(step), source)
 
     def _by_row(self, source: ColumnSource, spectrum: Spectrum, alphas: Floats) -> Floats:
         residuals = leave_one_out_residuals(spectrum, alphas).transpose(0, 2, 1)
@@ -184,39 +179,31 @@ class RidgeCV(TunedModel):
         return results if source.y_has_axis else results[:, 0]
 
 
-class _Given(RegressorMixin, BaseEstimator):
-    """Lets a scikit-learn scorer judge predictions that are already made."""
-
-    def predict(self, predictions: Floats) -> Floats:
-        return predictions
-
-
-def _negated_scores(
-    scoring: Any, predictions: Floats, source: ColumnSource, rows: Any, per_target: bool
-) -> Floats:
-    scorer, y, weights = get_scorer(scoring), source.y[rows], source.weights[rows]
-    options = {"sample_weight": weights} if np.ptp(weights) else {}
-    predictions = predictions.reshape(len(rows), -1, source.n_targets)
-    targets: Any = range(source.n_targets) if per_target or source.n_targets == 1 else [slice(None)]
-    scores = -np.array(
-        [
-            [scorer(_Given(), predictions[:, step, k], y[:, k], **options) for k in targets]
-            for step in range(predictions.shape[1])
-        ]
-    )
-    if not np.isfinite(scores).all():
-        raise InputError(f"scoring={scoring!r} is undefined on these rows. Use larger folds.")
-    return scores if per_target else scores[:, 0]
+def _first_given(curve: Curve, given: Floats) -> Any:
+    """The step with the least error. Of tied alphas scikit-learn takes the first that was given."""
+    steps = np.argsort(np.argsort(-given, kind="stable"))
+    return steps[Curve(curve.mean[steps], curve.standard_error[steps]).choose()]
 
 
-def _mean_r2(folds: Splits, curve: Curve, step: int) -> float:
-    def variance(fold: Fold) -> float:
-        source = fold.problem.source
-        assert isinstance(source, ColumnSource)
-        rows = source.rows_in(fold.test)
-        shares = source.weights[rows] / source.weights[rows].sum()
-        return float(np.mean(shares @ (source.y[rows] - shares @ source.y[rows]) ** 2)) or np.nan
-
-    assert curve.by_fold is not None
-    scores = 1 - curve.by_fold[step] / np.array([variance(fold) for fold in folds])
-    return float(np.mean(scores))
+def _mean_r2(folds: Splits, search: Search, step: Any) -> Any:
+    """R² at the chosen step, over the folds that hold out weight. Targets count equally."""
+    by_fold, n_targets = search.curve.by_fold, folds.problem.source.n_targets
+    assert by_fold is not None
+    if np.ndim(step):
+        errors = by_fold[step, :, np.arange(n_targets)].T
+    elif n_targets == 1:
+        errors = by_fold[step, :, None]
+    else:  # The curve holds only the mean over the targets.
+        fit = partial(any_ridge_path, alphas=search.alphas[[step]], penalty=search.penalty)
+        errors = np.asarray(cross_validate(folds, fit, None, True).by_fold)[0]
+    scores = []
+    for fold, error in zip(folds, errors, strict=True):
+        source: Any = fold.problem.source
+        if len(rows := source.rows_in(fold.test)) > 1:
+            y, shares = source.y[rows], source.weights[rows] / source.weights[rows].sum()
+            variance = shares @ (y - shares @ y) ** 2 * (np.ptp(y, axis=0) > 0)
+            # As in scikit-learn, a constant target scores 1 if it is met exactly, and otherwise 0.
+            scores.append(1 - np.divide(error, variance, out=np.sign(error), where=variance > 0))
+    if not scores:
+        return np.full(np.shape(step), np.nan)[()]
+    return np.mean(scores, axis=0 if np.ndim(step) else None)

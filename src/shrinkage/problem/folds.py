@@ -16,6 +16,7 @@ from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.problem import Problem, work_of
 from shrinkage.results import Path
 from shrinkage.sources.base import ColumnSource
+from shrinkage.sources.choose import copy_of_rows
 from shrinkage.threads import parallel_map
 
 Result = TypeVar("Result")
@@ -46,11 +47,19 @@ class Fold:
 
 @dataclass(frozen=True, eq=False)
 class Splits:
-    """The splits of one problem. `later` holds further rounds: each row's cell, and splits."""
+    """The splits of one problem.
+
+    Attributes:
+        later: Further rounds: each row's cell, and the splits of those cells.
+        resamples: Splits that repeat rows, as a bootstrap does. Each is fitted to a copy.
+        repeats: How many splits hold a row out, on average over the rows that any split does.
+    """
 
     problem: Problem
     splits: Sequence[Split]
     later: Sequence[tuple[Ints, Sequence[Split]]] = ()
+    resamples: Sequence[tuple[Ints, Ints]] = ()
+    repeats: float = 1.0
 
     @staticmethod
     def by_cell(problem: Problem, cells: Sequence[int] | None = None) -> "Splits":
@@ -63,13 +72,30 @@ class Splits:
         source: ColumnSource, scaling: Scaling, splits: Iterable[tuple[Ints, Ints]]
     ) -> "Splits":
         """From (training rows, held-out rows) pairs."""
-        rounds = list(_rounds(source.n_rows, splits))
-        if not rounds:
+        n_rows = source.n_rows
+        times_held = np.zeros(n_rows)
+        resamples: list[tuple[Ints, Ints]] = []
+
+        def without_repeats() -> Iterator[tuple[Ints, Ints]]:
+            for split in splits:
+                train, test = (_positions(rows, n_rows) for rows in split)
+                held = np.bincount(test, minlength=n_rows)
+                times_held[:] += held
+                # Results keep the order of the splits, so every split after a resample is one too.
+                if resamples or max(held.max(), np.bincount(train, minlength=1).max()) > 1:
+                    resamples.append((train, test))
+                else:
+                    yield train, test
+
+        rounds = list(_rounds(n_rows, without_repeats()))
+        if not rounds and not resamples:
             raise InputError("cv gave no split. Pass a list, since a generator runs out.")
-        cells, first = rounds[0]
-        return Splits(
-            Problem(source.with_cells(cells, int(cells.max()) + 1), scaling), first, rounds[1:]
-        )
+        cells, first = rounds[0] if rounds else (np.zeros(n_rows, dtype=np.int16), [])
+        problem = Problem(source.with_cells(cells, int(cells.max()) + 1), scaling)
+        repeats = 1.0
+        if times_held.max() > 1 and (ever_held := source.weights @ (times_held > 0)):
+            repeats = float(source.weights @ times_held / ever_held)
+        return Splits(problem, first, rounds[1:], resamples, repeats)
 
     def map(self, function: Callable[[Fold], Result]) -> list[Result]:
         """Apply `function` to every fold, in parallel and in order."""
@@ -81,6 +107,9 @@ class Splits:
             results += parallel_map(function, folds, work_of(problem.source) * len(folds) / 100)
         return results
 
+    def __len__(self) -> int:
+        return len(self.splits) + sum(len(s) for _, s in self.later) + len(self.resamples)
+
     def __iter__(self) -> Iterator[Fold]:
         return (Fold(problem, *split) for problem, splits in self._problems() for split in splits)
 
@@ -90,13 +119,20 @@ class Splits:
             assert isinstance(self.problem.source, ColumnSource)
             source = self.problem.source.with_cells(cells, int(cells.max()) + 1)
             yield Problem(source, self.problem.scaling), splits
+        for train, test in self.resamples:
+            assert isinstance(self.problem.source, ColumnSource)
+            source = copy_of_rows(self.problem.source, np.concatenate([train, test]))
+            cells = np.repeat([0, 1], [len(train), len(test)])
+            yield Problem(source.with_cells(cells, 2), self.problem.scaling), [([0], [1])]
 
 
 def _rounds(n_rows: int, splits: Iterable[tuple[Ints, Ints]]) -> Iterator[tuple[Ints, list[Split]]]:
     cells = np.zeros(n_rows, dtype=np.int16)
     roles = np.empty((0, 1), dtype=np.int16)  # (splits, cells): 1 trains, 2 is held out, 3 both
     for train, test in splits:
-        role = _roles(n_rows, train, test)
+        role = np.zeros(n_rows, dtype=np.int16)
+        role[train] = 1
+        role[test] |= 2
         present = np.flatnonzero(np.bincount(4 * cells + role))
         if len(present) > _MAX_CELLS:
             yield cells, _as_splits(roles)
@@ -110,18 +146,12 @@ def _rounds(n_rows: int, splits: Iterable[tuple[Ints, Ints]]) -> Iterator[tuple[
         yield cells, _as_splits(roles)
 
 
-def _roles(n_rows: int, train: Ints, test: Ints) -> Ints:
-    role = np.zeros(n_rows, dtype=np.int16)
-    for bit, rows in ((1, np.asarray(train)), (2, np.asarray(test))):
-        try:
-            role[rows] |= bit
-        except IndexError as error:
-            raise InputError(
-                f"cv gave a split that does not index {n_rows} rows: {error}"
-            ) from None
-        if rows.dtype != bool and np.count_nonzero(role & bit) < len(rows):
-            raise InputError("cv gave a split that repeats a row. Use sample_weight for repeats.")
-    return role
+def _positions(rows: Ints, n_rows: int) -> Ints:
+    """One side of a split, which may be a mask or count from the end, as positions from 0."""
+    try:
+        return np.arange(n_rows)[np.asarray(rows) if len(rows) else slice(0)]
+    except IndexError as error:
+        raise InputError(f"cv gave a split that does not index {n_rows} rows: {error}") from None
 
 
 def _as_splits(roles: Ints) -> list[Split]:

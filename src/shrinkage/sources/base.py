@@ -86,9 +86,11 @@ class ColumnSource(Source):
     Only these can serve problems with too many columns for all their cross-products.
     """
 
+    X: Any
     y: Floats  # (rows, targets)
     weights: Floats
     cells: Ints
+    has_y_at_hand = True  # so that reading y computes nothing
 
     def _hold(self, shape: tuple[int, int], y: Floats, weights: Floats | None) -> None:
         self.n_rows, self.n_columns = shape

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
+from shrinkage.arrays import Ints
 from shrinkage.errors import InputError
 from shrinkage.sources.base import ColumnSource
 from shrinkage.sources.dense import DenseSource
@@ -23,6 +25,11 @@ def kept_in_place(values: Any) -> Any:
 
         return as_dask_array(values)
     return as_gpu_array(values) if is_on_gpu(values) else None
+
+
+def brought_here(values: Any) -> Any:
+    """A NumPy copy of what lies on a cluster or a GPU; anything else as it is."""
+    return np.asarray(kept_in_place(values)) if is_dask(values) else on_host(values)
 
 
 def as_source(
@@ -48,3 +55,10 @@ def as_source(
         source = SparseSource(X, y, weights) if sparse.issparse(X) else DenseSource(X, y, weights)
     source.names = names
     return source
+
+
+def copy_of_rows(source: ColumnSource, rows: Ints) -> ColumnSource:
+    """A source in memory with the given rows, which may repeat and come in any order."""
+    distinct, places = np.unique(rows, return_inverse=True)
+    y = source.y[rows] if source.y_has_axis else source.y[rows, 0]
+    return as_source(source.read(distinct, None)[places], y, source.weights[rows], source.names)

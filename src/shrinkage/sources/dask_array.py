@@ -38,7 +38,7 @@ class DaskSource(TiledSource):
         self.X, self._y, self._weights, self._cluster = X, y, weights, Cluster()
         self.n_rows, self.n_columns = X.shape
         self.y_has_axis, self.n_targets = y.ndim == 2, y.size // self.n_rows
-        self.precision = precision_of(X.dtype)
+        self.precision, self.has_y_at_hand = precision_of(X.dtype), isinstance(y, np.ndarray)
         self._down, self._across = (_spans(sizes) for sizes in X.chunks)
         self._tiles = X.to_delayed()
         self._edges: Ints | None = run_edges(self.n_rows, 1)

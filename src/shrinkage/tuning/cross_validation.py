@@ -34,8 +34,14 @@ class Curve:
     missed_gap: float = 0.0
 
     @staticmethod
-    def from_folds(by_fold: Floats, weights: Floats, missed_gap: float = 0.0) -> "Curve":
-        """Pool the folds' errors, each in proportion to the weight that it holds out."""
+    def from_folds(
+        by_fold: Floats, weights: Floats, missed_gap: float = 0.0, repeats: float = 1.0
+    ) -> "Curve":
+        """Pool the folds' errors, each in proportion to the weight that it holds out.
+
+        Holding each row out `repeats` times brings no new data, so the standard error counts only
+        the folds of one repeat.
+        """
         scored = weights > 0
         if not scored.any():
             raise InputError(
@@ -44,7 +50,8 @@ class Curve:
         errors, shares = np.moveaxis(by_fold[:, scored], 1, -1), weights[scored] / weights.sum()
         mean = errors @ shares
         deviation = np.hypot.reduce((errors - mean[..., None]) * np.sqrt(shares), -1, initial=0.0)
-        return Curve(mean, deviation / np.sqrt(max(len(shares) - 1, 1)), by_fold, missed_gap)
+        error = deviation / np.sqrt(max(len(shares) / repeats - 1, 1))
+        return Curve(mean, error, by_fold, missed_gap)
 
     @staticmethod
     def joined(curves: Sequence["Curve"]) -> "Curve":
@@ -81,4 +88,4 @@ def cross_validate(
     errors, weights, gaps = zip(*folds.map(score), strict=True)
     steps = np.arange(max(map(len, errors)))
     by_fold = np.stack([part[np.minimum(steps, len(part) - 1)] for part in errors], axis=1)
-    return Curve.from_folds(by_fold, np.array(weights), max(gaps))
+    return Curve.from_folds(by_fold, np.array(weights), max(gaps), folds.repeats)

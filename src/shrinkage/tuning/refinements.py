@@ -96,7 +96,9 @@ def tune_relaxed_lasso(
 
     def score(grid: Floats) -> Curve:
         errors, weights, gaps = zip(*folds.map(partial(score_fold, grid)), strict=True)
-        return Curve.from_folds(np.stack(errors, axis=1), np.array(weights), max(gaps))
+        return Curve.from_folds(
+            np.stack(errors, axis=1), np.array(weights), max(gaps), folds.repeats
+        )
 
     gram, penalty = solver.gram, solver.penalty
     grid = alpha_grid(gram, penalty, alphas, eps) if isinstance(alphas, int) else alphas

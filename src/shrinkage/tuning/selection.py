@@ -156,8 +156,7 @@ def select_best_subset(
 
         def by_size(training: Gram, most: int) -> Path:
             assert folds is not None
-            n_folds = len(folds.splits) + sum(len(splits) for _, splits in folds.later)
-            return search_subsets(training, terms, most, None, budget / n_folds).path
+            return search_subsets(training, terms, most, None, budget / len(folds)).path
 
         curve = _curve(folds, by_size, terms, np.inf if max_size is None else max_size)
         size, max_size = int(curve.choose(rule)), len(curve.mean) - 1

@@ -1,0 +1,86 @@
+"""Judge fits with one of scikit-learn's scorers, which is given what scikit-learn would give it."""
+
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from inspect import signature
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import get_scorer
+from sklearn.utils import _safe_indexing
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.errors import InputError, ShrinkageWarning
+from shrinkage.problem.folds import Fold, Splits
+from shrinkage.sources.base import ColumnSource
+from shrinkage.sources.choose import brought_here
+from shrinkage.tuning.cross_validation import Curve
+
+
+class Scorer:
+    """A scorer's name or function, with the caller's X, y and weights. Its scores are negated."""
+
+    def __init__(self, scoring: Any, X: Any, y: Any, weights: Floats | None) -> None:
+        try:
+            self._scorer = get_scorer(scoring)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"scoring is {scoring!r}; pass a name from sklearn.metrics.get_scorer_names(), or "
+                "a function of (estimator, X, y)."
+            ) from None
+        self._scoring, self._X, self._y, self._weights = scoring, X, brought_here(y), weights
+        if weights is not None and not _takes_weights(self._scorer):
+            warnings.warn(
+                f"scoring={scoring!r} takes no sample_weight, so the fits are weighted but their "
+                "scores are not. Give it that argument.",
+                ShrinkageWarning,
+                stacklevel=3,
+            )
+            self._weights = None
+
+    def on_folds(
+        self, folds: Splits, held_out: Sequence[Ints], fits: Callable[[Fold], Iterable[Any]]
+    ) -> Curve:
+        """Score each fold's fitted estimators on its held-out rows. Folds count equally."""
+        X, by_fold, counted = brought_here(self._X), [], []
+        X = X.tocsr() if hasattr(X, "tocsr") else X
+        for fold, rows in zip(folds, held_out, strict=True):
+            data = _safe_indexing(X, rows), _safe_indexing(self._y, rows), rows
+            counted.append(fold.weight > 0)
+            by_fold.append([self._of(fit, *data) if counted[-1] else np.nan for fit in fits(fold)])
+        return Curve.from_folds(np.transpose(by_fold), np.array(counted, float), 0.0, folds.repeats)
+
+    def on_predictions(self, source: ColumnSource, predictions: Floats, per_target: bool) -> Curve:
+        """Score (rows, steps, targets) predictions that were each made without their own row."""
+        rows, apart = source.rows_in(None), per_target or source.n_targets == 1
+        targets: Any = range(source.n_targets) if apart else [slice(None)]
+        scores = np.array(
+            [
+                [self._of(_Given(), step[:, k], source.y[rows][:, k], rows) for k in targets]
+                for step in predictions[rows].swapaxes(0, 1)
+            ]
+        )
+        scores = scores if per_target else scores[:, 0]
+        return Curve(scores, np.zeros(scores.shape))
+
+    def _of(self, estimator: Any, X: Any, y: Any, rows: Ints) -> float:
+        options = {} if self._weights is None else {"sample_weight": self._weights[rows]}
+        score = self._scorer(estimator, X, y, **options)
+        if not np.isfinite(score):
+            raise InputError(
+                f"scoring={self._scoring!r} is undefined on these rows. Use larger folds."
+            )
+        return -float(score)
+
+
+class _Given(RegressorMixin, BaseEstimator):
+    """Lets a scorer judge predictions that are already made."""
+
+    def predict(self, predictions: Floats) -> Floats:
+        return predictions
+
+
+def _takes_weights(scorer: Any) -> bool:
+    # A scorer from `make_scorer` accepts the argument even if its metric does not.
+    return "sample_weight" in signature(getattr(scorer, "_score_func", scorer)).parameters
