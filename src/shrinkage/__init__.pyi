@@ -24,6 +24,8 @@ from .estimators.lars import LassoLarsIC as LassoLarsIC
 from .estimators.linear_regression import LinearRegression as LinearRegression
 from .estimators.multi_task import MultiTaskLasso as MultiTaskLasso
 from .estimators.multi_task import MultiTaskLassoCV as MultiTaskLassoCV
+from .estimators.path_functions import enet_path as enet_path
+from .estimators.path_functions import lasso_path as lasso_path
 from .estimators.paths import fit_path as fit_path
 from .estimators.refined_lasso import AdaptiveLassoCV as AdaptiveLassoCV
 from .estimators.refined_lasso import RelaxedLassoCV as RelaxedLassoCV

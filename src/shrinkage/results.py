@@ -8,8 +8,9 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import Floats, Ints, column_names
 from shrinkage.errors import InputError, MissingRowsError
+from shrinkage.placement import brought_here
 from shrinkage.threads import run_job
 
 _BY_STEP = ("alphas", "values", "intercepts", "rss", "gaps", "iterations", "known_df")
@@ -125,14 +126,13 @@ class Path:
 
     def predict(self, X: Any) -> Floats:
         """Predictions of every step, (rows, steps), for a dense or sparse matrix or a frame."""
-        names = map(str, getattr(X, "columns", ()))
-        for name, expected in zip(names, self.names or (), strict=False):
+        for name, expected in zip(column_names(X) or (), self.names or (), strict=False):
             if name != expected:
                 raise InputError(
                     f"X has the column {name!r} where the fit had {expected!r}; pass the same "
                     "columns in the same order."
                 )
-        X = X.tocsr() if hasattr(X, "tocsr") else np.asarray(X)
+        X = X.tocsr() if hasattr(X, "tocsr") else np.asarray(brought_here(X))
         if X.ndim != 2 or X.shape[1] != self.n_columns:
             raise InputError(f"X has shape {X.shape}; pass a matrix with {self.n_columns} columns.")
         with np.errstate(invalid="ignore"):

@@ -1,6 +1,8 @@
 """Each test that takes `cupy` runs on the stand-in, and on a real GPU if there is one."""
 
+import gc
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -39,6 +41,47 @@ def test_tensors_and_groups_come_by_dlpack(fake_cupy):
     groups = np.arange(len(y)) % 9
     found = estimator("LassoCV").fit(*map(stand_in.Tensor, (X, y)), groups=stand_in.Tensor(groups))
     assert_same_estimator(found, estimator("LassoCV").fit(X, y, groups=groups))
+
+
+def test_every_method_takes_arrays_on_the_card(cupy):
+    X, y, weights = host = arrays()
+    card, groups = [cupy.asarray(a) for a in host], np.arange(len(y)) % 9
+    for make in shrinkage.RidgeCV, lambda: shrinkage.RidgeCV([0.1, 9], cv=3, scoring="r2"):
+        found, expected = make().fit(*card, cupy.asarray(groups)), make().fit(*host, groups)
+        assert_allclose(found.score(*card), expected.score(*host))
+        assert_allclose(found.path_.predict(card[0]), expected.path_.predict(X))
+    for found, expected in zip(
+        *(shrinkage.PLSRegression().fit_transform(*data[:2]) for data in (card, host)), strict=True
+    ):
+        assert_allclose(found, expected, atol=1e-9)
+    found, expected = (
+        shrinkage.split_inference(shrinkage.Lasso(0.1), *data[:2], groups=labels).p_values
+        for data, labels in ((card, cupy.asarray(groups)), (host, groups))
+    )
+    assert_allclose(found, expected)
+    factors = cupy.asarray(weights[: X.shape[1]])
+    assert shrinkage.Lasso(0.01, penalty_factor=factors).fit(*card).coef_.any()
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_fitted_model_lets_x_be_freed(cupy, route, name):
+    X, y, _ = arrays()
+    on_card = cupy.asarray(X)
+    model, watch = estimator(name).fit(on_card, y), weakref.ref(on_card)
+    del on_card
+    gc.collect()
+    assert watch() is None
+    assert_allclose(model.predict(X), estimator(name).fit(X, y).predict(X), rtol=1e-8)
+
+
+def test_a_path_without_its_rows_is_right_or_refuses(cupy, route):
+    X, y, _ = arrays()
+    path = shrinkage.fit_path(cupy.asarray(X), y, alphas=3)
+    gc.collect()
+    if route == "full":
+        assert_allclose(path.at(0.1).coefs, shrinkage.fit_path(X, y, alphas=[0.1]).coefs, 0, 1e-9)
+    with pytest.raises(InputError, match="freed from the GPU"):
+        path.at(0.0)
 
 
 def test_a_pytorch_tensor_is_accepted(real_cupy):

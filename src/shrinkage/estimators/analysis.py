@@ -8,7 +8,7 @@ from shrinkage.analysis.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.analysis.stability import Stability, halves, stability_of, used_columns
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import count, number
-from shrinkage.estimators.refitting import Sample
+from shrinkage.estimators.refitting import Resampler
 from shrinkage.problem.problem import work_of
 from shrinkage.threads import run_job
 
@@ -35,7 +35,7 @@ def selection_stability(
     >>> selection_stability(Lasso(alpha=0.5), X, y).frequencies
     array([1., 0., 0.])
     """
-    sample = Sample(estimator, X, y, sample_weight, groups)
+    sample = Resampler(estimator, X, y, sample_weight, groups)
     masks = halves(sample.n_units, count("subsamples", subsamples, 2), count("seed", seed, 0))
     used = [used_columns(sample.fit(sample.rows_of(mask)).solution_) for mask in masks]
     solution, p = sample.fit().solution_, sample.source.n_columns
@@ -69,7 +69,7 @@ def split_inference(
     >>> result.names[1], bool(result.p_values[1] < 0.001)
     ('x0', True)
     """
-    sample = Sample(estimator, X, y, sample_weight, groups)
+    sample = Resampler(estimator, X, y, sample_weight, groups)
     n_units, level = sample.n_units, number("level", level, 0, 1)
     n_tested = round(number("test_size", test_size, 0, 1) * n_units)
     if not 2 <= n_tested < n_units:

@@ -1,6 +1,6 @@
 """Checks of arguments, whose errors name the argument, its value and what would do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -8,10 +8,12 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
+from shrinkage.placement import brought_here
 from shrinkage.problem.gram import Scaling
 from shrinkage.results import checked_alphas
 from shrinkage.solvers.convergence import MAX_ITER
 from shrinkage.solvers.penalty import Penalty
+from shrinkage.sources.base import Source
 
 
 def number(name: str, value: Any, low: float = 0.0, high: float = np.inf) -> float:
@@ -45,7 +47,7 @@ def choice(name: str, value: Any, options: Sequence[Any]) -> Any:
 def per_item(name: str, value: Any, length: int, item: str) -> Floats:
     """One number for each row or column; a single number stands for all."""
     try:
-        values = np.asarray(value, dtype=float)
+        values = np.asarray(brought_here(value), dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from None
     if values.shape not in ((), (length,)):
@@ -53,6 +55,49 @@ def per_item(name: str, value: Any, length: int, item: str) -> Floats:
     if np.isnan(values).any():
         raise InputError(f"{name} is NaN for {item} {np.isnan(values).argmax()}; pass a number.")
     return np.broadcast_to(values, length)
+
+
+def by_label(name: str, value: Any, names: Sequence[str] | None, length: int, default: Any) -> Any:
+    """A dict's or pandas Series' values in the order of the columns; anything else as it is.
+
+    Labels are the columns' names, or their positions. A column without one gets `default`, and
+    with a `default` of NaN every column needs one.
+    """
+    is_series = hasattr(value, "iloc") and value.ndim == 1
+    if not (is_series or isinstance(value, Mapping)):
+        return value
+    labels = list(value.keys())
+    places: dict[Any, int] = {label: j for j, label in enumerate(names or ())}
+    if all(str(label) in places for label in labels) and len(places) == length:
+        labels = [str(label) for label in labels]
+    elif is_series and (labels == list(range(len(labels))) or _cannot_match(labels, names)):
+        return value.to_numpy()
+    else:
+        places |= {j: j for j in range(length)}
+    ordered, seen = [default] * length, set()
+    for label, (_, item) in zip(labels, value.items(), strict=True):
+        if label not in places or places[label] in seen:
+            known = "the names of X's columns, or " if names else ""
+            raise InputError(
+                f"{name} has the unknown or repeated column {label!r}; label it with {known}"
+                f"positions from 0 to {length - 1}."
+            )
+        seen.add(places[label])
+        ordered[places[label]] = item
+    return ordered
+
+
+def _cannot_match(labels: list[Any], names: Sequence[str] | None) -> bool:
+    """Whether the order is all there is to go by, as after a scaler has dropped X's names."""
+    return labels == names or (names is None and all(isinstance(x, str) for x in labels))
+
+
+def per_column(name: str, value: Any, source: Source, default: float = np.nan) -> Floats:
+    """One number for each column, matched by name if `value` has labels. None is `default`."""
+    value = by_label(name, value, source.names, source.n_columns, default)
+    if isinstance(value, list | tuple):
+        value = [default if item is None else item for item in value]
+    return per_item(name, default if value is None else value, source.n_columns, "column").copy()
 
 
 def scaling_from(fit_intercept: Any, standardize: Any) -> Scaling:
@@ -67,11 +112,11 @@ def stopping_from(tol: Any, max_iter: Any) -> tuple[float | None, int]:
 
 
 def penalty_from(
-    n_columns: int, l1_ratio: Any, penalty_factor: Any, bounds: Any, positive: Any
+    source: Source, l1_ratio: Any, penalty_factor: Any, bounds: Any, positive: Any
 ) -> Penalty:
     factors: Any = 1.0
     if penalty_factor is not None:
-        factors = per_item("penalty_factor", penalty_factor, n_columns, "column").copy()
+        factors = per_column("penalty_factor", penalty_factor, source, 1.0)
         if (factors < 0).any():
             raise InputError(
                 f"penalty_factor is {factors.min():g} for column {factors.argmin()}; pass 0 to "
@@ -80,10 +125,12 @@ def penalty_from(
     lower: Any = -np.inf
     upper: Any = np.inf
     if bounds is not None:
-        if isinstance(bounds, str) or not hasattr(bounds, "__len__") or len(bounds) != 2:
-            raise InputError(f"bounds is {bounds!r}; pass a pair (lower, upper).")
+        if isinstance(bounds, str | Mapping) or not hasattr(bounds, "__len__") or len(bounds) != 2:
+            raise InputError(
+                f"bounds is {bounds!r}; pass a pair (lower, upper). Each may be a dict by column."
+            )
         lower, upper = (
-            per_item("bounds", _without_none(side, default), n_columns, "column").copy()
+            per_column("bounds", side, source, default)
             for side, default in zip(bounds, (lower, upper), strict=True)
         )
     if flag("positive", positive):
@@ -98,12 +145,6 @@ def penalty_from(
                 "Keep lower ≤ upper, and allow 0 where penalty_factor is inf."
             )
     return Penalty(number("l1_ratio", l1_ratio, 0, 1), factors, lower, upper)
-
-
-def _without_none(side: Any, default: float) -> Any:
-    if isinstance(side, list | tuple):
-        return [default if value is None else value for value in side]
-    return default if side is None else side
 
 
 def grid_from(alphas: Any) -> Floats | int:

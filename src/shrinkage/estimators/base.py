@@ -9,16 +9,16 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from shrinkage.arrays import Floats
+from shrinkage.arrays import Floats, column_names
 from shrinkage.estimators.arguments import count, penalty_from, scaling_from, stopping_from
 from shrinkage.estimators.inputs import (
-    column_names,
     described,
     matrix_in_place,
     products_of,
     source_from,
 )
 from shrinkage.estimators.splits import ignores_groups
+from shrinkage.placement import brought_here
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import work_of
 from shrinkage.results import Path
@@ -64,6 +64,10 @@ class LinearModel(RegressorMixin, BaseEstimator):
         fitted = products_of(matrix, np.atleast_2d(self.coef_), column_names(X))
         return (fitted[:, 0] if np.ndim(self.coef_) == 1 else fitted) + self.intercept_
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² of the predictions for X."""
+        return super().score(X, brought_here(y), brought_here(sample_weight))
+
     def get_metadata_routing(self) -> Any:
         """With scikit-learn's metadata routing on, `fit` requests `groups` if `cv` can use them."""
         request = super().get_metadata_routing()
@@ -96,10 +100,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
     def _scaling(self) -> Scaling:
         return scaling_from(self.fit_intercept, getattr(self, "standardize", False))
 
-    def _penalty(self, l1_ratio: Any) -> Penalty:
-        return penalty_from(
-            self.n_features_in_, l1_ratio, self.penalty_factor, self.bounds, self.positive
-        )
+    def _penalty(self, source: Source, l1_ratio: Any) -> Penalty:
+        return penalty_from(source, l1_ratio, self.penalty_factor, self.bounds, self.positive)
 
     def _run(self, source: ColumnSource, job: Callable[[], Result]) -> Result:
         """Run the fit within `n_jobs` threads, and so that Ctrl-C stops it."""

@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from shrinkage.arrays import column_names
 from shrinkage.estimators.arguments import choice, number, scaling_from
-from shrinkage.estimators.inputs import column_names, source_from
+from shrinkage.estimators.inputs import source_from
 from shrinkage.estimators.selected import SelectedModel, size_from, terms_from
 from shrinkage.problem.problem import Problem, work_of
 from shrinkage.solvers.criteria import CRITERIA

@@ -1,6 +1,6 @@
 """Columns that enter and leave a model together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from shrinkage.arrays import Ints
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import count
+from shrinkage.estimators.arguments import by_label, count
 
 
 def column_groups_from(
@@ -18,7 +18,8 @@ def column_groups_from(
 
     Args:
         value: None for single columns, a size for consecutive groups, one label for each column,
-            or lists of indices or column names. Labelled groups come in order of first appearance.
+            or lists of indices or column names. A dict or Series of labels is matched by name, and
+            a dict of lists names its groups. Labelled groups come in order of first appearance.
             Listed groups keep their order, and each unlisted column follows as a group of its own.
     """
     if value is None or isinstance(value, Integral):
@@ -29,6 +30,10 @@ def column_groups_from(
                 "that does, or one label for each column."
             )
         return list(np.arange(n_columns).reshape(-1, size))
+    if isinstance(value, Mapping) and all(map(_is_list, value.values())):
+        value = list(value.values())
+    unlabelled = object()
+    value = by_label(argument, value, names, n_columns, unlabelled)
     items = list(value) if _is_list(value) else None
     if items is not None and all(map(_is_list, items)):
         return _listed(items, n_columns, names, argument)
@@ -41,12 +46,14 @@ def column_groups_from(
             f"{argument} has {len(items)} labels; pass one for each of {n_columns} columns, or "
             "lists of columns."
         )
-    by_label: dict[Any, list[int]] = {}
+    members: dict[Any, list[int]] = {}
     for column, label in enumerate(items):
         if label is None or label != label:
             raise InputError(f"{argument} is {label} for column {column}; give it a label.")
-        by_label.setdefault(label, []).append(column)
-    return [np.array(columns) for columns in by_label.values()]
+        members.setdefault((unlabelled, column) if label is unlabelled else label, []).append(
+            column
+        )
+    return [np.array(columns) for columns in members.values()]
 
 
 def _is_list(value: Any) -> bool:

@@ -14,6 +14,7 @@ from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.inputs import checked_matrix
 from shrinkage.estimators.splits import folds_from
 from shrinkage.estimators.training_rows import TrainingRows
+from shrinkage.placement import brought_here
 from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path
@@ -186,7 +187,7 @@ class PLSRegression(_ComponentModel):
         scores = super().transform(X)
         if y is None:
             return scores
-        y = check_array(y, ensure_2d=False, input_name="y")
+        y = check_array(brought_here(y), ensure_2d=False, input_name="y")
         y = _with_width("y", y.reshape(len(y), -1), len(self._y_std))
         return scores, (y - self._y_mean) / self._y_std @ self.y_rotations_
 
@@ -233,7 +234,9 @@ class PCRegression(_ComponentModel):
 
 
 def _restored(scores: Any, loadings: Floats, scales: Floats, means: Floats) -> Floats:
-    scores = _with_width("scores", check_array(scores, ensure_min_features=0), loadings.shape[1])
+    scores = _with_width(
+        "scores", check_array(brought_here(scores), ensure_min_features=0), loadings.shape[1]
+    )
     return scores @ loadings.T * scales + means
 
 

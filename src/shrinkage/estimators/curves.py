@@ -8,12 +8,12 @@ import numpy as np
 
 from shrinkage.analysis.bias_variance import BiasVariance, of_refits, of_ridge
 from shrinkage.analysis.learning import LearningCurve
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import Floats, Ints, column_names
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import count, flag, number, per_item
-from shrinkage.estimators.inputs import checked_matrix, column_names, finite_product, source_from
+from shrinkage.estimators.arguments import by_label, count, flag, number, per_item
+from shrinkage.estimators.inputs import checked_matrix, finite_product, source_from
 from shrinkage.estimators.linear_regression import LinearRegression
-from shrinkage.estimators.refitting import Sample
+from shrinkage.estimators.refitting import Resampler
 from shrinkage.estimators.ridge import Ridge
 from shrinkage.problem.gram import Gram
 from shrinkage.results import checked_alphas
@@ -61,7 +61,7 @@ def bias_variance(
         raise InputError("Pass either y, for real data, or both truth and noise_sd.")
     if groups is not None and y is None:
         raise InputError("groups is given, but simulated noise is independent. Leave it out.")
-    sample = Sample(estimator, X, _true_values(truth, X) if y is None else y, groups=groups)
+    sample = Resampler(estimator, X, _true_values(truth, X) if y is None else y, groups=groups)
     new = sample.X if X_test is None else _new_rows(X_test, sample)
     expected = None if truth is None else _true_values(truth, X if X_test is None else X_test)
     deviation = 0.0 if noise_sd is None else number("noise_sd", noise_sd)
@@ -115,7 +115,7 @@ def learning_curve(
     >>> curve.sizes, bool(curve.held_out[1] < curve.held_out[0])
     (array([20., 80.]), True)
     """
-    sample = Sample(estimator, X, y, sample_weight, groups)
+    sample = Resampler(estimator, X, y, sample_weight, groups)
     shares = sorted(number("shares", share, 1e-12, 1) for share in checked_alphas(shares, "shares"))
     if count("folds", folds, 2) > sample.n_units:
         raise InputError(f"folds is {folds}, for {sample.n_units} rows or groups. Use fewer.")
@@ -140,10 +140,11 @@ def _true_values(truth: Any, X: Any) -> Floats:
     matrix = checked_matrix(X)
     if callable(truth):
         return np.array(per_item("truth(X)", truth(X), matrix.shape[0], "row"))
+    truth = by_label("truth", truth, column_names(X), matrix.shape[1], 0.0)
     return np.asarray(matrix @ per_item("truth", truth, matrix.shape[1], "column"))
 
 
-def _new_rows(X_test: Any, sample: Sample) -> Any:
+def _new_rows(X_test: Any, sample: Resampler) -> Any:
     matrix = checked_matrix(X_test)
     source, own = source_from(matrix, np.zeros(matrix.shape[0]), None), sample.source
     misnamed = own.names and column_names(X_test) not in (None, own.names)
@@ -194,7 +195,7 @@ def _values(estimator: Any, gram: Gram, parameter: str, given: Any, noise_sd: fl
     return ((top or 1.0) * np.geomspace(1, span, _STEPS)).tolist()
 
 
-def _is_linear(sample: Sample, parameter: str) -> bool:
+def _is_linear(sample: Resampler, parameter: str) -> bool:
     """Whether predictions are linear in y, with a design that can be decomposed in memory."""
     settings = sample.estimator.get_params()
     return (
@@ -207,7 +208,7 @@ def _is_linear(sample: Sample, parameter: str) -> bool:
 
 
 def _predictions(
-    sample: Sample, rows: Ints, y: Floats, parameter: str, values: list[Any], new: Any
+    sample: Resampler, rows: Ints, y: Floats, parameter: str, values: list[Any], new: Any
 ) -> Floats:
     """(new rows, values), from one training set."""
 

@@ -7,7 +7,7 @@ import numpy as np
 from shrinkage.arrays import Floats
 from shrinkage.estimators.arguments import flag, number, stopping_from
 from shrinkage.estimators.base import LinearModel
-from shrinkage.estimators.paths import fit_path
+from shrinkage.estimators.path_functions import PathMethod
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path, stack_targets
 from shrinkage.solvers.convergence import objective_gap
@@ -69,7 +69,10 @@ class ElasticNet(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Fit each target of y apart."""
         source = self._source(X, y, sample_weight)
-        alphas, penalty = np.array([number("alpha", self.alpha)]), self._penalty(self.l1_ratio)
+        alphas, penalty = (
+            np.array([number("alpha", self.alpha)]),
+            self._penalty(source, self.l1_ratio),
+        )
         stopping = stopping_from(self.tol, self.max_iter)
         problem = Problem(source, self._scaling(), sparse_model=bool(alphas[0] * penalty.l1_ratio))
         starts = [self._start(target, source.n_targets) for target in range(source.n_targets)]
@@ -89,12 +92,7 @@ class ElasticNet(LinearModel):
         self.n_iter_, self.dual_gap_ = (rounds, gaps) if len(fits) > 1 else (rounds[0], gaps[0])
         return self._adopt(stack_targets(fits), source)
 
-    def path(self, X: Any, y: Any, **options: Any) -> tuple[Floats, Floats, Floats]:
-        """(alphas, coefficients by column, gaps) without an intercept, as in scikit-learn."""
-        path = fit_path(
-            X, y, **{"l1_ratio": self.l1_ratio, "eps": 1e-3, "fit_intercept": False, **options}
-        )
-        return path.alphas, path.coefs.T, path.gaps
+    path = PathMethod()
 
     def _start(self, target: int, n_targets: int) -> tuple[float, Floats] | None:
         if not (flag("warm_start", self.warm_start) and hasattr(self, "solution_")):

@@ -10,6 +10,7 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, count, grid_from, number, stopping_from
 from shrinkage.estimators.base import TunedModel
+from shrinkage.estimators.path_functions import PathMethod
 from shrinkage.estimators.splits import folds_from
 from shrinkage.problem.folds import Splits
 from shrinkage.results import Path
@@ -17,8 +18,6 @@ from shrinkage.solvers.convergence import objective_gap
 from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.tuning.cross_validation import RULES
 from shrinkage.tuning.elastic_net import Search, best_search, tune_elastic_net
-
-DEFAULT_EPS = 1e-3
 
 
 class CrossValidatedModel(TunedModel):
@@ -33,8 +32,9 @@ class CrossValidatedModel(TunedModel):
         alphas = grid_from(self.alphas)
         if self.alphas is None and getattr(self, "n_alphas", None) is not None:
             alphas = count("n_alphas", self.n_alphas)
-        eps, rule = number("eps", self.eps, 1e-300, 1), choice("rule", self.rule, RULES)
-        extend = isinstance(alphas, int) and eps == DEFAULT_EPS
+        eps = 1e-3 if self.eps is None else number("eps", self.eps, 1e-300, 1)
+        rule = choice("rule", self.rule, RULES)
+        extend = all(getattr(self, name, None) is None for name in ("alphas", "n_alphas", "eps"))
         folds = folds_from(source, self._scaling(), self.cv, groups)
         searches, solution = self._run(source, lambda: self._tune(folds, rule, alphas, eps, extend))
         best = best_search(searches)
@@ -59,7 +59,7 @@ class ElasticNetCV(CrossValidatedModel):
     Args:
         l1_ratio: One share, or several to choose from.
         alphas: The alphas to try, or how many to spread from the largest useful one down to `eps`
-            of it (None for 100; `n_alphas` is the older name). With the default `eps` that grid
+            of it (`n_alphas` is the older name). With neither, a grid of 100 down to 1e-3
             grows downwards while the optimum may lie below it.
         cv: A number of unshuffled folds (None for five), a splitter, or (train, test) pairs.
         rule: "min" takes the least error; "1se" the largest alpha within one standard error of it.
@@ -86,7 +86,7 @@ class ElasticNetCV(CrossValidatedModel):
         *,
         l1_ratio: Any = 0.5,
         alphas: Any = None,
-        eps: float = DEFAULT_EPS,
+        eps: float | None = None,
         n_alphas: int | None = None,
         cv: Any = None,
         rule: str = "min",
@@ -107,11 +107,16 @@ class ElasticNetCV(CrossValidatedModel):
     ) -> None:
         self._store(locals())
 
+    path = PathMethod()
+
     def _tune(self, folds: Splits, rule: str, *grid: Any) -> tuple[list[Search], Path]:
         l1_ratios = [number("l1_ratio", ratio, 0, 1) for ratio in np.ravel(self.l1_ratio).tolist()]
         if not l1_ratios:
             raise InputError("l1_ratio is empty; pass one or more numbers from 0 to 1.")
-        penalty, stopping = self._penalty(1.0), stopping_from(self.tol, self.max_iter)
+        penalty, stopping = (
+            self._penalty(folds.problem.source, 1.0),
+            stopping_from(self.tol, self.max_iter),
+        )
         solver = ElasticNetSolver(folds.problem.gram(), penalty, *stopping)
         searches = tune_elastic_net(folds, solver, l1_ratios, *grid)
         best = best_search(searches)
@@ -134,7 +139,7 @@ class LassoCV(ElasticNetCV):
         self,
         *,
         alphas: Any = None,
-        eps: float = DEFAULT_EPS,
+        eps: float | None = None,
         n_alphas: int | None = None,
         cv: Any = None,
         rule: str = "min",

@@ -10,7 +10,7 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import grid_from, number, penalty_from, stopping_from
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
-from shrinkage.estimators.elastic_net_cv import DEFAULT_EPS, CrossValidatedModel
+from shrinkage.estimators.elastic_net_cv import CrossValidatedModel
 from shrinkage.estimators.inputs import source_from
 from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Gram
@@ -34,7 +34,7 @@ class _Grouped(LinearModel):
         argument = "column_groups" if self.groups is None else "groups"
         p = source.n_columns
         groups = column_groups_from(getattr(self, argument), p, source.names, argument)
-        penalty = penalty_from(p, self.l1_ratio, self.penalty_factor, None, False)
+        penalty = penalty_from(source, self.l1_ratio, self.penalty_factor, None, False)
         tol, max_iter = stopping_from(self.tol, self.max_iter)
         return partial(GroupSolver, penalty=penalty, groups=groups, tol=tol, max_iter=max_iter)
 
@@ -92,7 +92,7 @@ class GroupLasso(_Grouped):
         X: Any,
         y: Any,
         alphas: Any = None,
-        eps: float = DEFAULT_EPS,
+        eps: float = 1e-3,
         sample_weight: Any = None,
     ) -> Path:
         """The fits at the given alphas, or at so many (None for 100) down to `eps` of the largest.
@@ -133,7 +133,7 @@ class GroupLassoCV(_Grouped, CrossValidatedModel):
         groups: Any = None,
         l1_ratio: float = 1.0,
         alphas: Any = None,
-        eps: float = DEFAULT_EPS,
+        eps: float | None = None,
         cv: Any = None,
         rule: str = "min",
         fit_intercept: bool = True,

@@ -5,26 +5,27 @@ X is not scanned for NaN here: the first pass over it finds any for free.
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
-from shrinkage.arrays import Floats
+from shrinkage.arrays import Floats, column_names
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, per_item
+from shrinkage.placement import brought_here, is_dask, kept_in_place
 from shrinkage.sources.base import ColumnSource
-from shrinkage.sources.choose import as_source, is_dask, kept_in_place
-from shrinkage.sources.gpu import on_host
+from shrinkage.sources.choose import as_source
 
 
 def source_from(
     X: Any, y: Any, sample_weight: Any, several_targets: bool = True, device: Any = None
 ) -> ColumnSource:
     names, device = column_names(X), choice("device", device, (None, "cpu", "cuda"))
-    X = matrix_in_place(X)
+    given, X = X, matrix_in_place(X)
     if is_dask(X) and is_dask(y):
         y = _target_in_place(y, several_targets)
     else:
-        y = _checked_target(on_host(y), several_targets)
+        y = _checked_target(brought_here(y), several_targets)
     if len(y) != X.shape[0]:
         raise InputError(
             f"X has {X.shape[0]} rows but y has {len(y)}: inconsistent numbers of samples. Pass "
@@ -33,8 +34,9 @@ def source_from(
     if is_dask(X) and is_dask(sample_weight) and sample_weight.ndim:
         weights = _weights_in_place(sample_weight, len(y))
     else:
-        weights = _checked_weights(on_host(sample_weight), len(y))
+        weights = _checked_weights(brought_here(sample_weight), len(y))
     source = as_source(X, y, weights, names, device)
+    source.borrow(given)
     if weights is not None and not weights.all():  # No other pass visits the rows without weight.
         zeros = products_of(X, np.zeros((1, source.n_columns)), names)
         float(zeros.sum())  # Dask checks only what it computes.
@@ -70,10 +72,6 @@ def finite_product(source: ColumnSource, coefs: Floats, first_row: int = 0) -> F
     return product
 
 
-def column_names(X: Any) -> list[str] | None:
-    return [str(name) for name in X.columns] if hasattr(X, "columns") else None
-
-
 def described(X: Any) -> Any:
     """What scikit-learn can read the number and names of the columns from."""
     return X._meta if is_dask(X) and hasattr(X, "columns") else X
@@ -81,8 +79,9 @@ def described(X: Any) -> Any:
 
 def matrix_in_place(X: Any) -> Any:
     """As `checked_matrix`, but what lies on a cluster or a GPU stays there."""
+    _require_numbers(X)
     kept = kept_in_place(X)
-    return checked_matrix(X) if kept is None else _checked_in_place("X", kept, (2,))
+    return _in_memory(X) if kept is None else _checked_in_place("X", kept, (2,))
 
 
 def _checked_in_place(name: str, array: Any, dimensions: tuple[int, ...]) -> Any:
@@ -108,7 +107,10 @@ def _weights_in_place(sample_weight: Any, n_rows: int) -> Any:
 
 def checked_matrix(X: Any) -> Any:
     """A two-dimensional array or sparse matrix of real numbers, in this process's memory."""
-    X = on_host(X)
+    return brought_here(matrix_in_place(X))
+
+
+def _in_memory(X: Any) -> Any:
     if _is_plain(X) and X.ndim == 2:
         return X
     if np.ma.is_masked(X):
@@ -117,14 +119,38 @@ def checked_matrix(X: Any) -> Any:
         matrix = check_array(X, accept_sparse=True, ensure_all_finite=False, input_name="X")
         # Some versions let pandas's text columns through as objects.
         return matrix.astype(float) if matrix.dtype == object else matrix
-    except (TypeError, ValueError):
-        for name in getattr(X, "columns", ()):
-            if (np.asarray(X[name]).dtype.kind not in "biuf") and np.ndim(X[name]) == 1:
-                raise InputError(
-                    f"X's column {name!r} is not numeric. Encode or drop it, or pass the table to "
-                    "shrinkage.fit, which handles text and dates."
-                ) from None
-        raise
+    except (TypeError, ValueError) as error:
+        for name, dtype in _schema(X).items():
+            if not (dtype.is_numeric() or dtype == nw.Boolean):
+                raise _not_numeric(f"X's column {name!r}") from None
+        if isinstance(error, TypeError):
+            raise
+        raise InputError(str(error)) from None
+
+
+def _require_numbers(X: Any) -> None:
+    """Dates and durations would convert without complaint, to counts of some unit of time."""
+    if isinstance(X, np.ndarray):
+        if X.dtype.kind in "mM":
+            raise _not_numeric(f"X, which holds {X.dtype},")
+        return
+    for name, dtype in _schema(described(X)).items():
+        if dtype.is_temporal():
+            raise _not_numeric(f"X's column {name!r}")
+
+
+def _schema(X: Any) -> Any:
+    """Each column's type, if X is a frame."""
+    names = column_names(X)
+    is_frame = names and len(set(names)) == len(names) and nw.dependencies.is_into_dataframe(X)
+    return nw.from_native(X).schema if is_frame else {}
+
+
+def _not_numeric(what: str) -> InputError:
+    return InputError(
+        f"{what} is not numeric. Encode or drop it, or pass the table to shrinkage.fit, which "
+        "handles text and dates."
+    )
 
 
 def _is_plain(array: Any) -> bool:
@@ -136,6 +162,8 @@ def _checked_target(y: Any, several: bool) -> Floats:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     if np.ma.is_masked(y):
         raise InputError("y has masked values. Remove their rows.")
+    if getattr(getattr(y, "dtype", None), "kind", None) in ("m", "M"):
+        raise InputError(f"y holds {y.dtype}; pass numbers, such as days since a fixed date.")
     if not (_is_plain(y) and y.ndim in (1, 2)):
         try:
             y = check_array(

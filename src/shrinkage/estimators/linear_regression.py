@@ -61,7 +61,7 @@ class LinearRegression(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit all the targets of y at once."""
         source = self._source(X, y, sample_weight)
-        problem, penalty = Problem(source, self._scaling()), self._penalty(0.0)
+        problem, penalty = Problem(source, self._scaling()), self._penalty(source, 0.0)
 
         def solve() -> tuple[Gram, Path, list[Inference]]:
             gram = problem.gram()

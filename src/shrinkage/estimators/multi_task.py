@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 
 from shrinkage.estimators.base import LinearModel
-from shrinkage.estimators.elastic_net_cv import DEFAULT_EPS
 from shrinkage.estimators.group_lasso import GroupLasso, GroupLassoCV
 from shrinkage.results import Path
 from shrinkage.sources.base import Source
@@ -68,7 +67,7 @@ class MultiTaskLassoCV(_MultiTask, GroupLassoCV):
         self,
         *,
         alphas: Any = None,
-        eps: float = DEFAULT_EPS,
+        eps: float | None = None,
         n_alphas: int | None = None,
         cv: Any = None,
         rule: str = "min",

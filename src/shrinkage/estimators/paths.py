@@ -54,7 +54,7 @@ def fit_path(
     array([[0.8, 0. ]])
     """
     source = source_from(X, y, sample_weight, device=device)
-    penalty = penalty_from(source.n_columns, l1_ratio, penalty_factor, bounds, positive)
+    penalty = penalty_from(source, l1_ratio, penalty_factor, bounds, positive)
     grid = grid_from(alphas)
     eps = None if eps is None else number("eps", eps, 1e-300, 1)
     stopping = stopping_from(tol, max_iter)

@@ -6,7 +6,7 @@ import numpy as np
 
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, number, penalty_from, stopping_from
-from shrinkage.estimators.elastic_net_cv import DEFAULT_EPS, CrossValidatedModel
+from shrinkage.estimators.elastic_net_cv import CrossValidatedModel
 from shrinkage.problem.folds import Splits
 from shrinkage.results import Path
 from shrinkage.solvers.elastic_net import ElasticNetSolver
@@ -21,7 +21,9 @@ from shrinkage.tuning.refinements import (
 
 class _RefinedLassoCV(CrossValidatedModel):
     def _solver(self, folds: Splits) -> ElasticNetSolver:
-        penalty = penalty_from(self.n_features_in_, self.l1_ratio, self.penalty_factor, None, False)
+        penalty = penalty_from(
+            folds.problem.source, self.l1_ratio, self.penalty_factor, None, False
+        )
         stopping = stopping_from(self.tol, self.max_iter)
         return ElasticNetSolver(folds.problem.gram(), penalty, *stopping)
 
@@ -57,7 +59,7 @@ class RelaxedLassoCV(_RefinedLassoCV):
         gammas: Any = GAMMAS,
         l1_ratio: float = 1.0,
         alphas: Any = None,
-        eps: float = DEFAULT_EPS,
+        eps: float | None = None,
         cv: Any = None,
         rule: str = "min",
         fit_intercept: bool = True,
@@ -112,7 +114,7 @@ class AdaptiveLassoCV(_RefinedLassoCV):
         first_fit: str = "lasso",
         power: float = 1.0,
         alphas: Any = None,
-        eps: float = DEFAULT_EPS,
+        eps: float | None = None,
         cv: Any = None,
         rule: str = "min",
         fit_intercept: bool = True,

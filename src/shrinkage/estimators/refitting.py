@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
-from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.arrays import Floats, Ints, Mask, column_names
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import scaling_from
 from shrinkage.estimators.base import LinearModel
-from shrinkage.estimators.inputs import checked_matrix, column_names, finite_product, source_from
+from shrinkage.estimators.inputs import checked_matrix, finite_product, source_from
 from shrinkage.estimators.splits import group_codes
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
 
 
-class Sample:
+class Resampler:
     """Resampling moves whole units: groups where there are groups, and otherwise rows.
 
     Attributes:
@@ -79,7 +80,7 @@ class Sample:
         if has_fit_parameter(model, "groups") and (self.is_grouped or (repeats and own_folds)):
             extras["groups"] = units
         if self._frame is not None and width is None:
-            X = getattr(self._frame, "iloc", self._frame)[rows]
+            X = _safe_indexing(self._frame, np.arange(len(self.units))[rows])
         else:
             X = self.X[rows][:, :width]
         return model.fit(X, (self.y if y is None else y)[rows], **extras)

@@ -4,7 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from shrinkage.arrays import column_names
 from shrinkage.errors import InputError
+from shrinkage.estimators.arguments import by_label
 from shrinkage.estimators.base import LinearModel
 from shrinkage.problem.problem import Problem
 from shrinkage.results import checked_alphas
@@ -48,7 +50,8 @@ class Ridge(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit all the targets of y at once."""
         source = self._source(X, y, sample_weight)
-        alphas, penalty = checked_alphas(self.alpha, "alpha"), self._penalty(0.0)
+        alphas = by_label("alpha", self.alpha, column_names(y), source.n_targets, np.nan)
+        alphas, penalty = checked_alphas(alphas, "alpha"), self._penalty(source, 0.0)
         if len(alphas) not in (1, source.n_targets):
             raise InputError(
                 f"alpha has {len(alphas)} values, but y has {source.n_targets} targets. Pass one "

@@ -87,7 +87,7 @@ class RidgeCV(TunedModel):
         source = self._source(X, y, sample_weight)
         given = None if self.alphas is None else checked_alphas(self.alphas)
         alphas = None if given is None else np.sort(given)[::-1]
-        penalty, rule = self._penalty(0.0), choice("rule", self.rule, RULES)
+        penalty, rule = self._penalty(source, 0.0), choice("rule", self.rule, RULES)
         per_target = flag("alpha_per_target", self.alpha_per_target) and source.n_targets > 1
         scorer, cv = None, self._cv(source, penalty, groups)
         if self.scoring is not None:

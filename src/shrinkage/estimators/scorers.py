@@ -12,9 +12,9 @@ from sklearn.utils import _safe_indexing
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError, ShrinkageWarning
+from shrinkage.placement import brought_here
 from shrinkage.problem.folds import Fold, Splits
 from shrinkage.sources.base import ColumnSource
-from shrinkage.sources.choose import brought_here
 from shrinkage.tuning.cross_validation import Curve
 
 

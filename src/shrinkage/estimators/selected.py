@@ -9,12 +9,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from shrinkage.analysis.selection_summary import SelectionSummary
-from shrinkage.arrays import Ints, Mask
+from shrinkage.arrays import Ints, Mask, column_names
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, count
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
-from shrinkage.estimators.inputs import column_names
 from shrinkage.estimators.splits import folds_from
 from shrinkage.problem.problem import Problem
 from shrinkage.solvers.subsets.terms import Terms

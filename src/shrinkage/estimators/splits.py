@@ -12,11 +12,11 @@ from sklearn.model_selection import GroupKFold, KFold, check_cv
 from shrinkage.arrays import Ints
 from shrinkage.errors import InputError, ShrinkageWarning
 from shrinkage.estimators.arguments import count
+from shrinkage.placement import brought_here
 from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import Problem
 from shrinkage.sources.base import ColumnSource
-from shrinkage.sources.choose import brought_here
 
 # Rows count as sorted by y from this rank correlation, which chance never gives so many rows.
 _SORTED, _ENOUGH_ROWS = 0.9, 20

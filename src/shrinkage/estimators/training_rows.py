@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from shrinkage.errors import MissingRowsError
-from shrinkage.problem.gram import FullGram, Gram
-from shrinkage.problem.problem import Problem
+from shrinkage.problem.gram import Gram
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,30 +25,5 @@ class TrainingRows:
                 f"{request} needs the training rows, which a pickled model does not hold. Ask for "
                 "it before pickling, or call fit(X, y) again."
             )
-        now = Problem(gram.source, gram.scaling).gram(gram.cells)
-        if isinstance(gram, FullGram):
-            now = now.full()
-        if not all(map(_same, _fingerprint(now, gram), _fingerprint(gram, gram))):
-            raise MissingRowsError(
-                f"{request} needs the training rows, but X, y or sample_weight has been changed "
-                "since the fit. Call fit(X, y) again."
-            )
+        gram.require_unchanged()
         return gram
-
-
-def _fingerprint(gram: Gram, units: Gram) -> list[Any]:
-    """Every moment that the Gram stores, on a scale of about one."""
-    spread = np.sqrt(units.yy + (units.yy == 0))
-    return [
-        gram.weight / units.weight,
-        gram.means / units.scales,
-        gram.scales / units.scales,
-        gram.y_mean / spread,
-        np.sqrt(gram.yy) / spread,
-        gram.xy / spread,
-        *([gram.full().matrix] if isinstance(units, FullGram) else []),
-    ]
-
-
-def _same(first: Any, second: Any) -> bool:
-    return np.allclose(first, second, rtol=1e-14, atol=1e-11)

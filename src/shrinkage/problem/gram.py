@@ -10,6 +10,7 @@ intercept the means are zero. This file is the only place that knows about scali
 """
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self
@@ -17,9 +18,9 @@ from typing import Any, Self
 import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats, Ints
-from shrinkage.errors import InputError
+from shrinkage.errors import InputError, MissingRowsError
 from shrinkage.results import Path, Solver
-from shrinkage.sources.base import Block, Cells, Source
+from shrinkage.sources.base import Block, Cells, ColumnSource, Source
 from shrinkage.sources.moments import Moments
 from shrinkage.threads import product
 
@@ -168,8 +169,28 @@ class Gram(ABC):
         )
 
     def require_unchanged(self) -> None:
-        """Refuse to go on if a later solve would read rows that the caller has since changed."""
-        return
+        """Refuse to go on if the caller has changed the rows since, which takes one pass."""
+        source = self.source
+        if not (isinstance(source, ColumnSource) and source.is_borrowed):
+            return
+        now, rows = copy(self), source.rows_in(self.cells)
+        with suppress(InputError), np.errstate(all="ignore"):
+            Gram.__init__(now, source, self.cells, self.scaling, *column_summary(source, rows))
+            now = now.for_target(int(self.targets[0])) if len(self.targets) == 1 else now
+            pairs = zip(now._fingerprint(self), self._fingerprint(self), strict=True)
+            if all(np.allclose(new, old, rtol=1e-13, atol=1e-9) for new, old in pairs):
+                return
+        raise MissingRowsError(
+            "X, y or sample_weight has been changed since the fit, and this request needs them as "
+            "they were. Call fit(X, y) again."
+        )
+
+    def _fingerprint(self, units: "Gram") -> list[Any]:
+        """The moments of each column and target, on a scale of about one."""
+        spread = np.sqrt(units.yy + (units.yy == 0))
+        of_x = [self.means / units.scales, self.scales / units.scales]
+        of_y = [self.y_mean / spread, np.sqrt(self.yy) / spread, self.xy / spread]
+        return [self.weight / units.weight, *of_x, *of_y]
 
 
 class FullGram(Gram):
@@ -203,6 +224,19 @@ class FullGram(Gram):
 
     def full(self) -> Self:
         return self
+
+
+def column_summary(source: ColumnSource, rows: Ints) -> tuple[int, float, Floats, Floats, Floats]:
+    """What a Gram of these rows holds apart from G, as the last arguments of its constructor."""
+    weight = float(source.weights[rows].sum())
+    weights = np.zeros(source.n_rows)
+    weights[rows] = source.weights[rows] / weight
+    y_mean = weights @ source.y
+    y_mean += weights @ (source.y - y_mean)
+    centred = source.y - y_mean
+    means, variances, covariances = source.column_moments(weights, centred)
+    means, variances = np.append(means, y_mean), np.append(variances, weights @ centred**2)
+    return len(rows), weight, means, variances, covariances
 
 
 def _require_finite(source: Source, means: Floats, variances: Floats) -> None:

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.errors import MissingRowsError
-from shrinkage.problem.gram import FullGram, Gram, Scaling
+from shrinkage.problem.gram import FullGram, Gram, Scaling, column_summary
 from shrinkage.sources.base import Cells, ColumnSource
 from shrinkage.sources.columns import Columns
 from shrinkage.sources.sketch import Sketch
@@ -33,18 +32,8 @@ class LazyGram(Gram):
             make_full,
             make_sketch,
         )
-        weight = float(source.weights[self.rows].sum())
-        weights = np.zeros(source.n_rows)
-        weights[self.rows] = source.weights[self.rows] / weight
-        y_mean = weights @ source.y
-        y_mean += weights @ (source.y - y_mean)
-        centred = source.y - y_mean
-        means, variances, covariances = source.column_moments(weights, centred)
-        means, variances = np.append(means, y_mean), np.append(variances, weights @ centred**2)
-        super().__init__(
-            source, cells, scaling, len(self.rows), weight, means, variances, covariances
-        )
-        self.root_weights = np.sqrt(weights[self.rows])
+        super().__init__(source, cells, scaling, *column_summary(source, self.rows))
+        self.root_weights = np.sqrt(source.weights[self.rows] / self.weight)
         self._offset_heavy = np.flatnonzero(np.abs(self.means) * self.factors > _LARGE_MEAN)
 
     @property
@@ -117,8 +106,3 @@ class LazyGram(Gram):
     def full(self) -> FullGram:
         full = self._make_full()
         return full if len(self.targets) > 1 else full.for_target(int(self.targets[0]))
-
-    def require_unchanged(self) -> None:
-        xy = self.correlate(np.atleast_2d(self.y)).T.reshape(self.xy.shape)
-        if not np.all(np.abs(xy - self.xy) <= 1e-9 * np.sqrt(self.yy)):
-            raise MissingRowsError("X or y has been changed since the fit. Fit it again.")

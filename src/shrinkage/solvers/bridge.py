@@ -51,6 +51,7 @@ class BridgeSolver:
         return self.path(alphas)
 
     def degrees_of_freedom(self, path: Path) -> Floats:
+        self.gram.require_unchanged()
         df = []
         for alpha, slopes in zip(path.alphas, path.coefs, strict=True):
             if self._is_plain(alpha):

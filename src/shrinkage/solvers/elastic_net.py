@@ -124,6 +124,7 @@ class ElasticNetSolver:
         return self.path(alphas)
 
     def degrees_of_freedom(self, path: Path) -> Floats:
+        self.gram.require_unchanged()
         penalties = self.penalty.per_column(self.gram)
         steps = zip(path.alphas, path.values, strict=True)
         return np.array([effective_df(self.gram, penalties, a, path.columns, v) for a, v in steps])

@@ -114,6 +114,7 @@ class _RidgeSolver:
         return ridge_path(self.gram, alphas, self.penalty)
 
     def degrees_of_freedom(self, path: Path) -> Floats:
+        self.gram.require_unchanged()
         ridges = path.alphas / self.gram.weight
         spectrum = decompose(self.gram, ridge_weights(self.gram, self.penalty), float(ridges.min()))
         return (1 - spectrum.damping(ridges)).sum(axis=1)

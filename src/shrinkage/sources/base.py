@@ -52,6 +52,7 @@ class Source(ABC):
     names: Sequence[str] | None = None  # of the columns, for messages
     is_local = True  # X is in this process's memory, so that reading a few columns is cheap
     passes_a_product = 2  # with X'X, for one vector
+    is_borrowed = False  # the arrays are the caller's, who may change them after the fit
     holds_rows = True  # and so is never sent along with a function to a cluster
 
     @property
@@ -98,6 +99,10 @@ class ColumnSource(Source):
         self.n_targets = self.y.shape[1]
         self.weights = np.broadcast_to(1.0, self.n_rows) if weights is None else weights
         self.cells = np.broadcast_to(0, self.n_rows)
+
+    def borrow(self, X: Any) -> None:
+        """Note that the data belongs to the caller, who gave it as `X`."""
+        self.is_borrowed = True
 
     def with_cells(self, cells: Ints, n_cells: int) -> Self:
         """The same rows, with the given cell for each."""

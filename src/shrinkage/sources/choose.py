@@ -8,28 +8,11 @@ from scipy import sparse
 
 from shrinkage.arrays import Ints
 from shrinkage.errors import InputError
+from shrinkage.placement import is_dask, is_on_gpu, on_host
 from shrinkage.sources.base import ColumnSource
 from shrinkage.sources.dense import DenseSource
-from shrinkage.sources.gpu import GpuSource, as_gpu_array, is_on_gpu, on_host
+from shrinkage.sources.gpu import GpuSource
 from shrinkage.sources.sparse import SparseSource
-
-
-def is_dask(values: Any) -> bool:
-    return type(values).__module__.startswith("dask") and hasattr(values, "__dask_graph__")
-
-
-def kept_in_place(values: Any) -> Any:
-    """A Dask or CuPy array, for what lies on a cluster or a GPU; None for anything else."""
-    if is_dask(values):
-        from shrinkage.sources.dask_array import as_dask_array
-
-        return as_dask_array(values)
-    return as_gpu_array(values) if is_on_gpu(values) else None
-
-
-def brought_here(values: Any) -> Any:
-    """A NumPy copy of what lies on a cluster or a GPU; anything else as it is."""
-    return np.asarray(kept_in_place(values)) if is_dask(values) else on_host(values)
 
 
 def as_source(

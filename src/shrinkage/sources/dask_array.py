@@ -24,13 +24,6 @@ from shrinkage.sources.moments import Moments
 from shrinkage.sources.tiled import OnTile, TiledSource
 
 
-def as_dask_array(values: Any) -> Any:
-    """An array or frame of Dask's as an array whose shape is known."""
-    if hasattr(values, "to_dask_array"):
-        return values.to_dask_array(lengths=True)
-    return values.copy().compute_chunk_sizes() if np.isnan(values.shape).any() else values
-
-
 class DaskSource(TiledSource):
     """`y` and `weights` are Dask arrays with any chunks, or NumPy arrays."""
 
@@ -56,6 +49,9 @@ class DaskSource(TiledSource):
     @cached_property
     def cells(self) -> Ints:  # type: ignore[override]
         return np.repeat(*self._runs(slice(0, self.n_rows)))
+
+    def borrow(self, X: Any) -> None:
+        """Dask's graphs do not change, so no pass need be spent on checking them."""
 
     def with_cells(self, cells: Ints, n_cells: int) -> Self:
         relabelled = super().with_cells(cells, n_cells)

@@ -5,7 +5,8 @@ receive is on the host. `xp` is the array module, CuPy.
 """
 
 import threading
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -13,62 +14,47 @@ from typing import Any
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.errors import InputError, LimitError
+from shrinkage.errors import LimitError, MissingRowsError
+from shrinkage.placement import as_gpu_array, is_on_gpu, load_cupy
 from shrinkage.sources.base import as_slice, precision_of
 from shrinkage.sources.moments import Moments
 from shrinkage.sources.tiled import OnTile, TiledSource
 from shrinkage.threads import check_stop
 
 TILE_VALUES = 2**25
-_DLPACK_CUDA = (2, 13)  # device memory, and managed memory
 # Folds run on several threads. They take turns, so that the card holds one's tiles at a time.
 _turn = threading.Lock()
 
 
-def is_on_gpu(array: Any) -> bool:
-    # Arrow's arrays offer DLPack too, but raise an error for most types of column.
-    is_tensor = hasattr(array, "__dlpack_device__") and hasattr(array, "shape")
-    return is_tensor and array.__dlpack_device__()[0] in _DLPACK_CUDA
-
-
-def _cupy() -> Any:
-    try:
-        import cupy
-    except ImportError as error:
-        raise InputError(
-            "A GPU needs CuPy: pip install cupy-cuda12x. Or pass a NumPy array, without "
-            'device="cuda".'
-        ) from error
-    try:
-        cupy.cuda.runtime.getDeviceCount()
-    except RuntimeError as error:
-        raise InputError(
-            f'No CUDA GPU can be used ({error}). Check the driver, or leave out device="cuda".'
-        ) from error
-    return cupy
-
-
-def as_gpu_array(tensor: Any) -> Any:
-    """A CuPy view of any CUDA tensor, once the work that fills it has finished."""
-    xp = _cupy()
-    with xp.cuda.Device(tensor.__dlpack_device__()[1]):
-        if not isinstance(tensor, xp.ndarray):  # PyTorch exports one only without its gradients.
-            tensor = xp.from_dlpack(tensor.detach() if hasattr(tensor, "detach") else tensor)
-        xp.cuda.get_current_stream().synchronize()
-    return tensor
-
-
-def on_host(values: Any) -> Any:
-    """A NumPy copy of a CUDA tensor; anything else as it is."""
-    return _cupy().asnumpy(as_gpu_array(values)) if is_on_gpu(values) else values
-
-
 class GpuSource(TiledSource):
+    _is_borrowed = False
+
     def __init__(self, X: Any, y: Floats, weights: Floats | None = None) -> None:
-        self.X, self._xp, self._resident = X, _cupy(), is_on_gpu(X)
+        self._matrix: Callable[[], Any] = lambda: X
+        self._xp, self._resident = load_cupy(), is_on_gpu(X)
         self._card = X.device.id if self._resident else self._xp.cuda.Device().id
         self._hold(X.shape, y, weights)
         self.precision = precision_of(X.dtype)
+
+    def borrow(self, X: Any) -> None:
+        """A fitted model must not keep X on the card, so only a weak reference is held."""
+        self._is_borrowed = True
+        if self._resident:
+            self._matrix = weakref.ref(X)
+
+    @property
+    def is_borrowed(self) -> bool:  # type: ignore[override]
+        return self._is_borrowed and self._matrix() is not None
+
+    @property
+    def X(self) -> Any:  # type: ignore[override]
+        X = self._matrix()
+        if X is None:
+            raise MissingRowsError(
+                "This needs the training rows, but X has been freed from the GPU. Keep a reference "
+                "to X for as long as you need them, or call fit(X, y) again."
+            )
+        return as_gpu_array(X) if self._resident else X
 
     @contextmanager
     def _on_card(self) -> Iterator[Any]:

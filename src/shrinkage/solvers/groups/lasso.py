@@ -70,6 +70,7 @@ class GroupSolver:
         return self.path(alphas)
 
     def degrees_of_freedom(self, path: Path) -> Floats:
+        self.gram.require_unchanged()
         return np.array([self._df(path.take(step)) for step in range(len(path))])
 
     @property
