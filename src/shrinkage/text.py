@@ -12,12 +12,18 @@ def printable(text: str) -> str:
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """One line for each row: the first column to the left, and the others to the right."""
+    from rich.cells import cell_len
+
+    def gap(cell: str, width: int) -> str:
+        return " " * (width - cell_len(cell))  # A Chinese character is two cells wide.
+
     cells = [[printable(cell) for cell in row] for row in rows]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return [
-        "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]).rstrip()
-        for name, *rest in cells
-    ]
+    first, *widths = (max(map(cell_len, column)) for column in zip(*cells, strict=True))
+    lines = []
+    for name, *rest in cells:
+        right = (gap(cell, width) + cell for cell, width in zip(rest, widths, strict=True))
+        lines.append("  ".join([name + gap(name, first), *right]).rstrip())
+    return lines
 
 
 def figure(value: float | None, digits: int = 4) -> str:

@@ -192,7 +192,7 @@ def test_a_memory_map_is_not_loaded(tmp_path, name):
 def test_the_array_front_needs_no_table_library():
     script = """if True:
         import sys
-        absent = "pyarrow pandas polars fastexcel charset_normalizer msgspec dask cupy"
+        absent = "pyarrow pandas polars python_calamine chardet msgspec dask cupy"
         class Refuser:
             def find_spec(name, *_):
                 if name in [*absent.split(), "cyclopts", "matplotlib"]:

@@ -42,10 +42,18 @@ def saved(folder, content, name="table.csv"):
     return path
 
 
+def rows_of(source, *wanted, **options):
+    """The cells as they are read, before any is interpreted."""
+    batches = open_table(source, wanted, Options(**options)).batches()
+    columns = ([cells.to_pylist() for cells in batch.columns.values()] for batch in batches)
+    return [row for lists in columns for row in zip(*lists, strict=True)]
+
+
 def encode(source, target="y", **options):
     """The profile, the design and the target."""
-    table = open_table(source, [target], sheet=options.get("sheet"))
-    profile = profile_table(table, Options(target=target, **options))
+    options = Options(target=target, **options)
+    table = open_table(source, [target], options)
+    profile = profile_table(table, options)
     batches = list(Encoder(profile.schema).batches(table))
     return profile, np.vstack([b.X for b in batches]), np.concatenate([b.y for b in batches])
 

@@ -1,16 +1,28 @@
 """The options that commands share. Their docstrings are the help text."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, Token
 
 from shrinkage.errors import InputError
 
 READING, COLUMNS, VALIDATION, OUTPUT = (
     Group.create_ordered(name) for name in ("Ambiguous files", "Columns", "Validation", "Output")
 )
+
+
+def _whole(kind: type, tokens: Sequence[Token]) -> int:
+    """Cyclopts itself would round 2.7."""
+    if not re.fullmatch(r"[+-]?\d[\d_]*(?:\.0*)?", tokens[0].value):
+        raise ValueError("Use a whole number.")
+    return int(tokens[0].value.partition(".")[0])
+
+
+Whole = Annotated[int, Parameter(converter=_whole)]
 Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
 
 
@@ -25,6 +37,8 @@ class Reading:
     """Another spelling of a missing value, such as -999. May be repeated."""
     sheet: str | None = None
     """The sheet of a workbook: its name, or its number from 1."""
+    skip_rows: Whole | None = None
+    """Skip this many rows under the header, such as a row of units."""
 
 
 @Parameter(name="*", group=COLUMNS)
@@ -42,7 +56,7 @@ class Columns:
     """The column of row weights."""
     log_target: bool = False
     """Fit the target's logarithm. Predictions and scores stay in its own units."""
-    degree: int = 1
+    degree: Whole = 1
     """Add powers of each number up to this degree."""
     interactions: Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True)] = None
     """Add products: pairs such as age:sex, or the word all."""
@@ -61,9 +75,9 @@ class Validation:
     """Do not let a repeating identifier group the folds."""
     time: str | None = None
     """Order the rows by this column, and always predict later ones from earlier ones."""
-    folds: int = 10
+    folds: Whole = 10
     """The number of folds; 10 by default."""
-    seed: int = 0
+    seed: Whole = 0
     """Decides which rows go to which fold; 0 by default."""
     rule: Literal["min", "1se"] = "min"
     """Tune to the least error (the default), or the simplest model within one SE of it."""

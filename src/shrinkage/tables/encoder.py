@@ -138,7 +138,7 @@ class Encoder:
         options = options or Options()
         adapted = copy(self)
         adapted._roles, adapted._groups = (self._roles[0], None, None), None
-        table = open_table(source, adapted._wanted(), sheet=options.sheet)
+        table = open_table(source, adapted._wanted(), options)
         if self._roles[1] and self._roles[1].name in table.header:
             adapted._roles = (self._roles[0], self._roles[1], None)
         adapted._missing = (*self._missing, *options.missing)

@@ -10,6 +10,7 @@ from functools import cached_property
 from shrinkage.errors import InputError
 
 HEADER_ROWS = 100
+_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 def clean(name: object) -> str:
@@ -60,17 +61,29 @@ def distinct_names(names: Sequence[str]) -> list[str]:
 
 
 class Header:
-    """A table's columns: `written` as in the file, `names` tidied and made unique."""
+    """A table's columns: `written` as in the file, `names` tidied and made unique.
 
-    def __init__(self, written: Sequence[object]) -> None:
+    `index` names those that hold the index of a saved pandas or Dask frame.
+    """
+
+    def __init__(self, written: Sequence[object], index: Sequence[str] = ()) -> None:
         self.written = tuple("" if name is None else str(name) for name in written)
         tidied = [clean(text) or f"Unnamed: {at}" for at, text in enumerate(self.written)]
         self.names = tuple(distinct_names(tidied))
+        self.index = tuple(
+            name
+            for name, text in zip(self.names, self.written, strict=True)
+            if text in index or _INDEX.fullmatch(text)
+        )
         self.positions = {name: position for position, name in enumerate(self.names)}
         self._repeated = {old for old, new in zip(tidied, self.names, strict=True) if old != new}
 
     def __contains__(self, name: str) -> bool:
-        return _loose(clean(name)) in self._by_loose_name
+        return bool(self.matching(name))
+
+    def matching(self, name: str) -> list[str]:
+        """The names that differ from this one only in case, spaces and underscores."""
+        return self._by_loose_name.get(_loose(clean(name)), [])
 
     def unlisted(self, texts: Sequence[str]) -> list[str]:
         """Split "a,b" into names, unless the comma may be part of one."""
@@ -84,7 +97,7 @@ class Header:
     def find(self, name: str, role: str = "column") -> str:
         """The table's own name for `name`; case, spaces and underscores may differ."""
         if name not in self.positions:
-            similar = self._by_loose_name.get(_loose(clean(name)), [])
+            similar = self.matching(name)
             if len(similar) != 1:
                 raise InputError(f"The table has no {role} {name!r}. {self._suggest(name)}")
             name = similar[0]

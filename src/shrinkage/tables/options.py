@@ -8,6 +8,7 @@ from shrinkage.errors import InputError
 MAX_COLUMNS = 50_000
 MAX_LEVELS = 1_000
 MAX_DEGREE = 10
+MAX_SKIPPED_ROWS = 10
 MAX_EXPANDED = 10_000
 MAX_DESIGN_COLUMNS = 100_000
 
@@ -28,7 +29,8 @@ class Options:
     group the folds, or False for no groups. `interactions` is True for every pair of predictors,
     or pairs such as "age:sex". `decimal` ("point" or "comma"), `dates` ("day-first" or
     "month-first"), `missing` (more spellings of a missing value) and `sheet` settle what the file
-    leaves open. Where a sequence is expected, one string stands for a sequence of one.
+    leaves open. `skip_rows` counts the rows under the header that are not data, such as units.
+    Where a sequence is expected, one string stands for a sequence of one.
 
     >>> Options(target="price", drop="notes", decimal=",").drop
     ('notes',)
@@ -49,6 +51,7 @@ class Options:
     dates: str | None = None
     missing: Sequence[str] = ()
     sheet: str | int | None = None
+    skip_rows: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("columns", "drop", "force", "categorical", "missing", "interactions"):
@@ -78,5 +81,12 @@ class Options:
                 f"--degree is {self.degree!r}; use a whole number from 1 to {MAX_DEGREE}."
             )
         object.__setattr__(self, "degree", int(self.degree))
+        if self.skip_rows is not None:
+            if self.skip_rows not in range(MAX_SKIPPED_ROWS + 1):
+                raise InputError(
+                    f"--skip-rows is {self.skip_rows!r}; use a whole number from 0 to "
+                    f"{MAX_SKIPPED_ROWS}."
+                )
+            object.__setattr__(self, "skip_rows", int(self.skip_rows))
         if self.groups is True:
             raise InputError("--groups is True; name the column whose values group the rows.")

@@ -77,7 +77,7 @@ def profile_table(source: Any, options: Options) -> Profile:
     >>> profile_table(table, Options(target="y")).layout.names
     ('town=Hull', 'area', 'area is missing')
     """
-    table = open_table(source, [str(options.target)], sheet=options.sheet)
+    table = open_table(source, [str(options.target)], options)
     resolve(options, table.header)  # A wrong name is refused here rather than on a worker.
     found = table.reduce(lambda part: survey_table(part, options), Survey.merge)
     if late := late_text(found):
@@ -109,7 +109,8 @@ def conclude(found: Survey, options: Options, header: Header) -> Profile:
     predictors = []
     left_out: dict[str, list[str]] = defaultdict(list)
     for name in candidates:
-        meaning = judge.predictor(name, only=len(candidates) == 1)
+        is_index = name in header.index and name not in {*judge.asked, options.time}
+        meaning = "as a saved index" if is_index else judge.predictor(name, len(candidates) == 1)
         if not isinstance(meaning, str):
             predictors.append(meaning)
         elif name in options.force:

@@ -16,8 +16,10 @@ from shrinkage.tables import buffers
 from shrinkage.tables.cells import Cells
 from shrinkage.tables.formats import open_file, open_folder
 from shrinkage.tables.formats.frame import Frame
+from shrinkage.tables.formats.objects import MIXED
 from shrinkage.tables.formats.part import Part
 from shrinkage.tables.header import listed
+from shrinkage.tables.options import Options
 
 Result = TypeVar("Result")
 
@@ -27,22 +29,41 @@ MAX_THREADS = 3
 
 @dataclass(frozen=True)
 class Batch:
-    """Some rows as they are stored. `rows` numbers them in the whole table, from 0."""
+    """Some rows as they are stored. `rows` numbers them in the whole table, from 0.
+
+    `exact` has a second text for each column that mixes typed numbers with text, which spells those
+    numbers so that no decimal mark can change them.
+    """
 
     rows: Ints
     columns: dict[str, pa.Array]
+    exact: dict[str, pa.Array] = field(default_factory=dict)
     _known: dict[Any, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, start: int, names: Sequence[str], arrays: Sequence[pa.Array]) -> "Batch":
+        columns, exact = dict(zip(names, arrays, strict=True)), {}
+        for name, array in columns.items():
+            if array.type == MIXED:
+                columns[name], exact[name] = array.flatten()
+        return cls(np.arange(start, start + len(arrays[0])), columns, exact)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, rows: slice) -> "Batch":
-        return Batch(self.rows[rows], {name: cells[rows] for name, cells in self.columns.items()})
+        return self._picked(self.rows[rows], lambda array: array[rows])
+
+    def _picked(self, rows: Ints, pick: Callable[[pa.Array], pa.Array]) -> "Batch":
+        columns = {name: pick(array) for name, array in self.columns.items()}
+        return Batch(rows, columns, {name: pick(array) for name, array in self.exact.items()})
 
     def cells(self, name: str, missing: Sequence[str]) -> Cells:
         """A column is interpreted once, however many passes ask."""
         if (key := (name, *missing)) not in self._known:
             self._known[key] = Cells(self.columns[name], missing)
+            if name in self.exact:
+                self._known[key].readings = Cells(self.exact[name], missing).readings
         return self._known[key]
 
     def having(self, name: str, missing: Sequence[str]) -> "Batch":
@@ -52,8 +73,7 @@ class Batch:
             return self
         if cells not in self._known:
             mask = buffers.from_mask(cells.present)
-            columns = {name: column.filter(mask) for name, column in self.columns.items()}
-            self._known[cells] = Batch(self.rows[cells.present], columns)
+            self._known[cells] = self._picked(self.rows[cells.present], lambda a: a.filter(mask))
         return self._known[cells]
 
 
@@ -97,8 +117,7 @@ class Table:
                 if self._check_stop:
                     self._check_stop()
                 if count := len(columns[0]):
-                    cells = dict(zip(names, map(_plain_strings, columns), strict=True))
-                    yield Batch(np.arange(start, start + count), cells)
+                    yield Batch.of(start, names, columns)
                     start += count
 
     def reduce(
@@ -142,44 +161,40 @@ class RememberingTable(Table):
         self._kept = kept
 
 
-def _plain_strings(array: pa.Array) -> pa.Array:
-    if pa.types.is_large_string(array.type) or pa.types.is_string_view(array.type):
-        return array.cast(pa.string())
-    return array
-
-
 def open_table(
     source: Any,
     wanted: Sequence[str] = (),
+    options: Options | None = None,
     *,
-    sheet: str | int | None = None,
     first_row: int = 0,
 ) -> Table:
     """Open a file, a folder of files, or a pandas, Polars, pyarrow or Dask frame.
 
     The header of a text file or a sheet is the first row that holds the `wanted` names: the
-    target when fitting, the model's columns when predicting. `first_row` is the number of the
-    first row when `source` is one partition of a larger table.
+    target when fitting, the model's columns when predicting. Of `options`, only `sheet`,
+    `skip_rows` and `missing` count. `first_row` is the number of the first row when
+    `source` is one partition of a larger table.
 
     >>> open_table({"price": [1, 2], "town": ["York", "Leeds"]}).header.names
     ('price', 'town')
     """
     if isinstance(source, Table):
         return source
+    options = options or Options()
     if isinstance(source, OnCluster):
         from shrinkage.tables.cluster import ClusterTable
 
-        local = open_table(Path(source.path).expanduser().absolute(), wanted, sheet=sheet)
+        local = open_table(Path(source.path).expanduser().absolute(), wanted, options)
         return ClusterTable(local._parts, local.paths)
     if hasattr(type(source), "to_delayed") and hasattr(source, "columns"):
         from shrinkage.tables.cluster import DaskTable
 
         return DaskTable(source)
     if not isinstance(source, str | os.PathLike):
-        return Table([Frame(source)], first_row=first_row)
+        return Table([Frame(source, wanted, options)], first_row=first_row)
     path = Path(source).expanduser()
     if path.is_dir():
-        return Table(*open_folder(path, wanted, sheet), first_row)
+        return Table(*open_folder(path, wanted, options), first_row)
     if not path.is_file():
         raise InputError(f"There is no file or folder {str(source)!r}; check the path.")
-    return Table(open_file(path, wanted, sheet), [path], first_row)
+    return Table(open_file(path, wanted, options), [path], first_row)

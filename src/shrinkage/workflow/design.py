@@ -58,7 +58,7 @@ class Design:
         if n_folds > MAX_FOLDS:
             raise InputError(f"--folds is {n_folds}; use at most {MAX_FOLDS}.")
         self.options, self.seed = options, seed
-        self.table = tables.open_table(data, [str(options.target)], sheet=options.sheet)
+        self.table = tables.open_table(data, [str(options.target)], options)
         if self.table.n_rows is not None:
             _room_for(self.table.n_rows, len(resolve(options, self.table.header)[1]), n_folds)
         table = (

@@ -87,7 +87,7 @@ class Model(Reported):
         Args:
             interval: A coverage such as 0.9. The result then has three columns: the prediction,
                 and the lower and upper end of its interval.
-            reading: `decimal`, `dates`, `missing` or `sheet`, where the file is ambiguous.
+            reading: `decimal`, `dates`, `missing`, `sheet` or `skip_rows`, for an ambiguous file.
         """
         table, encoder = self._open(data, reading)
 
@@ -165,9 +165,12 @@ class Model(Reported):
         return {"contents": self.contents, "inputs": (), "training": None}
 
     def _open(self, data: Any, reading: dict[str, Any]) -> tuple[tables.Table, tables.Encoder]:
-        if unknown := sorted(reading.keys() - {"decimal", "dates", "missing", "sheet"}):
+        if unknown := sorted(
+            reading.keys() - {"decimal", "dates", "missing", "sheet", "skip_rows"}
+        ):
             raise InputError(
-                f"predict has no option {unknown[0]!r}; use decimal, dates, missing or sheet."
+                f"predict has no option {unknown[0]!r}; use decimal, dates, missing, sheet "
+                "or skip_rows."
             )
         means = np.array([effect.mean for effect in self.effects])
         encoder = tables.Encoder(self.schema, self.contents.positions, means, target=False)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from shrinkage.tables.formats.part import batch_rows, checked_header, explaining_errors
+from shrinkage.tables.formats.arrow_types import plain, saved_index
+from shrinkage.tables.formats.part import Stamp, batch_rows, checked_header, explaining_errors
 
 # Row groups are read side by side, in pieces of at least this many cells.
 PIECE_CELLS = 1 << 23
@@ -23,7 +24,8 @@ class ParquetFile:
 
         self.name = str(path)
         with explaining_errors(self.name, self._REMEDY), parquet.ParquetFile(self.name) as file:
-            self.header = checked_header(file.schema_arrow.names, self.name)
+            self._stamp, schema = Stamp.of(self.name), file.schema_arrow
+            self.header = checked_header(schema.names, self.name, saved_index(schema))
             self._groups = {
                 i: file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)
             }
@@ -45,12 +47,19 @@ class ParquetFile:
         from pyarrow import parquet
 
         names = [self.header.written[position] for position in positions]
-        # Without these two settings a whole row group is held in memory.
         with (
+            self._stamp.unchanged(),
             explaining_errors(self.name, self._REMEDY),
-            parquet.ParquetFile(self.name, pre_buffer=False, buffer_size=1 << 16) as file,
+            parquet.ParquetFile(
+                self.name,
+                # Without these two settings a whole row group is held in memory.
+                pre_buffer=False,
+                buffer_size=1 << 16,
+                # Spark's dates, such as 9999-12-31, overflow as nanoseconds.
+                coerce_int96_timestamp_unit="us",
+            ) as file,
         ):
             for batch in file.iter_batches(
                 batch_rows(len(names)), list(self._groups), names, use_threads=_CORES_TO_SPARE
             ):
-                yield [batch.column(name) for name in names]
+                yield [plain(batch.column(name), batch.field(name)) for name in names]

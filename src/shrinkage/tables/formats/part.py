@@ -1,9 +1,11 @@
 """What every reader provides: a header, and rows in batches, uninterpreted."""
 
 import csv
+import os
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +17,7 @@ from shrinkage.tables.header import Header
 from shrinkage.tables.options import MAX_COLUMNS
 
 BATCH_CELLS = 2_000_000
+_CHECKED_BYTES = 1 << 16
 
 
 class Part(Protocol):
@@ -28,13 +31,13 @@ class Part(Protocol):
         """The columns at these positions, a batch at a time."""
 
 
-def checked_header(written: Sequence[object], name: str) -> Header:
+def checked_header(written: Sequence[object], name: str, index: Sequence[str] = ()) -> Header:
     if len(written) > MAX_COLUMNS:
         raise LimitError(
             f"{name} has {len(written):,} columns and the limit is {MAX_COLUMNS:,}; "
             "pass so wide a matrix to the array estimators."
         )
-    return Header(written)
+    return Header(written, index)
 
 
 def batch_rows(columns: int) -> int:
@@ -61,5 +64,39 @@ def without_empty_rows(columns: list[pa.Array], positions: list[int]) -> list[pa
     return [columns[position].filter(filled) for position in positions]
 
 
-def empty_file(name: str) -> InputError:
-    return InputError(f"{name} is empty; it needs a header row and rows of data.")
+class EmptyFile(InputError):
+    def __str__(self) -> str:
+        return f"{self.args[0]} is empty; it needs a header row and rows of data."
+
+
+class Stamp(NamedTuple):
+    """What a file was like when its header was read. Clocks are coarse, hence the checksum."""
+
+    name: str
+    size: int
+    modified: int
+    checksum: int
+
+    @classmethod
+    def of(cls, name: str) -> "Stamp":
+        with open(name, "rb") as file:
+            status, start = os.fstat(file.fileno()), file.read(_CHECKED_BYTES)
+            file.seek(max(len(start), status.st_size - _CHECKED_BYTES))
+            checksum = zlib.crc32(start + file.read(_CHECKED_BYTES))
+        return cls(name, status.st_size, status.st_mtime_ns, checksum)
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Refuse a file that changed before or during a pass, which may be why the pass failed."""
+        self._check()
+        try:
+            yield
+        except InputError:
+            self._check()
+            raise
+        self._check()
+
+    def _check(self) -> None:
+        with explaining_errors(self.name, "It was there when the run began; run again."):
+            if Stamp.of(self.name) != self:
+                raise InputError(f"{self.name} changed while it was being read. Run again.")

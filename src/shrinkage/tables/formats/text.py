@@ -1,24 +1,43 @@
-"""The reader of CSV and TSV files, gzipped or not."""
+"""The reader of CSV and TSV files, compressed or not."""
 
-import csv
+import codecs
 import io
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from shrinkage.errors import InputError
+from shrinkage.tables.formats import records
 from shrinkage.tables.formats.part import (
+    EmptyFile,
+    Stamp,
     checked_header,
-    empty_file,
     explaining_errors,
     without_empty_rows,
 )
+from shrinkage.tables.formats.subheader import further_rows, numeric_positions
 from shrinkage.tables.header import HEADER_ROWS, find_header
+from shrinkage.tables.options import Options
 
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+BLOCK_BYTES = 4 << 20
 _PREFIX_BYTES = 4 << 20
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+# Bytes that need no recoding. chardet has no name for text that is padded with NUL.
+_AS_STORED = ("ascii", "utf-8", "utf-8-sig", None)
+
+
+class _Top(NamedTuple):
+    """The first rows under one separator. Each row of `body` comes with its last line's number."""
+
+    fit: tuple[int, bool, int]
+    separator: str
+    names: list[str]
+    header_lines: int
+    body: list[tuple[list[str], int]]
 
 
 class TextFile:
@@ -27,112 +46,89 @@ class TextFile:
     _REMEDY = "Save it as a UTF-8 CSV file with one header row."
     n_rows: int | None = None
 
-    def __init__(self, path: Path, wanted: Sequence[str]) -> None:
-        from charset_normalizer import from_bytes
-
+    def __init__(self, path: Path, wanted: Sequence[str], options: Options) -> None:
         self.name = str(path)
-        self._compression = "gzip" if path.suffix.lower() == ".gz" else None
+        self._compression = COMPRESSIONS.get(path.suffix.lower())
         with explaining_errors(self.name, self._REMEDY):
-            with pa.input_stream(self.name, self._compression) as stream:
-                prefix = stream.read(_PREFIX_BYTES)
-            if len(prefix) == _PREFIX_BYTES:
-                # Cut between characters: after a line, and at an even length for UTF-16.
-                end = prefix.rfind(b"\n") + 1
-                prefix = prefix[: end + (end % 2 if b"\0" in prefix else 0)] or prefix
-            match = from_bytes(
-                prefix, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9
-            ).best()
-            if match is None:
-                raise InputError(f"{path} is not text in a known encoding. {self._REMEDY}")
-            self._encoding = "utf8" if match.encoding == "utf_8" else match.encoding
-            lines = list(itertools.islice(io.StringIO(str(match), None), HEADER_ROWS))
+            self._stamp = Stamp.of(self.name)
+            lines = self._first_lines()
+            text = "".join(lines)
             # A separator that no line holds can only mean a file of one column.
-            separators = [mark for mark in ",;\t|" if any(mark in line for line in lines)]
-            layouts = [
-                self._layout(lines, mark, wanted) for mark in dict.fromkeys([*separators, ";"])
-            ]
-        _, self._separator, self._skip, names = max(layouts, key=lambda layout: layout[0])
-        if not names:
-            raise empty_file(self.name)
-        self.header = checked_header(names, self.name)
-        self.continental = self._separator == ";" and len(names) > 1
+            separators = dict.fromkeys([*(mark for mark in ",;\t|" if mark in text), ";"])
+            top = max((_top(text, mark, wanted) for mark in separators), key=lambda top: top.fit)
+        if not top.names:
+            raise EmptyFile(self.name)
+        self.header = checked_header(top.names, self.name)
+        self.continental = top.separator == ";" and len(top.names) > 1
+        rows = [row for row, _ in top.body]
+        skipped = further_rows(self.header, rows, wanted, options, self.name)
+        self._separator, self._numeric = top.separator, numeric_positions(rows[skipped:])
+        self._skipped_lines = top.body[skipped - 1][1] if skipped else top.header_lines
+        self._skipped_bytes = len("".join(lines[: self._skipped_lines]).encode())
 
-    @staticmethod
-    def _layout(
-        lines: list[str], separator: str, wanted: Sequence[str]
-    ) -> tuple[tuple[int, bool, int], str, int, list[str]]:
-        """How well a separator fits; then itself, the lines before the data, and the header."""
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        try:
-            parsed = [(row, reader.line_num) for row in reader]
-        except csv.Error:  # With the wrong separator a long line is one oversized cell.
-            parsed = []
-        position, found = find_header([row for row, _ in parsed], wanted)
-        if found < 0:
-            return (found, False, 0), separator, 0, []
-        names, skip = parsed[position]
-        body = [row for row, _ in parsed[position + 1 :] if "".join(row).strip()] or [names]
-        # Either the header or the rows may end in a spare separator.
-        if (
-            all(len(row) == len(names) + 1 and not row[-1].strip() for row in body)
-            and len(names) > 1
-        ):
-            names = [*names, ""]
-        elif len(body[0]) == len(names) - 1 and not names[-1].strip():
-            names = names[:-1]
-        return (found, len(body[0]) == len(names), len(names)), separator, skip, names
+    def _first_lines(self) -> list[str]:
+        """Also settles the encoding."""
+        import chardet
+
+        with pa.input_stream(self.name, self._compression) as stream:
+            prefix = stream.read(_PREFIX_BYTES)
+        # A long file is cut between characters: at a line's end, and at an even length for UTF-16.
+        end = prefix.rfind(b"\n") // 2 * 2 if len(prefix) == _PREFIX_BYTES else 0
+        found = chardet.detect(
+            prefix,
+            include_encodings=_ENCODINGS,
+            max_bytes=end if end > 0 else _PREFIX_BYTES,
+            compat_names=False,
+        )["encoding"]
+        self._encoding = "utf-8" if found in _AS_STORED else str(found)
+        # The prefix may end inside a character, which this decoder holds back.
+        text = codecs.getincrementaldecoder(self._encoding)().decode(prefix)
+        lines = list(itertools.islice(io.StringIO(text, newline=""), HEADER_ROWS + 1))
+        if len(lines) > HEADER_ROWS or (len(prefix) == _PREFIX_BYTES and len(lines) > 1):
+            lines.pop()  # It may be cut short.
+        return lines
 
     def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
-        from pyarrow import csv as arrow_csv
+        done = 0
+        with self._stamp.unchanged(), explaining_errors(self.name, self._REMEDY):
+            try:
+                for block in self._blocks():
+                    width = len(self.header.names)
+                    columns = records.parse(block, self._separator, width, self._numeric)
+                    yield without_empty_rows(columns, positions)
+                    done += 1
+            except records.BadRow as bad:
+                line = self._lines_in(done) + bad.line + 1
+                raise InputError(f"Row {line:,} of {self.name} {bad.problem}") from None
 
-        ragged = []
+    def _blocks(self) -> Iterator[bytes]:
+        size = min(max(BLOCK_BYTES, BLOCK_BYTES // 1024 * len(self.header.names)), 16 << 20)
+        with pa.input_stream(self.name, self._compression) as stored:
+            stream = pa.transcoding_input_stream(stored, self._encoding, "utf-8")
+            stream.read(self._skipped_bytes)
+            yield from records.blocks(stream, self._separator, size)
 
-        def skip_if_empty(row: Any) -> str:
-            if not row.text.replace(self._separator, "").strip():
-                return "skip"
-            ragged.append(row)
-            return "error"
+    def _lines_in(self, n_blocks: int) -> int:
+        """The lines of the file up to the end of so many blocks. Only an error needs them."""
+        lines, previous = self._skipped_lines, b""
+        for block in itertools.islice(self._blocks(), n_blocks):
+            lines += len(block.splitlines()) - (previous + block[:1] == b"\r\n")
+            previous = block[-1:]
+        return lines
 
-        names = list(self.header.names)
-        read = arrow_csv.ReadOptions(
-            column_names=names,
-            skip_rows=self._skip,
-            encoding=self._encoding,
-            block_size=min(max(4 << 20, 4096 * len(names)), 16 << 20),
-            use_threads=False,
-        )
-        parse = arrow_csv.ParseOptions(
-            delimiter=self._separator, newlines_in_values=True, invalid_row_handler=skip_if_empty
-        )
-        convert = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-        try:
-            with (
-                explaining_errors(self.name, self._REMEDY),
-                pa.input_stream(self.name, self._compression) as stream,
-                arrow_csv.open_csv(stream, read, parse, convert) as reader,
-            ):
-                for batch in reader:
-                    if batch.num_rows:
-                        self._refuse_open_quote(batch.columns[-1][-1].as_py())
-                        yield without_empty_rows(batch.columns, positions)
-        except InputError as error:
-            if ragged:
-                row = ragged[0]
-                raise InputError(
-                    f"Row {row.number} of {self.name} has {row.actual_columns} cells, but the "
-                    f"header has {row.expected_columns}: {row.text[:80]!r}. Mend or delete the "
-                    f"row; a cell that holds {self._separator!r} needs double quotes."
-                ) from error
-            # These two mean a header with no rows.
-            if "Empty CSV file" not in str(error) and "Could not skip" not in str(error):
-                raise
 
-    def _refuse_open_quote(self, last_cell: str) -> None:
-        """Arrow lets a quote that is never closed swallow the rest of the file."""
-        first, *others = last_cell.strip().splitlines() or [""]
-        separators = len(self.header.names) - 1
-        if others and all(line.count(self._separator) >= separators for line in others if line):
-            raise InputError(
-                f"In {self.name}, the double quote before {first[:60]!r} is never closed, so the "
-                "rows after it would be lost. Close or delete it."
-            )
+def _top(text: str, separator: str, wanted: Sequence[str]) -> _Top:
+    parsed = list(records.split_rows(text.removeprefix("\ufeff"), separator))
+    position, found = find_header([row for row, _ in parsed], wanted)
+    if found < 0:
+        return _Top((found, False, 0), separator, [], 0, [])
+    names, header_lines = parsed[position]
+    body = [(row, line) for row, line in parsed[position + 1 :] if "".join(row).strip()]
+    rows = [row for row, _ in body] or [names]
+    # Either the header or the rows may end in a spare separator.
+    if all(len(row) == len(names) + 1 and not row[-1].strip() for row in rows) and len(names) > 1:
+        names = [*names, ""]
+    elif len(rows[0]) == len(names) - 1 and not names[-1].strip():
+        names = names[:-1]
+    fit = (found, len(rows[0]) == len(names), len(names))
+    return _Top(fit, separator, names, header_lines, body)
