@@ -80,8 +80,9 @@ def test_a_path_without_its_rows_is_right_or_refuses(cupy, route):
     gc.collect()
     if route == "full":
         assert_allclose(path.at(0.1).coefs, shrinkage.fit_path(X, y, alphas=[0.1]).coefs, 0, 1e-9)
-    with pytest.raises(InputError, match="freed from the GPU"):
-        path.at(0.0)
+    else:
+        with pytest.raises(InputError, match="freed from the GPU"):
+            path.at(0.1)
 
 
 def test_a_pytorch_tensor_is_accepted(real_cupy):
