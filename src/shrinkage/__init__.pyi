@@ -2,6 +2,7 @@ from . import plots as plots
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
+from .errors import SeparationError as SeparationError
 from .errors import ShrinkageWarning as ShrinkageWarning
 from .estimators.analysis import selection_stability as selection_stability
 from .estimators.analysis import split_inference as split_inference

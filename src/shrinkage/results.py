@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from shrinkage.arrays import Floats, Ints, column_names
 from shrinkage.errors import InputError, MissingRowsError
+from shrinkage.families import GAUSSIAN, Family
 from shrinkage.placement import brought_here
 from shrinkage.threads import run_job
 
@@ -30,14 +31,14 @@ class Path:
 
     Only the columns that some step uses are stored, so a path over a million columns is small
     until `coefs` is read. With several targets `values`, `coefs`, `intercepts` and `rss` gain a
-    last axis.
+    last axis. With several classes all of those but `rss` do.
 
     Attributes:
         alphas: The penalty at each step; zero for methods without one.
         columns: The columns that are stored, in increasing order.
         values: Their coefficients, (steps, len(columns)), in the columns' own units.
         intercepts: The intercept at each step.
-        rss: The weighted residual sum of squares on the training rows.
+        rss: The weighted residual sum of squares on the training rows, or their deviance.
         gaps: The duality gap, as a share of the null model's objective.
         iterations: The solver's rounds at each step.
         n_columns: The number of columns of the data.
@@ -46,6 +47,7 @@ class Path:
         scales: What each stored coefficient is multiplied by before it is penalised.
         weight: The total weight of the training rows.
         names: The columns' names, if the data had them.
+        family: The loss that was minimised. Coefficients are on the scale of its link.
     """
 
     alphas: Floats
@@ -61,6 +63,7 @@ class Path:
     scales: Floats
     weight: float = field(kw_only=True)
     names: Sequence[str] | None = field(default=None, kw_only=True)
+    family: Family = field(default=GAUSSIAN, kw_only=True)
     known_df: Floats | None = field(default=None, kw_only=True)
     solver: Solver | None = field(default=None, kw_only=True)
 
@@ -86,6 +89,16 @@ class Path:
         coefs = np.zeros((len(self), self.n_columns, *self.values.shape[2:]))
         coefs[:, self.columns] = self.values
         return coefs
+
+    @property
+    def deviance(self) -> Floats:
+        """The weighted sum over the training rows at each step. For squared loss it is the RSS."""
+        return self.rss
+
+    @property
+    def null_deviance(self) -> Any:
+        """The deviance of the model with only the intercept and the offset."""
+        return self.null_rss
 
     @property
     def n_nonzero(self) -> Ints:
@@ -124,8 +137,15 @@ class Path:
         """The same models, without the hold on their problem."""
         return replace(self, solver=None)
 
-    def predict(self, X: Any) -> Floats:
-        """Predictions of every step, (rows, steps), for a dense or sparse matrix or a frame."""
+    def predict(self, X: Any, offset: ArrayLike | None = None) -> Floats:
+        """Means or probabilities, (rows, steps[, classes]), for a matrix or a frame.
+
+        `offset` is added to each row's linear predictor. Without one it is zero.
+        """
+        return self.family.mean(self.linear(X, offset))
+
+    def linear(self, X: Any, offset: ArrayLike | None = None) -> Floats:
+        """As `predict`, but on the scale of the link."""
         for name, expected in zip(column_names(X) or (), self.names or (), strict=False):
             if name != expected:
                 raise InputError(
@@ -140,10 +160,12 @@ class Path:
         if not np.isfinite(predictions).all():
             row = np.argwhere(~np.isfinite(predictions))[0, 0]
             raise InputError(f"X contains NaN or infinity in row {row}. Fill it in.")
+        if offset is not None:
+            predictions.T[...] += checked_offset(offset, len(predictions))
         return predictions
 
     def predict_stored(self, x: Any) -> Floats:
-        """As `predict`, for a matrix that holds only `columns`."""
+        """As `linear`, for a matrix that holds only `columns`."""
         by_column = np.moveaxis(self.values, 1, 0).reshape(len(self.columns), self.intercepts.size)
         return (x @ by_column).reshape(x.shape[0], *self.intercepts.shape) + self.intercepts
 
@@ -241,4 +263,19 @@ def checked_alphas(alphas: ArrayLike, name: str = "alphas") -> Floats:
         values = np.empty(0)
     if values.ndim != 1 or not values.size or not np.all((values >= 0) & (values < np.inf)):
         raise InputError(f"{name} is {alphas!r}; pass one or more finite numbers of at least 0.")
+    return values
+
+
+def checked_offset(offset: ArrayLike, n_rows: int) -> Floats:
+    """`offset` as one finite number for each row; a single number stands for all."""
+    try:
+        values = np.broadcast_to(np.asarray(offset, dtype=float), n_rows)
+    except (TypeError, ValueError):
+        raise InputError(f"offset must hold one number for each of the {n_rows} rows.") from None
+    if not np.isfinite(values).all():
+        row = int(np.isfinite(values).argmin())
+        raise InputError(
+            f"offset is {values[row]} in row {row}; pass finite numbers. If it is the logarithm of "
+            "an exposure, remove the rows whose exposure is zero."
+        )
     return values

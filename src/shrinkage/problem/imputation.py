@@ -51,7 +51,7 @@ class Filling:
         return replace(moments, offset=offset, scatter=scatter)
 
     def absorb(self, coefs: Floats) -> None:
-        """Change (steps, columns) coefficients of the filled columns into those of the stored."""
+        """Change (models, columns) coefficients of the filled columns into those of the stored."""
         np.add.at(coefs.T, self.indicators, (coefs[:, self.values] * self.shifts).T)
 
 
@@ -116,9 +116,12 @@ class ImputingProblem(Problem):
             return path
         means = self._stored_means(self._key(cells))[:-1]
         filling = self.unknowns.filling(means)
-        coefs = self.unknowns.with_average_levels(path.coefs, filling.of(means))
+        by_model = np.moveaxis(path.coefs, 1, -1)  # Each class is a model of its own here.
+        flat = by_model.reshape(-1, path.n_columns)
+        coefs = self.unknowns.with_average_levels(flat, filling.of(means))
         filling.absorb(coefs)
         columns = np.flatnonzero(coefs.any(axis=0))
+        coefs = np.moveaxis(coefs.reshape(by_model.shape), -1, 1)
         return replace(
             path, columns=columns, values=coefs[:, columns], scales=np.ones(len(columns))
         )
@@ -145,6 +148,7 @@ class ImputingProblem(Problem):
             filling = self.unknowns.filling(self._stored_means(cells))
             x = source.read(np.arange(source.n_rows), None)
             filled = as_source(filling.of(x), source.y, source.weights, source.names)
+            filled = filled.with_family(source.family, source.offset)
             return Problem(filled.with_cells(source.cells, source.n_cells), self.scaling).gram(
                 cells
             )
@@ -162,7 +166,8 @@ class _FilledSource(Source):
     def __init__(self, stored: Source, filling: Filling) -> None:
         self._stored, self._filling = stored, filling
         self.n_rows, self.n_columns, self.names = stored.n_rows, stored.n_columns, stored.names
-        self.n_targets, self.n_cells = stored.n_targets, stored.n_cells
+        self.n_targets, self.n_cells, self.family = stored.n_targets, stored.n_cells, stored.family
+        self.is_local = stored.is_local
 
     def moments(self) -> list[Moments]:
         return [self._filling.of_moments(cell) for cell in self._stored.moments()]

@@ -9,6 +9,7 @@ import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats
 from shrinkage.errors import InputError
+from shrinkage.families import GAUSSIAN, Family
 from shrinkage.problem.gram import FullGram, Gram, Scaling
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import memory_limit, require_memory, values_of_moments
@@ -91,6 +92,10 @@ class Problem:
         self._lock = threading.Lock()
         self._sketches: WeakSet[Sketch] = WeakSet()
 
+    @property
+    def family(self) -> Family:
+        return self.source.family
+
     def prepare(self) -> None:
         """Make the shared pass now, with every thread, rather than inside the first fold."""
         if self.route == "full":
@@ -151,7 +156,12 @@ class Problem:
         return path
 
     def squared_errors(self, path: Path, cells: Cells) -> Floats:
-        """The weighted sum of squared errors of each step on the cells' rows, shaped as `rss`."""
+        """The weighted sum of squared errors of each step on the cells' rows, shaped as `rss`.
+
+        For other families it is the deviance.
+        """
+        if self.family != GAUSSIAN:
+            return self._deviance(path, cells)
         if self.route == "full":
             errors = self._errors_from_moments(path, self.moments(cells))
             if errors is not None:
@@ -164,6 +174,15 @@ class Problem:
 
         total = self.source.reduce(score, operator.add, cells, path.columns)
         return np.zeros(path.rss.shape) if total is None else total.reshape(path.rss.shape)
+
+    def _deviance(self, path: Path, cells: Cells) -> Floats:
+        family = self.family
+
+        def score(block: Block) -> Floats:
+            return block.weights @ family.deviance(block.y, block.linear(path))
+
+        total = self.source.reduce(score, operator.add, cells, path.columns)
+        return np.zeros(len(path)) if total is None else total
 
     def _errors_from_moments(self, path: Path, moments: Moments) -> Floats | None:
         targets = np.arange(self.source.n_targets)

@@ -14,6 +14,8 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats, Ints
+from shrinkage.families import GAUSSIAN, Family
+from shrinkage.results import Path
 from shrinkage.sources.columns import Columns
 from shrinkage.sources.moments import Moments
 from shrinkage.sources.sketch import Sketch
@@ -35,9 +37,15 @@ class Block:
     weights: Floats
     cells: Ints
     rows: Ints  # positions in the whole source
+    offset: Floats | None = None  # added to the linear predictor
 
     def dense(self) -> Floats:
         return self.x if isinstance(self.x, np.ndarray) else self.x.toarray()
+
+    def linear(self, path: Path) -> Floats:
+        """The linear predictor of each step, for a block that holds the path's columns."""
+        eta = path.predict_stored(self.x)
+        return eta if self.offset is None else (eta.T + self.offset).T
 
 
 class Source(ABC):
@@ -47,6 +55,7 @@ class Source(ABC):
     n_columns: int
     n_targets: int
     n_cells: int = 1
+    family: Family = GAUSSIAN  # of the target
     precision: float = EPSILON  # of the stored values
     y_has_axis: bool = False  # the caller gave y as a matrix, even if of one column
     names: Sequence[str] | None = None  # of the columns, for messages
@@ -91,6 +100,7 @@ class ColumnSource(Source):
     y: Floats  # (rows, targets)
     weights: Floats
     cells: Ints
+    offset: Floats | None = None
     has_y_at_hand = True  # so that reading y computes nothing
 
     def _hold(self, shape: tuple[int, int], y: Floats, weights: Floats | None) -> None:
@@ -109,6 +119,12 @@ class ColumnSource(Source):
         relabelled = copy(self)
         relabelled.cells, relabelled.n_cells = cells, n_cells
         return relabelled
+
+    def with_family(self, family: Family, offset: Floats | None = None) -> Self:
+        """The same rows under another loss. Squared loss ignores `offset`, so take it from y."""
+        changed = copy(self)
+        changed.family, changed.offset = family, offset
+        return changed
 
     def in_runs(self, n_cells: int) -> Self:
         """The same rows, cut into consecutive cells of equal size."""
@@ -146,8 +162,9 @@ class ColumnSource(Source):
 
         def on_block(index: Ints) -> Result:
             check_stop()
-            x = self.read(index, columns)
-            return function(Block(x, self.y[index], self.weights[index], self.cells[index], index))
+            by_row = self.y[index], self.weights[index], self.cells[index], index
+            offset = None if self.offset is None else self.offset[index]
+            return function(Block(self.read(index, columns), *by_row, offset))
 
         def on_share(share: slice) -> Result | None:
             own = rows[share]

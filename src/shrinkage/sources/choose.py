@@ -44,4 +44,5 @@ def copy_of_rows(source: ColumnSource, rows: Ints) -> ColumnSource:
     """A source in memory with the given rows, which may repeat and come in any order."""
     distinct, places = np.unique(rows, return_inverse=True)
     y = source.y[rows] if source.y_has_axis else source.y[rows, 0]
-    return as_source(source.read(distinct, None)[places], y, source.weights[rows], source.names)
+    copied = as_source(source.read(distinct, None)[places], y, source.weights[rows], source.names)
+    return copied.with_family(source.family, None if source.offset is None else source.offset[rows])

@@ -87,19 +87,21 @@ class DaskSource(TiledSource):
         return ChunkedSource(self._scan, shape, self.n_targets, self.n_cells)
 
     def _scan(self, function: Callable[[Any], Any], merge: Callable[[Any, Any], Any]) -> Any:
-        n_cells = self.n_cells
+        n_cells, family = self.n_cells, self.family
 
-        def on_rows(tiles: list[Any], y: Any, weights: Any, runs: Any, top: int) -> Any:
+        def on_rows(
+            tiles: list[Any], y: Any, weights: Any, offset: Any, runs: Any, top: int
+        ) -> Any:
             x = tiles[0] if len(tiles) == 1 else np.hstack([_dense(tile) for tile in tiles])
             weights = None if weights is None else np.asarray(weights, float)
-            source = as_source(x, np.asarray(y, float), weights)
+            source = as_source(x, np.asarray(y, float), weights).with_family(family, offset)
             rows = np.arange(top, top + source.n_rows)
             return function(Chunk(source.with_cells(np.repeat(*runs), n_cells), rows))
 
-        ys, weights = self._by_block(self._y), self._by_block(self._weights)
+        by_row = map(self._by_block, (self._y, self._weights, self.offset))
         blocks = [
-            ([self._tiles[i, j] for j in self._across], y, w, self._runs(rows), rows.start)
-            for (i, rows), y, w in zip(self._down.items(), ys, weights, strict=True)
+            ([self._tiles[i, j] for j in self._across], *own, self._runs(rows), rows.start)
+            for (i, rows), *own in zip(self._down.items(), *by_row, strict=True)
         ]
         return self._cluster.reduce(on_rows, merge, blocks)[0]
 
