@@ -1,13 +1,16 @@
 """What is held out never shapes the model that predicts it."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+import shrinkage
 from shrinkage import InputError, compare, fit, load
 from shrinkage.workflow import design
-from tests.workflow.houses import fold_labels
+from tests.workflow.houses import fold_labels, houses
 
 
 def panel(shops=12, days=30):
@@ -93,3 +96,56 @@ def test_test_rows_do_not_move_the_origin_of_the_saved_model(tmp_path):
     assert saved.coefficients == pytest.approx(model.coefficients)
     assert "(year-1990)^2" in saved.coefficients
     assert_allclose(saved.predict(years()), model.predict(years()))
+
+
+@pytest.mark.parametrize("method", ["ridge", "lasso", "ols"])
+@pytest.mark.parametrize(
+    "change",
+    [{"town": "Selby"}, {"town": "Leeds"}, {"garden": "shared"}, {"area": np.nan}, {"flat": 1.5}],
+)
+def test_what_only_the_test_rows_have_changes_nothing(method, change):
+    table, options = houses().assign(flat=0.0), {"test_size": 0.4, "degree": 2}
+    before = fit(table, "price", method, **options)
+    held = fold_labels(before) == 10
+    table.loc[held, list(change)] = list(change.values())
+    after = fit(table, "price", method, **options)
+    assert after.record.settings == pytest.approx(before.record.settings, rel=1e-9)
+    assert after.coefficients == pytest.approx(before.coefficients)
+    with warnings.catch_warnings(action="ignore"):
+        errors = after.predict(table[held]) - table.price[held]
+    assert after.record.score.test_rmse == pytest.approx(np.sqrt(np.mean(errors**2)))
+
+
+def states():
+    """Within a state the tax lowers the rate, though states with a high tax have a high rate."""
+    rng = np.random.default_rng(0)
+    state, level = np.repeat(np.arange(24), 8), np.repeat(rng.normal(size=24), 8)
+    tax = level + 0.3 * rng.normal(size=192)
+    rate = 3 * level - tax + 0.1 * rng.normal(size=192)
+    return pd.DataFrame({"state": [f"s{k}" for k in state], "tax": tax, "rate": rate})
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "options", [{"force": ["tax", "state"]}, {"method": "ols", "columns": ["tax", "state"]}]
+)
+def test_the_testing_groups_keep_their_own_levels(options, seed):
+    result = fit(states(), "rate", groups="state", seed=seed, **options).inference()
+    tax = result.names.index("tax")
+    assert result.estimates[tax] == pytest.approx(-1, abs=0.12)
+    assert result.std_errors[tax] < 0.1
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda X: shrinkage.Lasso(0.01, penalty_factor=(X.columns == "noise") * 100.0),
+        lambda X: shrinkage.StepwiseRegression(force=list(X.columns.drop("noise"))),
+        lambda X: shrinkage.LinearRegression(),
+    ],
+)
+def test_split_inference_keeps_the_forced_dummies_of_testing_groups(make):
+    table = states()
+    X = pd.get_dummies(table.drop(columns="rate"), dtype=float).assign(noise=np.sin(table.index))
+    result = shrinkage.split_inference(make(X), X, table.rate, groups=table.state)
+    assert result.estimates[result.names.index("tax")] == pytest.approx(-1, abs=0.12)

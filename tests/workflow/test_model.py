@@ -47,6 +47,16 @@ def test_format_1_still_opens():
     assert "one-SE" in model.summary()
 
 
+def test_format_1_predicts_as_its_release_did_even_once_saved_again(tmp_path):
+    expected = json.loads((FORMATS / "version-1-predictions.json").read_text())
+    load(FORMATS / "version-1.json").save(tmp_path / "m.json")
+    assert json.loads((tmp_path / "m.json").read_text())["version"] == 2
+    for path in FORMATS / "version-1.json", tmp_path / "m.json":
+        for level, values in expected["intervals"].items():
+            found = load(path).predict(expected["rows"], interval=float(level))
+            assert_allclose(found, values, rtol=1e-13)
+
+
 def test_the_file_does_not_grow_with_the_rows(tmp_path):
     for n in (3000, 30_000):
         fit(houses(n), "price", "ridge").save(tmp_path / f"{n}.json")
@@ -101,7 +111,7 @@ def test_intervals_keep_widening_beyond_the_residuals():
         (lambda text: text[:200], "damaged"),
         (lambda text: "a,b\n1,2\n", "not a model file"),
         (lambda text: "[" * 100_000, "damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "Upgrade"),
         (lambda text: text.replace('"name": "area"', '"name": "size"', 1), "do not match"),
     ],
 )
@@ -123,9 +133,14 @@ JUNK = [None, True, -1, 0, 10**400, 1e308, -0.5, "", "area", [], [[]], {}, {"key
 
 
 @settings(max_examples=400)
-@given(place=st.integers(0, 10**6), junk=st.sampled_from(JUNK), remove=st.booleans())
-def test_any_edit_gives_a_working_model_or_a_clear_error(tmp_path, place, junk, remove):
-    stored = json.loads((FORMATS / "version-1.json").read_text())
+@given(
+    file=st.sampled_from(sorted(FORMATS.glob("version-?.json"))),
+    place=st.integers(0, 10**6),
+    junk=st.sampled_from(JUNK),
+    remove=st.booleans(),
+)
+def test_any_edit_gives_a_working_model_or_a_clear_error(tmp_path, file, place, junk, remove):
+    stored = json.loads(file.read_text())
     everywhere = list(places(stored))
     container, key = everywhere[place % len(everywhere)]
     if remove:

@@ -130,7 +130,7 @@ def infer_on_fresh_rows(
     cluster_name: str = "group",
 ) -> SplitInference:
     """Test the columns on a Gram whose rows had no part in choosing them."""
-    if len(columns) + 3 > gram.n_rows:
+    if np.count_nonzero(gram.varies[columns]) + 3 > gram.n_rows:
         raise InputError(
             f"The {gram.n_rows:,} rows set aside are too few to test {len(columns):,} columns. Use "
             "more rows, or a method that keeps fewer, such as the lasso with the 1se rule."

@@ -6,10 +6,13 @@ import numpy as np
 
 from shrinkage.analysis.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.analysis.stability import Stability, halves, stability_of, used_columns
+from shrinkage.arrays import Mask
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import count, number
+from shrinkage.estimators.arguments import count, number, penalty_from
 from shrinkage.estimators.refitting import Resampler
+from shrinkage.estimators.selected import terms_from
 from shrinkage.problem.problem import work_of
+from shrinkage.sources.base import Source
 from shrinkage.threads import run_job
 
 
@@ -79,11 +82,27 @@ def split_inference(
         )
     places = np.random.default_rng(count("seed", seed, 0)).permutation(n_units)
     choosing = sample.rows_of(places >= n_tested)
-    columns = used_columns(sample.fit(choosing).solution_)
+    chooser = sample.fit(choosing)
     clusters = None if groups is None else lambda block: places[sample.units[block.rows]]
 
     def test() -> SplitInference:
         gram = sample.gram(sample.rows_of(places < n_tested))
+        # A column that is zero in the choosing rows, such as the dummy of a testing group, got no
+        # coefficient there. It is tested if it is forced, or if the estimator drops nothing.
+        chosen = used_columns(chooser.solution_)
+        drops_nothing = len(chosen) >= np.count_nonzero(sample.gram(choosing).varies) > 0
+        always = _forced(chooser, sample.source) | drops_nothing
+        columns = np.union1d(chosen, np.flatnonzero(always & gram.varies))
         return infer_on_fresh_rows(gram, columns, len(choosing), level, clusters)
 
     return run_job(test, work_of(sample.source))
+
+
+def _forced(estimator: Any, source: Source) -> Mask:
+    """The columns that the estimator keeps whatever the target."""
+    p = source.n_columns
+    if getattr(estimator, "force", None) is not None:
+        terms = terms_from(estimator.column_groups, estimator.force, p, source.names)
+        return np.isin(np.arange(p), terms.columns_of(np.flatnonzero(terms.forced)))
+    factors = getattr(estimator, "penalty_factor", None)
+    return np.broadcast_to(penalty_from(source, 1.0, factors, None, False).factors, p) == 0

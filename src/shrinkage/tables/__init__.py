@@ -15,6 +15,7 @@ from shrinkage.tables.origins import with_origins
 from shrinkage.tables.profile import Profile, profile_table
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.table import Batch, OnCluster, Table, open_table
+from shrinkage.tables.training_rows import without_test_rows
 from shrinkage.tables.writer import refuse_input, replacing, write_table
 
 __all__ = [
@@ -40,5 +41,6 @@ __all__ = [
     "refuse_input",
     "replacing",
     "with_origins",
+    "without_test_rows",
     "write_table",
 ]

@@ -92,7 +92,7 @@ class Encoder:
     `used` picks design columns, and only their sources are read. `means`, one for each picked
     column, stands in wherever a level is unseen or a number is missing; by default the layout's
     fillers do, which are zero for levels. With `target`, rows without one are left out, and the
-    target, weights, groups and time are read too.
+    target, weights, groups and time are read too. `weights` reads those alone.
 
     >>> from shrinkage.tables import profile_table
     >>> table = open_table({"y": [1, 2, 4], "x": [5, None, 7]})
@@ -108,6 +108,7 @@ class Encoder:
         means: Floats | None = None,
         *,
         target: bool = True,
+        weights: bool = False,
     ) -> None:
         self.schema, self._target = schema, target
         columns = design_layout(schema).columns
@@ -117,7 +118,9 @@ class Encoder:
         self._sources = [source for source in schema.predictors if source.name in needed]
         self._levels = {s.name: _spellings(s) for s in self._sources if isinstance(s, Factor)}
         roles = (schema.target, schema.weights, schema.time)
-        self._roles: tuple[Number | None, ...] = roles if target else (None, None, None)
+        self._roles: tuple[Number | None, ...] = roles
+        if not target:
+            self._roles = (None, schema.weights if weights else None, None)
         self._groups = schema.groups if target else None
         self._missing = schema.missing
         # Each stored name's spelling in the table at hand, and readings that differ there.
@@ -186,7 +189,7 @@ class Encoder:
     def _read_roles(self, batch: Batch) -> tuple[Any, ...]:
         """The target, weights, times and keys."""
         y, weights, times = (self._numbers(batch, role) if role else None for role in self._roles)
-        if weights is not None and not (weights >= 0).all():
+        if self._target and weights is not None and not (weights >= 0).all():
             raise InputError("The --weights column has a missing or negative cell; mend it.")
         keys = scramble(batch.rows)
         if self._groups:

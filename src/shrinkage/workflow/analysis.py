@@ -12,7 +12,7 @@ import numpy as np
 
 from shrinkage.analysis.splitting import Clusters, SplitInference, infer_on_fresh_rows
 from shrinkage.analysis.stability import Stability, halves, stability_of, used_columns
-from shrinkage.arrays import Ints
+from shrinkage.arrays import Ints, Mask
 from shrinkage.errors import InputError
 from shrinkage.problem.problem import work_of
 from shrinkage.sources.base import ColumnSource
@@ -73,8 +73,8 @@ def inference(
         raise InputError(f"{method} does not apply to half of the rows: {why}")
 
     def job() -> SplitInference:
-        columns = _without_references(design, _choose(design, method, record, choosing))
-        gram = design.problem.gram(testing)
+        gram, chosen = design.problem.gram(testing), _choose(design, method, record, choosing)
+        columns = _to_test(design, chosen, design.problem.gram(choosing).varies, gram.varies)
         return infer_on_fresh_rows(gram, columns, n_choosing, level, *_clusters(design))
 
     return run_job(job, work_of(design.problem.source))
@@ -94,12 +94,22 @@ def _choose(design: Design, method: str, record: Record, cells: list[int]) -> In
     return used_columns(RECIPES[method].fit(setting).solution)
 
 
-def _without_references(design: Design, columns: Ints) -> Ints:
-    """A factor that is kept whole is measured against its commonest level."""
-    keep = np.isin(np.arange(len(design.layout.columns)), columns)
+def _to_test(design: Design, chosen: Ints, offered: Mask, testable: Mask) -> Ints:
+    """The chosen columns, and those that the choosing rows could not speak for.
+
+    Under groups or time a factor's levels can lie wholly in the testing rows. Leaving them out
+    would pool those rows, and so change what the other effects mean. They go in if the factor is
+    forced, or if most of the levels that were offered are chosen.
+    """
+    keep = np.isin(np.arange(len(design.layout.columns)), chosen)
     for term, free in zip(design.layout.terms, design.terms, strict=True):
-        if keep[free].all():
-            keep[term.columns] = np.isin(term.columns, free)
+        n_offered = np.count_nonzero(offered[free])
+        if term.forced or 2 * np.count_nonzero(keep[free]) > n_offered:
+            keep[free] |= term.forced | ~offered[free]
+            keep[free] &= testable[free] | (len(free) == 1)
+        if keep[free][testable[free]].all() and keep[free].any():
+            # A factor that is kept whole is measured against its commonest level.
+            keep[term.columns] &= np.isin(term.columns, free)
     return np.flatnonzero(keep)
 
 

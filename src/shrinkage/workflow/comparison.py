@@ -44,7 +44,16 @@ class Comparison(Reported):
 
     @property
     def notices(self) -> list[str]:
-        return self.best.notices
+        """The best model's, and any rows that dominate another method's error."""
+        notices = self.best.notices
+        dominant = (
+            text if model is self.best else f"For {name}: {text}"
+            for name, model in self.models.items()
+            for text in model.notices
+            if text.startswith(describe.DOMINANT)
+        )
+        first = next(dominant, None)
+        return notices if first is None or first in notices else [*notices, first]
 
     def summary(self) -> Text:
         """The table of scores, and the verdict."""

@@ -9,6 +9,10 @@ from shrinkage.workflow.model_file import ModelFile
 from shrinkage.workflow.record import TIE, Choice, Record, Score, Tuning
 
 _SHOWN_EFFECTS, _SHOWN_ZEROS = 60, 40
+# A simpler model is advised if it keeps at most this share of the best's columns, and its error is
+# at most this much higher even at the upper end of its interval.
+_MUCH_SIMPLER, _SMALL_LOSS = 2 / 3, 0.02
+DOMINANT = "Data row"
 CONVENTIONS = {
     "sklearn": "scikit-learn's alpha in RSS/2n + alpha*penalty",
     "ssr": "lambda in RSS + lambda*penalty",
@@ -25,6 +29,26 @@ def ties(scores: Sequence[Score]) -> list[Score]:
     """The others whose error cannot be told from that of the first, which is the best."""
     best, *others = scores
     return [s for s in others if (not best.beats_mean if s.method == "mean" else ties_with_best(s))]
+
+
+def simpler_choice(scores: Sequence[Score]) -> Score | None:
+    """The method with the fewest columns among those that surely lose little against the best."""
+    best = scores[0]
+    safe = [
+        score
+        for score in ties(scores)
+        if score.beats_mean
+        and score.columns <= _MUCH_SIMPLER * best.columns
+        and score.difference + TIE * score.difference_se <= _SMALL_LOSS * best.rmse
+    ]
+    return min(safe, key=lambda score: score.columns, default=None)
+
+
+def bounded_notice(count: int, row: str = "row") -> str:
+    return (
+        f"The prediction for {count:,} {row}{'s' * (count > 1)} lay far outside the range seen in "
+        "training, and was held at a bound just beyond it."
+    )
 
 
 def model_verdict(record: Record) -> str:
@@ -63,11 +87,12 @@ def verdict(scores: Sequence[Score]) -> str:
             f"{series([score.method for score in tied])} {'ties' if len(tied) == 1 else 'tie'} "
             "with it, within two standard errors of the paired difference."
         )
-        simplest = min(tied, key=lambda score: score.columns)
-        if simplest.columns < best.columns:
+        if simplest := simpler_choice(scores):
+            loss = (simplest.difference + TIE * simplest.difference_se) / (best.rmse or 1.0)
             sentences.append(
                 f"For a simpler model take {simplest.method}, which keeps "
-                f"{_columns(simplest.columns)} rather than {best.columns}."
+                f"{_columns(simplest.columns)} rather than {best.columns} and is at most "
+                f"{loss:.1%} worse."
             )
     elif len(scores) > 2:
         sentences.append("No other method ties with it.")
@@ -126,9 +151,17 @@ def describe_model(model: ModelFile, schema: Schema, layout: Layout) -> Text:
         _wrapped(title),
         _choice_lines(record, schema),
         _error_lines(record),
+        _wrapped(_retransformation(model)) if schema.log_target else [],
         _coefficient_lines(model),
         _wrapped(f"Set to zero ({len(zeros):,}): {shown}") if zeros else [],
         [line for remark in record.remarks for line in _wrapped(remark)],
+    )
+
+
+def _retransformation(model: ModelFile) -> str:
+    return (
+        f"A prediction is exp(fit) times the smearing factor {model.smearing:.4g}, which makes it "
+        "a mean rather than a median."
     )
 
 

@@ -20,7 +20,7 @@ from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.tables.survey import resolve
 from shrinkage.tables.table import MAX_THREADS, RememberingTable
 from shrinkage.threads import check_stop
-from shrinkage.workflow.rows import Encoding, Rows, require_unchanged
+from shrinkage.workflow.rows import PERIODS, Encoding, Rows, require_unchanged
 
 # A larger design is read again for each pass, unless its cross-products would be larger still.
 IN_MEMORY_VALUES = 2**25
@@ -38,6 +38,15 @@ def _room_for(n_rows: int, n_columns: int, n_folds: int) -> tuple[float, float]:
         "to LassoCV, which does without them.",
     )
     return held, streamed
+
+
+def _require_columns(schema: tables.Schema, notices: Sequence[str]) -> None:
+    if not schema.predictors:
+        raise InputError(
+            f"No column is left to predict {schema.target.name!r} from. "
+            + "".join(f"{notice} " for notice in notices if notice.startswith("Left"))
+            + "Add one, drop fewer, or name one in --columns to use it anyway."
+        )
 
 
 class _StreamedProblem(ImputingProblem):
@@ -67,17 +76,19 @@ class Design:
             else self.table
         )
         self.profile = profile = tables.profile_table(table, options)
-        if not profile.layout.columns:
-            raise InputError(
-                f"No column is left to predict {profile.schema.target.name!r} from. "
-                + "".join(f"{notice} " for notice in profile.notices if notice.startswith("Left"))
-                + "Add one, drop fewer, or name one in --columns to use it anyway."
-            )
-        folds = profile.folds(n_folds, seed, test_size)
-        self.schema = tables.with_origins(profile.schema, table, folds)
+        _require_columns(profile.schema, profile.notices)
+        folds, schema = profile.folds(n_folds, seed, test_size), profile.schema
+        self.has_test_share = test_size > 0
+        if self.has_test_share:
+            schema = tables.without_test_rows(schema, table, folds)
+            _require_columns(schema, ["Left out are those that vary only in the test rows."])
+        self.schema = tables.with_origins(schema, table, folds)
         self.layout = tables.design_layout(self.schema)
         units = profile.units.keys if profile.units.complete else None
-        self.encoding = Encoding(self.schema, folds, units)
+        starts = None
+        if profile.times is not None:
+            starts = np.sort(profile.times)[np.arange(1, PERIODS) * len(profile.times) // PERIODS]
+        self.encoding = Encoding(self.schema, folds, units, starts)
         self.cells = list(range(self.encoding.folds.count))
         self.test_cell = len(self.cells)
 

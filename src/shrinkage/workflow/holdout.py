@@ -1,6 +1,7 @@
 """Score the final models on rows that took no part in training."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,33 +9,55 @@ import numpy as np
 from shrinkage import tables
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.problem.gram import Gram
 from shrinkage.workflow.design import Design
-from shrinkage.workflow.scoring import Errors, Lines, Scorer
+from shrinkage.workflow.predictor import Predictor, Stack
+from shrinkage.workflow.scoring import Errors, Scorer
 
 
 class Holdout:
-    """The `--test` table. It is opened before any fitting, so that a mistake costs no time."""
+    """The `--test` table, or without one the `--test-size` share of the design's own.
 
-    def __init__(self, design: Design, gram: Gram, data: Any) -> None:
-        self._schema = design.schema
-        encoder = tables.Encoder(design.schema, None, gram.means)
-        self.table, self._encoder = encoder.open(data, design.options)
+    Either is read as new rows are. It is opened before any fitting, so a mistake costs no time.
+    """
 
-    def score(self, scorer: Scorer, coefs: Sequence[Floats]) -> tuple[Errors, list[str]]:
-        """The errors of each method's final coefficients, and the notices."""
-        lines = Lines(np.column_stack(coefs), scorer.models[-1].intercepts)
-        total, surprises, count = None, tables.Surprises(), 0
-        for part in self._encoder.batches(self.table):
-            assert part.y is not None
-            surprises.add(part)
-            weights = np.ones(len(part.y)) if part.weights is None else part.weights
-            predictions = scorer.predictions(lines.fitted(part.X), -1)
-            errors = Errors.of(part.y, predictions, weights, scorer.centre)
-            total, count = errors if total is None else total + errors, count + len(part.y)
-        if total is None or not total.weight:
-            raise InputError(f"The --test table has no row with a {self._schema.target.name!r}.")
+    def __init__(self, design: Design, means: Floats, data: Any) -> None:
+        self._design, self._is_share = design, data is None
+        self.table, self._encoder = design.table, tables.Encoder(design.schema, None, means)
+        if data is not None:
+            self.table, self._encoder = self._encoder.open(data, design.options)
+
+    def score(self, scorer: Scorer, predictors: Sequence[Predictor]) -> tuple[Errors, list[str]]:
+        """The errors of each method's final model, and the notices."""
+        design, schema = self._design, self._design.schema
+        stack = Stack(predictors, np.arange(len(design.layout.columns)))
+        folds = design.encoding.folds if self._is_share else None
+        total, surprises = self.table.reduce(
+            partial(_score, self._encoder, folds, scorer, stack),
+            lambda a, b: (a[0] + b[0], a[1].merge(b[1])),
+        )
+        count = total.count
+        if self._is_share:
+            share = count / (count + design.rows_in(design.cells))
+            notice = f"The test scores come from {count:,} rows ({share:.0%}), which no model is "
+            return total, [notice + "fitted to."] * bool(count)
+        if not total.weight:
+            raise InputError(f"The --test table has no row with a {schema.target.name!r}.")
         notices = [f"The test scores come from the {count:,} test rows that have a target."]
-        if (column := self._schema.weights) and column.name not in self.table.header:
+        if (column := schema.weights) and column.name not in self.table.header:
             notices.append(f"The test table has no {column.name!r}, so its rows count equally.")
         return total, notices + [f"In the test table: {text}" for text in surprises.notices()]
+
+
+def _score(
+    encoder: tables.Encoder, folds: Any, scorer: Scorer, stack: Stack, table: tables.Table
+) -> tuple[Errors, tables.Surprises]:
+    total, surprises = Errors(), tables.Surprises()
+    for part in encoder.batches(table):
+        assert part.y is not None
+        surprises.add(part)
+        weights = np.ones(len(part.y)) if part.weights is None else part.weights
+        rows = weights > 0
+        if folds is not None:
+            rows &= folds.assign(part.keys, part.times) == tables.HELD_OUT
+        total += scorer.errors(part.y[rows], weights[rows], stack.linear(part.X[rows]), None)
+    return total, surprises

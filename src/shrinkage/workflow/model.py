@@ -14,10 +14,13 @@ import numpy as np
 from shrinkage import tables
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError, ShrinkageWarning
+from shrinkage.families import GAUSSIAN
 from shrinkage.text import Text
 from shrinkage.workflow import model_file
-from shrinkage.workflow.describe import describe_model
-from shrinkage.workflow.intervals import limits
+from shrinkage.workflow.describe import bounded_notice, describe_model
+from shrinkage.workflow.intervals import checked_level, interval_ends
+from shrinkage.workflow.link import Link
+from shrinkage.workflow.predictor import Line, Predictor
 from shrinkage.workflow.record import Effect, Record
 from shrinkage.workflow.reported import Reported
 
@@ -25,6 +28,32 @@ if TYPE_CHECKING:
     from shrinkage.analysis.splitting import SplitInference
     from shrinkage.analysis.stability import Stability
     from shrinkage.workflow.training import Training
+
+
+@dataclass
+class Cautions:
+    """Running counts of the rows whose predictions call for a notice."""
+
+    surprises: tables.Surprises = field(default_factory=tables.Surprises)
+    n_bounded: int = 0
+    n_unweighted: int = 0
+
+    def merge(self, later: "Cautions") -> "Cautions":
+        return Cautions(
+            self.surprises.merge(later.surprises),
+            self.n_bounded + later.n_bounded,
+            self.n_unweighted + later.n_unweighted,
+        )
+
+    def notices(self) -> list[str]:
+        notices = list(self.surprises.notices())
+        if self.n_bounded:
+            notices.append(bounded_notice(self.n_bounded))
+        if self.n_unweighted:
+            notices.append(
+                f"Rows without a weight ({self.n_unweighted:,}) got an interval of average width."
+            )
+        return notices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,6 +107,18 @@ class Model(Reported):
     def layout(self) -> tables.Layout:
         return tables.design_layout(self.schema)
 
+    @cached_property
+    def predictor(self) -> Predictor:
+        """Gives the linear predictor of encoded rows."""
+        coefs = np.array([effect.coefficient for effect in self.effects])
+        return Line(np.array(self.contents.positions, np.intp), coefs, self.intercept)
+
+    @cached_property
+    def link(self) -> Link:
+        """Turns the linear predictor into a prediction."""
+        contents = self.contents
+        return Link(GAUSSIAN, self.schema.log_target, contents.smearing, contents.bounds)
+
     def predict(self, data: Any, interval: float | None = None, **reading: Any) -> Floats:
         """One prediction for each row of a file or frame, in the target's units.
 
@@ -86,17 +127,17 @@ class Model(Reported):
 
         Args:
             interval: A coverage such as 0.9. The result then has three columns: the prediction,
-                and the lower and upper end of its interval.
+                and the lower and upper end of its interval, which may depend on the row's weight.
             reading: `decimal`, `dates`, `missing`, `sheet` or `skip_rows`, for an ambiguous file.
         """
-        table, encoder = self._open(data, reading)
+        table, encoder = self._open(data, reading, interval)
 
-        def on_run(rows: tables.Table) -> tuple[list[Floats], tables.Surprises]:
-            found = tables.Surprises()
+        def on_run(rows: tables.Table) -> tuple[list[Floats], Cautions]:
+            found = Cautions()
             return [v for _, v in self._predictions(rows, encoder, interval, found, False)], found
 
-        parts, surprises = table.reduce(on_run, lambda a, b: (a[0] + b[0], a[1].merge(b[1])))
-        for notice in surprises.notices():
+        parts, cautions = table.reduce(on_run, lambda a, b: (a[0] + b[0], a[1].merge(b[1])))
+        for notice in cautions.notices():
             warnings.warn(notice, ShrinkageWarning, stacklevel=2)
         columns = np.hstack([np.empty((1 if interval is None else 3, 0)), *parts])
         return columns[0] if interval is None else columns.T
@@ -108,19 +149,19 @@ class Model(Reported):
 
         `output` is a CSV, TSV or Parquet path, or a binary stream.
         """
-        surprises = tables.Surprises()
-        table, encoder = self._open(data, reading)
+        cautions = Cautions()
+        table, encoder = self._open(data, reading, interval)
         if isinstance(output, str | os.PathLike):
             tables.refuse_input(output, self.inputs)
         wanted = ["prediction"] if interval is None else ["prediction", "lower", "upper"]
-        results: Any = self._predictions(table, encoder, interval, surprises, True)
+        results: Any = self._predictions(table, encoder, interval, cautions, True)
         names = tables.write_table(output, table, wanted, results)
         renamed = [
             f"The table already has a column {old!r}, so the new one is {new!r}."
             for old, new in zip(wanted, names, strict=True)
             if old != new
         ]
-        return (*surprises.notices(), *renamed)
+        return (*cautions.notices(), *renamed)
 
     def summary(self) -> Text:
         """What was chosen, how well it predicts, and the coefficients."""
@@ -164,7 +205,9 @@ class Model(Reported):
     def __getstate__(self) -> dict[str, Any]:
         return {"contents": self.contents, "inputs": (), "training": None}
 
-    def _open(self, data: Any, reading: dict[str, Any]) -> tuple[tables.Table, tables.Encoder]:
+    def _open(
+        self, data: Any, reading: dict[str, Any], interval: float | None = None
+    ) -> tuple[tables.Table, tables.Encoder]:
         if unknown := sorted(
             reading.keys() - {"decimal", "dates", "missing", "sheet", "skip_rows"}
         ):
@@ -173,30 +216,42 @@ class Model(Reported):
                 "or skip_rows."
             )
         means = np.array([effect.mean for effect in self.effects])
-        encoder = tables.Encoder(self.schema, self.contents.positions, means, target=False)
+        weights = interval is not None and self._widths_follow_weights
+        encoder = tables.Encoder(
+            self.schema, self.contents.positions, means, target=False, weights=weights
+        )
         return encoder.open(data, tables.Options(**reading))
+
+    @property
+    def _widths_follow_weights(self) -> bool:
+        shape = self.contents.spread.shape
+        return shape is not None and shape.weight_power != 0
 
     def _predictions(
         self,
         table: tables.Table,
         encoder: tables.Encoder,
         interval: float | None,
-        surprises: tables.Surprises,
+        cautions: Cautions,
         own_columns: bool,
     ) -> Iterator[tuple[tables.Batch, Floats]]:
         """Each batch, with a row of values for each new column. Checks `interval` at once."""
-        offsets = np.array(
-            [0.0, *(() if interval is None else limits(self.contents.spread, interval))]
-        )
-        coefs = np.array([effect.coefficient for effect in self.effects])
+        level = None if interval is None else checked_level(interval)
+        predictor, link, spread = self.predictor, self.link, self.contents.spread
 
         def predict(encoded: tables.Encoded) -> tuple[tables.Batch, Floats]:
-            surprises.add(encoded)
+            cautions.surprises.add(encoded)
             with np.errstate(over="ignore", invalid="ignore"):
-                values = encoded.X @ coefs + self.intercept + offsets[:, None]
-                if self.schema.log_target:
-                    values = np.exp(values)
-                    values[0] *= self.contents.smearing
+                linear = predictor.linear(encoded.X)
+                cautions.n_bounded += link.n_bounded(linear)
+                eta = link.eta(linear)
+                values = link.mean(eta)[None]
+                if level is not None:
+                    weights = encoded.weights
+                    values = np.vstack([values, interval_ends(spread, link, level, eta, weights)])
+                    if self._widths_follow_weights:
+                        known = 0 if weights is None else int(np.count_nonzero(weights > 0))
+                        cautions.n_unweighted += len(eta) - known
             return encoded.batch, values
 
         return map(predict, encoder.batches(table, own_columns=own_columns))

@@ -12,7 +12,7 @@ from shrinkage.errors import InputError, LimitError
 from shrinkage.tables import replacing
 from shrinkage.workflow.record import Effect, Record, Spread
 
-FORMAT, VERSION = "shrinkage-model", 1
+FORMAT, VERSION = "shrinkage-model", 2
 MAX_BYTES = 200 * 2**20
 
 
@@ -24,7 +24,8 @@ class Stamp(msgspec.Struct, frozen=True):
 class ModelFile(Stamp, frozen=True):
     """The prediction is `intercept` plus each effect; for a log target, `smearing` times its exp.
 
-    `positions` are the effects' places in the design that `schema` lays out.
+    `positions` are the effects' places in the design that `schema` lays out. `bounds` limit
+    the sum before it is exponentiated.
     """
 
     method: str
@@ -35,6 +36,7 @@ class ModelFile(Stamp, frozen=True):
     smearing: float
     spread: Spread
     record: Record
+    bounds: tuple[float, float] | None = None
 
 
 def write(contents: ModelFile, path: str | os.PathLike[str], inputs: Sequence[Path]) -> None:
@@ -56,9 +58,9 @@ def read(path: str | os.PathLike[str]) -> ModelFile:
                 f"{path} has format version {stamp.version}, and this shrinkage reads up to "
                 f"{VERSION}. Upgrade shrinkage."
             )
-        if (stamp.format, stamp.version) != (FORMAT, VERSION):
+        if stamp.format != FORMAT or stamp.version < 1:
             raise damaged(path, "its format is unknown")
-        contents = msgspec.json.decode(text, type=ModelFile)
+        contents = _migrated(msgspec.json.decode(text, type=ModelFile))
     except (msgspec.DecodeError, UnicodeError, RecursionError, OSError) as error:
         raise damaged(path, str(error)) from None
     probabilities, quantiles = contents.spread.probabilities, contents.spread.quantiles
@@ -67,9 +69,15 @@ def read(path: str | os.PathLike[str]) -> ModelFile:
         or not all(a < b for a, b in pairwise([0, *probabilities, 1]))
         or quantiles != sorted(quantiles)
         or contents.smearing <= 0
+        or (contents.bounds is not None and contents.bounds[0] > contents.bounds[1])
     ):
         raise damaged(path, "its residual figures are impossible")
     return contents
+
+
+def _migrated(contents: ModelFile) -> ModelFile:
+    """Format 2 only adds fields, and each one's default means what format 1 did."""
+    return msgspec.structs.replace(contents, version=VERSION)
 
 
 def damaged(path: str | os.PathLike[str], cause: str) -> InputError:

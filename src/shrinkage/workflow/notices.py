@@ -2,15 +2,18 @@
 
 import numpy as np
 
-from shrinkage.arrays import Floats
+from shrinkage.families import GAUSSIAN
 from shrinkage.problem.gram import FullGram, Gram
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.tables.header import listed
 from shrinkage.text import series
+from shrinkage.workflow.describe import DOMINANT, bounded_notice
 from shrinkage.workflow.design import Design
-from shrinkage.workflow.scoring import SAMPLE_ROWS
+from shrinkage.workflow.link import Link
+from shrinkage.workflow.scoring import LOSS, Tally
 
 _ALL_BUT_EQUAL = 0.999
+_FEWEST_TO_DOMINATE = 30
 _SAME = 1 - 1e-11
 
 
@@ -46,21 +49,24 @@ def column_notices(design: Design, gram: Gram) -> list[str]:
     return notices
 
 
-def dominant_rows(rows: Floats, errors: Floats, design: Design) -> list[str]:
-    """Say so when a handful of rows make most of the held-out error, and so pick the winner."""
-    if design.schema.weights or design.profile.used_rows > SAMPLE_ROWS:
-        return []
-    worst = np.argsort(-np.abs(errors))[: min(5, len(errors) // 100)]
-    shares = np.cumsum(errors[worst] ** 2) / (errors @ errors or np.inf)
-    if not (shares > 0.5).any():
-        return []
-    count = int(np.argmax(shares > 0.5)) + 1
-    named = series([f"{int(row) + 1:,}" for row in np.sort(rows[worst[:count]])])
-    return [
-        f"Data {'rows' if count > 1 else 'row'} {named} {'make' if count > 1 else 'makes'} "
-        f"{shares[count - 1]:.0%} of the held-out squared error. Check for mistakes there; MAE is "
-        "less swayed."
-    ]
+def error_notices(tally: Tally, method: int, link: Link) -> list[str]:
+    """Of one method's held-out rows."""
+    notices = []
+    if count := int(tally.n_bounded[method]):
+        notices.append(bounded_notice(count, "held-out row"))
+    n_rows = tally.held_out.count
+    losses, rows = tally.worst[method, :, : max(n_rows // 100, n_rows >= _FEWEST_TO_DOMINATE)]
+    shares = np.cumsum(losses) / (tally.held_out.sums[method, LOSS] or np.inf)
+    if (shares > 0.5).any():  # These few rows pick the winner.
+        count = int(np.argmax(shares > 0.5)) + 1
+        named = series([f"{int(row) + 1:,}" for row in np.sort(rows[:count])])
+        notices.append(
+            f"{DOMINANT}{'s' * (count > 1)} {named} {'make' if count > 1 else 'makes'} "
+            f"{shares[count - 1]:.0%} of the held-out "
+            f"{'squared error' if link.family == GAUSSIAN else 'deviance'}. Check for mistakes "
+            "there; MAE is less swayed."
+        )
+    return notices
 
 
 def _copies(gram: Gram) -> dict[int, int]:

@@ -1,6 +1,10 @@
 """What a model file holds: plain values, and no training row."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Positive = Annotated[float, Meta(gt=0)]
 
 # Two methods tie while their difference is within this many of its standard errors.
 TIE = 2.0
@@ -12,7 +16,8 @@ class Score(Struct, frozen=True):
     Attributes:
         train_rmse: On the rows that it was fitted to. Its distance from `rmse` is overfitting.
         rmse, rmse_se, mae, r2: On held-out rows. R² compares with the held-out rows' variance.
-        difference, difference_se: Its RMSE minus the best method's, paired row by row.
+        difference, difference_se: Its RMSE minus the best method's, paired row by row. The
+            standard error allows for refitting, groups and serial correlation.
         columns: How many design columns the refit on all the training rows keeps.
         test_rmse, test_mae, test_r2: On the test rows, if there are any.
         beats_mean: Whether it predicts better than the mean does, by more than chance would. None
@@ -101,9 +106,36 @@ class Record(Struct, frozen=True):
     versions: dict[str, str]
 
 
+class Shape(Struct, frozen=True):
+    """How the residuals' centre and scale vary from row to row.
+
+    Attributes:
+        knots: Values of the linear predictor, between which the three curves are interpolated.
+        centres, below, above: The residuals' centre, and their scale on each side of it.
+        weight_power: The scale is multiplied by the row's weight, held to `weight_range`, to this
+            power. A row without a weight gets the factor `unknown_weight`.
+        non_negative, whole: An interval never goes below zero, or has whole numbers as its ends.
+    """
+
+    knots: list[float]
+    centres: list[float]
+    below: list[Positive]
+    above: list[Positive]
+    weight_power: Annotated[float, Meta(ge=-1, le=1)]
+    weight_range: tuple[Positive, Positive]
+    unknown_weight: Positive
+    non_negative: bool
+    whole: bool
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.knots) == len(self.centres) == len(self.below) == len(self.above):
+            raise ValueError("the curves of its intervals differ in length")
+
+
 class Spread(Struct, frozen=True):
-    """Quantiles of `count` out-of-fold residuals, on the scale that was fitted."""
+    """Quantiles of `count` out-of-fold residuals, standardised by `shape` if there is one."""
 
     count: int
     probabilities: list[float]
     quantiles: list[float]
+    shape: Shape | None = None

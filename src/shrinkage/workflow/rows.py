@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 
 from shrinkage import tables
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.errors import InputError
+from shrinkage.sources.base import BLOCK_VALUES, as_slice
 from shrinkage.sources.chunked import Chunk
 from shrinkage.sources.dense import DenseSource
+from shrinkage.tables.sample import scramble
 
 # Errors are clustered by group. Past this many groups, several share a cluster.
 _MAX_CLUSTERS = 2**16
+# Time is cut into this many runs of rows, between which errors may be correlated.
+PERIODS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +26,26 @@ class Rows(Chunk):
 
     y: Floats
     clusters: Ints
+    times: Floats | None
+    periods: Ints | None
+    offsets: Floats | None = None
+
+    def blocks(self, cells: Sequence[int] | None) -> Iterator[tuple[slice | Ints, Floats]]:
+        """The places and the columns of the cells' rows of positive weight, a few at a time."""
+        index = self.source.rows_in(cells)
+        height = max(64, BLOCK_VALUES // self.source.n_columns)
+        for top in range(0, len(index), height):
+            block = index[top : top + height]
+            yield as_slice(block), self.source.read(block, None)
+
+    def outcomes(self, index: slice | Ints) -> tuple[Floats, Floats, Floats | None]:
+        """The target, weights and offsets of some rows."""
+        offsets = None if self.offsets is None else self.offsets[index]
+        return self.y[index], np.ascontiguousarray(self.source.weights[index]), offsets
+
+    def sampled(self, share: float) -> Mask:
+        """Marks about this share of the rows: the same ones, however the table is cut."""
+        return scramble(~self.rows) <= share * 2.0**64
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +55,7 @@ class Encoding:
     schema: tables.Schema
     folds: tables.Folds | tables.CrossedFolds
     units: Any  # the sorted keys of all rows or groups; None if there are too many
+    period_starts: Floats | None  # of all periods but the first
 
     @property
     def n_clusters(self) -> int:
@@ -67,21 +92,23 @@ class Encoding:
     def _labels(self, part: tables.Encoded) -> tuple[Any, ...]:
         cells = self.folds.assign(part.keys, part.times)
         cells[cells == tables.HELD_OUT] = self.folds.count
-        return cells, part.y, part.weights, part.keys, part.rows
+        return cells, part.y, part.weights, part.keys, part.rows, part.times
 
     def _by_cell(self, labels: Sequence[Any], columns: Iterable[Any], X: Floats) -> Rows:
         """Sort the columns by cell into the rows of X, so that every later step reads slices."""
         labels = _joined(labels)
         order = np.argsort(labels[0].astype(np.int16), kind="stable")
         labels = [None if values is None else values[order] for values in labels]
-        cells, y, weights, keys, numbers = labels
+        cells, y, weights, keys, numbers, times = labels
         for column, into in zip(columns, X, strict=True):
             # This mode buffers only if the column is sorted in place.
             np.asarray(column, float).take(order, out=into, mode="clip")
         source = DenseSource(X.T, np.log(y) if self.schema.log_target else y, weights)
         clusters = keys % _MAX_CLUSTERS if self.units is None else np.searchsorted(self.units, keys)
         source = source.with_cells(cells, self.folds.count + 1)
-        return Rows(source, numbers, y, clusters.astype(np.intp))
+        starts = self.period_starts
+        periods = None if starts is None else np.searchsorted(starts, times, side="right")
+        return Rows(source, numbers, y, clusters.astype(np.intp), times, periods)
 
 
 def _joined(parts: Sequence[Sequence[Any]]) -> list[Any]:

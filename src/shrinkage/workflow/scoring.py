@@ -1,75 +1,79 @@
-"""Score every method's models in the target's own units, in one pass over the rows.
-
-A log target takes one more pass first, for Duan's smearing factor of each model: the mean of
-exp(residual) over that model's own training rows.
-"""
+"""Score every method's models in the target's own units, in one pass over the rows."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.errors import InputError
+from shrinkage.families import GAUSSIAN
 from shrinkage.problem.folds import Split
-from shrinkage.results import Path
-from shrinkage.sources.base import BLOCK_VALUES, as_slice
-from shrinkage.tables.sample import scramble
 from shrinkage.workflow.design import Design
-from shrinkage.workflow.record import TIE, Score
-from shrinkage.workflow.rows import Rows
+from shrinkage.workflow.link import Link
+from shrinkage.workflow.predictor import Predictor, Stack
+from shrinkage.workflow.retransformation import fitted_links
+from shrinkage.workflow.rows import PERIODS, Rows
 
 SAMPLE_ROWS = 50_000
+WORST_ROWS = 5
+# The measures of a row's error. The loss is the deviance, which is the squared error for numbers.
+LOSS, SQUARED, ABSOLUTE, MISSED = range(4)
 
 
-@dataclass(frozen=True, eq=False)
-class Lines:
-    """Several methods' models from one training set, over the stored columns."""
-
-    coefs: Floats  # (columns, methods)
-    intercepts: Floats
-
-    @staticmethod
-    def of(paths: Sequence[Path], columns: Ints | None) -> "Lines":
-        coefs = np.column_stack([path.coefs[0] for path in paths])
-        intercepts = np.array([path.intercepts[0] for path in paths])
-        return Lines(coefs if columns is None else coefs[columns], intercepts)
-
-    def fitted(self, x: Floats) -> Floats:
-        # Stored by method: NumPy is slow along a short axis.
-        return (self.coefs.T @ x.T).T + self.intercepts
+def measures(link: Link, y: Floats, eta: Floats) -> list[Floats]:
+    """Each row's loss, squared and absolute error, and for classes whether it is missed."""
+    family, predicted = link.family, link.mean(eta)
+    errors = np.abs(family.response(y) - predicted)
+    squared = errors**2
+    if family.shape:
+        missed = predicted.argmax(axis=1) != y
+        return [family.deviance(y, eta), squared.sum(axis=1), errors.sum(axis=1) / 2, missed]
+    found = [squared if family == GAUSSIAN else family.deviance(y, eta), squared, errors]
+    return [*found, np.where(predicted > 0.5, 1 - y, y)] if family.is_classifier else found
 
 
 @dataclass(frozen=True, eq=False)
 class Errors:
-    """Weighted sums over some rows. y is measured from a fixed centre, to avoid cancellation."""
+    """Weighted sums over some rows. y is measured from a fixed centre, to avoid cancellation.
 
-    weight: float
-    y: float
-    y_squared: float
-    squared: Floats
-    absolute: Floats
+    `sums` is (methods, measures).
+    """
+
+    count: int = 0
+    weight: float = 0.0
+    y: Any = 0.0
+    y_squared: float = 0.0
+    sums: Any = 0.0
 
     @staticmethod
-    def of(y: Floats, predictions: Floats, weights: Floats, centre: float) -> "Errors":
-        errors, y = np.abs(y[:, None] - predictions), y - centre
-        sums = float(weights.sum()), float(weights @ y), float(weights @ y**2)
-        return Errors(*sums, weights @ errors**2, weights @ errors)
+    def of(centred: Floats, by_method: Sequence[Sequence[Floats]], weights: Floats) -> "Errors":
+        sums = np.array([[weights @ measure for measure in own] for own in by_method])
+        squares = float(np.sum(weights @ centred**2))
+        return Errors(len(weights), float(weights.sum()), weights @ centred, squares, sums)
 
     def __add__(self, other: "Errors") -> "Errors":
         return Errors(*map(operator.add, vars(self).values(), vars(other).values()))
 
-    def summary(self, method: int) -> tuple[float, float, float | None]:
-        """RMSE, MAE and R²."""
-        total = self.y_squared - self.y**2 / self.weight
-        r2 = float(1 - self.squared[method] / total) if total > 1e-14 * self.y_squared else None
-        return (
-            float(np.sqrt(self.squared[method] / self.weight)),
-            float(self.absolute[method] / self.weight),
-            r2,
-        )
+    def mean(self, method: int, measure: int) -> float:
+        return float(self.sums[method, measure] / self.weight)
+
+    def r2(self, method: int) -> float | None:
+        total = self.y_squared - np.sum(self.y**2) / self.weight
+        varies = total > 1e-14 * self.y_squared
+        return float(1 - self.sums[method, SQUARED] / total) if varies else None
+
+
+class HeldOut(NamedTuple):
+    """A bounded sample of the held-out rows. `eta` is (rows, methods[, classes])."""
+
+    rows: Ints
+    y: Floats
+    weights: Floats
+    clusters: Ints
+    times: Floats
+    eta: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,170 +81,115 @@ class Tally:
     """All that the scoring pass keeps.
 
     Attributes:
-        by_cluster: Each cluster's held-out weight, then each method's weighted squared error.
-        sample: For a bounded sample of held-out rows: the row's number, its target, and each
-            method's out-of-fold fitted value (of the logarithm, for a log target).
+        by_cluster: Each cluster's held-out weight, then each method's weighted loss.
+        by_period: The same for each short run of time; zero unless the rows have times.
+        worst: (methods, 2, rows): the largest weighted losses, and those rows' numbers.
+        n_bounded: For each method, the held-out rows whose linear predictor was bounded.
     """
 
     train: Errors
     held_out: Errors
-    test: Errors
     by_cluster: Floats
-    sample: Floats
+    by_period: Floats
+    n_bounded: Ints
+    worst: Floats
+    samples: list[HeldOut]
 
     def __add__(self, other: "Tally") -> "Tally":
+        worst = np.concatenate([self.worst, other.worst], axis=2)
+        order = np.argsort(-worst[:, :1], kind="stable")[..., :WORST_ROWS]
         return Tally(
             self.train + other.train,
             self.held_out + other.held_out,
-            self.test + other.test,
             self.by_cluster + other.by_cluster,
-            np.vstack([self.sample, other.sample]),
+            self.by_period + other.by_period,
+            self.n_bounded + other.n_bounded,
+            np.take_along_axis(worst, order, axis=2),
+            self.samples + other.samples,
         )
+
+    def sample(self) -> HeldOut:
+        """In the table's order."""
+        joined = [np.concatenate(parts) for parts in zip(*self.samples, strict=True)]
+        order = np.argsort(joined[0])
+        return HeldOut(*(values[order] for values in joined))
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """`models` has one entry for each split, and last the models of all the training rows."""
+    """`stacks` and `links` have an entry for each split, and last one for all the training rows."""
 
     splits: Sequence[Split]
-    models: Sequence[Lines]
-    test_cell: int
-    smearing: Floats | None  # (models, methods), for a log target
+    cells: Sequence[int]
+    stacks: Sequence[Stack]
+    links: Sequence[Sequence[Link]]
     centre: float
     n_clusters: int
     sample_share: float
 
-    def predictions(self, fitted: Floats, model: int) -> Floats:
-        if self.smearing is None:
-            return fitted
-        # A wild extrapolation must count as a huge error, not overflow.
-        return np.exp(np.minimum(fitted, np.log(self.centre) + 100)) * self.smearing[model]
+    def errors(self, y: Floats, weights: Floats, linear: Floats, offsets: Floats | None) -> Errors:
+        """Of the final models, given their linear predictors."""
+        pairs = zip(self.links[-1], linear, strict=True)
+        by_method = [measures(link, y, link.eta(own, offsets)) for link, own in pairs]
+        return Errors.of(self._centred(y), by_method, weights)
+
+    def _centred(self, y: Floats) -> Floats:
+        return self.links[-1][0].family.response(y) - self.centre
 
     def __call__(self, rows: Rows) -> Tally:
-        source, n_methods = rows.source, len(self.models[-1].intercepts)
-        final = np.empty((source.n_rows, n_methods), order="F")
-        held_out = np.full_like(final, np.nan)
-        predicted = np.zeros_like(final)
-        for index, x in _blocks(rows, None):
-            final[index] = self.predictions(self.models[-1].fitted(x), -1)
-        for model, (_, test) in enumerate(self.splits):
-            for index, x in _blocks(rows, test):
-                held_out[index] = self.models[model].fitted(x)
-                predicted[index] = self.predictions(held_out[index], model)
+        n_methods, train = len(self.links[-1]), Errors()
+        for index, x in rows.blocks(self.cells):
+            y, weights, offsets = rows.outcomes(index)
+            train += self.errors(y, weights, self.stacks[-1].linear(x), offsets)
+        total, sampled = Errors(), rows.sampled(self.sample_share)
+        losses = np.zeros((1 + n_methods, len(rows.y)))
+        n_bounded, samples = np.zeros(n_methods, int), []
+        times = np.zeros(len(rows.y)) if rows.times is None else rows.times
+        for (_, held), stack, links in zip(self.splits, self.stacks, self.links, strict=False):
+            for index, x in rows.blocks(held):
+                y, weights, offsets = rows.outcomes(index)
+                linear = stack.linear(x)
+                etas = [link.eta(own, offsets) for link, own in zip(links, linear, strict=True)]
+                by_method = [measures(link, y, eta) for link, eta in zip(links, etas, strict=True)]
+                total += Errors.of(self._centred(y), by_method, weights)
+                losses[:, index] = [weights, *(weights * own[LOSS] for own in by_method)]
+                n_bounded += list(map(Link.n_bounded, links, linear))
+                keep = sampled[index]
+                facts = rows.rows[index], y, weights, rows.clusters[index], times[index]
+                eta = np.stack([own[keep] for own in etas], axis=1)
+                samples.append(HeldOut._make([*(values[keep] for values in facts), eta]))
+        by_cluster: Any = np.array([np.bincount(rows.clusters, v, self.n_clusters) for v in losses])
+        by_period = np.zeros((len(losses), PERIODS))
+        if rows.periods is not None:
+            by_period[:] = [np.bincount(rows.periods, own, PERIODS) for own in losses]
+        worst = np.array([_largest(own, rows.rows) for own in losses[1:]])
+        return Tally(train, total, by_cluster, by_period, n_bounded, worst, samples)
 
-        def errors(index: Ints, predictions: Floats) -> Errors:
-            run = as_slice(index)
-            return Errors.of(rows.y[run], predictions[run], source.weights[run].copy(), self.centre)
 
-        scored = np.flatnonzero(~np.isnan(held_out[:, 0]))
-        run = as_slice(scored)
-        weights, y = source.weights[scored], rows.y[run]
-        losses = [weights, *(weights * (y - predicted[run].T) ** 2)]
-        by_cluster = [np.bincount(rows.clusters[run], loss, self.n_clusters) for loss in losses]
-        sampled = scored[scramble(~rows.rows[scored]) <= self.sample_share * 2.0**64]
-        sampled = sampled[np.argsort(rows.rows[sampled])]
-        return Tally(
-            errors(source.rows_in(range(self.test_cell)), final),
-            errors(scored, predicted),
-            errors(source.rows_in([self.test_cell]), final),
-            np.array(by_cluster),
-            np.column_stack([rows.rows[sampled], rows.y[sampled], held_out[sampled]]),
-        )
+def _largest(losses: Floats, rows: Ints) -> list[Any]:
+    top = np.argpartition(losses, max(len(losses) - WORST_ROWS, 0))[-WORST_ROWS:]
+    top = top[np.argsort(-losses[top])]
+    return [losses[top], rows[top]]
 
 
 def score_rows(
-    design: Design, splits: Sequence[Split], solutions: Sequence[Sequence[Path]], centre: float
+    design: Design,
+    splits: Sequence[Split],
+    predictors: Sequence[Sequence[Predictor]],
+    links: Sequence[Link],
 ) -> tuple[Scorer, Tally]:
-    """Score each split's solutions, and last those of all the training rows.
+    """Score each split's predictors on its held-out rows, and the last ones on all training rows.
 
-    `centre` is the training mean of the target that was fitted.
+    They read the design's columns as stored. `links` has one for each method.
     """
+    columns = design.to_read(np.concatenate([own.columns for row in predictors for own in row]))
+    held = np.arange(len(design.layout.columns)) if columns is None else columns
+    stacks = [Stack(row, held) for row in predictors]
     trained_on = [*(train for train, _ in splits), design.cells]
-    stored = [
-        [design.problem.for_stored_rows(path, cells) if len(path.columns) else path for path in own]
-        for own, cells in zip(solutions, trained_on, strict=True)
-    ]
-    columns = design.to_read(np.concatenate([path.columns for own in stored for path in own]))
-    models = [Lines.of(own, columns) for own in stored]
-    smearing = None
-    if design.schema.log_target:
-        summing = _smearing_sums(models, trained_on, design.test_cell + 1)
-        sums = design.scan(summing, operator.add, columns)
-        smearing, centre = sums[:, 1:] / sums[:, :1], float(np.exp(centre))
+    fitted = fitted_links(design, links, stacks, trained_on, columns)
+    baseline = fitted[-1][0].mean(stacks[-1].linear(np.zeros((1, len(held))))[0])
     share = SAMPLE_ROWS / design.profile.used_rows
     scorer = Scorer(
-        splits, models, design.test_cell, smearing, centre, design.encoding.n_clusters, share
+        splits, design.cells, stacks, fitted, baseline[0], design.encoding.n_clusters, share
     )
     return scorer, design.scan(scorer, operator.add, columns)
-
-
-def scores_from(
-    tally: Tally, test: Errors, methods: Sequence[str], kept: Sequence[int]
-) -> list[Score]:
-    """One for each method, the mean first. Standard errors treat the clusters as independent."""
-    if not tally.held_out.weight:
-        raise InputError("No held-out row has a positive weight. Check --weights.")
-    weights, losses = tally.by_cluster[0], tally.by_cluster[1:]
-    count, total = int(np.count_nonzero(weights)), weights.sum()
-
-    def standard_error(loss: Floats) -> float:
-        deviations = loss - weights * loss.sum() / total
-        return float(np.hypot.reduce(deviations) * np.sqrt(count / max(count - 1, 1)) / total)
-
-    def beats_mean(own: Floats) -> bool:
-        """One far-out row swells the standard error of squares even if it is a clear win too."""
-        squared, absolute = losses[0] - own, np.sqrt(weights) * (np.sqrt(losses[0]) - np.sqrt(own))
-        return bool(squared.sum() > 1e-9 * losses[0].sum()) and any(
-            gain.sum() / total > TIE * standard_error(gain) for gain in (squared, absolute)
-        )
-
-    rmses = np.sqrt(losses.sum(axis=1) / total)
-    # Methods that differ only by rounding tie, and the first in the list wins.
-    best = int(np.argmax(rmses <= rmses.min() * (1 + 1e-9) + 1e-12 * rmses[0]))
-    scores = []
-    for k, method in enumerate(methods):
-        rmse, mae, r2 = tally.held_out.summary(k)
-        on_test: tuple[Any, Any, Any] = test.summary(k) if test.weight else (None, None, None)
-        scores.append(
-            Score(
-                method,
-                tally.train.summary(k)[0],
-                rmse,
-                standard_error(losses[k]) / (2 * rmse or 1.0),
-                mae,
-                r2,
-                max(float(rmses[k] - rmses[best]), 0.0),
-                standard_error(losses[k] - losses[best]) / float(rmses[k] + rmses[best] or 1.0),
-                kept[k],
-                *on_test,
-                beats_mean(losses[k]),
-            )
-        )
-    return scores
-
-
-def _smearing_sums(
-    models: Sequence[Lines], trained_on: Sequence[Sequence[int]], n_cells: int
-) -> Callable[[Rows], Any]:
-    trains = np.array([np.isin(np.arange(n_cells), cells) for cells in trained_on])
-
-    def sums(rows: Rows) -> Floats:
-        """For each model: its training weight, then each method's weighted Σ exp(residual)."""
-        source, total = rows.source, np.zeros((len(models), 1 + len(models[0].intercepts)))
-        for index, x in _blocks(rows, None):
-            for k, model in enumerate(models):
-                inside = trains[k, source.cells[index]]
-                weights = source.weights[index][inside]
-                residuals = (source.y[index] - model.fitted(x))[inside]
-                total[k] += np.append(weights.sum(), weights @ np.exp(residuals))
-        return total
-
-    return sums
-
-
-def _blocks(rows: Rows, cells: Sequence[int] | None) -> Iterator[tuple[slice | Ints, Floats]]:
-    index = rows.source.rows_in(cells)
-    height = max(64, BLOCK_VALUES // rows.source.n_columns)
-    for top in range(0, len(index), height):
-        block = index[top : top + height]
-        yield as_slice(block), rows.source.read(block, None)

@@ -9,17 +9,23 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.problem.folds import Split
 from shrinkage.problem.gram import Gram
+from shrinkage.results import Path
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitted import Fitted
 from shrinkage.workflow.fitting import Plan, fit_all, scoring_splits
 from shrinkage.workflow.holdout import Holdout
-from shrinkage.workflow.intervals import spread_of
+from shrinkage.workflow.intervals import residuals_of
+from shrinkage.workflow.link import Link
 from shrinkage.workflow.model import Model
 from shrinkage.workflow.model_file import FORMAT, VERSION, ModelFile
-from shrinkage.workflow.notices import column_notices, dominant_rows
+from shrinkage.workflow.notices import column_notices, error_notices
+from shrinkage.workflow.predictor import Line
 from shrinkage.workflow.recipes import RECIPES
+from shrinkage.workflow.record import Spread
 from shrinkage.workflow.recording import effects_of, record_of
-from shrinkage.workflow.scoring import score_rows, scores_from
+from shrinkage.workflow.scores import scores_from
+from shrinkage.workflow.scoring import Errors, HeldOut, score_rows
+from shrinkage.workflow.spread import spread_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,35 +59,42 @@ def train(design: Design, plan: Plan) -> tuple[dict[str, Model], dict[str, str]]
 
 def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Model]:
     gram = design.problem.gram(design.cells)
-    holdout = None if plan.test is None else Holdout(design, gram, plan.test)
+    holdout = None
+    if plan.test is not None or design.has_test_share:
+        holdout = Holdout(design, gram.means, plan.test)
     final, by_fold = fit_all(design, plan, splits)
-    # A level that only the test rows have is in the schema, yet unseen.
+    solutions = [*by_fold, [fit.solution for fit in final]]
+    trained_on = [*(train for train, _ in splits), design.cells]
+    predictors = [
+        [_line(design, path, cells) for path in own]
+        for own, cells in zip(solutions, trained_on, strict=True)
+    ]
+    link = Link(log_target=design.schema.log_target)
+    scorer, tally = score_rows(design, splits, predictors, [link] * len(final))
+    links, sample = scorer.links[-1], tally.sample()
+
+    # A level whose rows all lack weight is in the schema, yet unseen.
     averaged = design.problem.unknowns.with_average_levels
     all_coefs = [averaged(fit.solution.coefs, gram.means)[0] for fit in final]
-    solutions = [*by_fold, [fit.solution for fit in final]]
-    scorer, tally = score_rows(design, splits, solutions, float(gram.y_mean))
-
     notices = [*design.profile.notices, *column_notices(design, gram)]
-    test, inputs = tally.test, design.table.paths
+    test, inputs = Errors(), design.table.paths
     if holdout is not None:
-        test, remarks = holdout.score(scorer, all_coefs)
-        notices, inputs = notices + remarks, inputs + holdout.table.paths
-    elif test.weight:
-        count = design.rows_in([design.test_cell])
-        notices.append(
-            f"The test scores come from {count:,} rows ({count / (count + gram.n_rows):.0%}), "
-            "which no model is fitted to."
-        )
+        lines = [
+            Line(np.arange(len(coefs)), coefs, fit.solution.intercepts[0])
+            for fit, coefs in zip(final, all_coefs, strict=True)
+        ]
+        test, remarks = holdout.score(scorer, lines)
+        notices += remarks
+        inputs += () if plan.test is None else holdout.table.paths
     kept = [int(fit.solution.n_nonzero[0]) for fit in final]
-    scores = scores_from(tally, test, plan.methods, kept)
+    scores = scores_from(
+        tally, test, links, dict(zip(plan.methods, kept, strict=True)), len(design.cells)
+    )
 
     models, schema = {}, design.schema.to_json()
-    actual = tally.sample[:, 1]
-    fitted_target = np.log(actual) if design.schema.log_target else actual
-    predicted = scorer.predictions(tally.sample[:, 2:], -1)
     for k, (method, fit, coefs) in enumerate(zip(plan.methods, final, all_coefs, strict=True)):
         kept_share = np.mean([fold[k].coefs[0] != 0 for fold in by_fold], axis=0)
-        dominant = dominant_rows(tally.sample[:, 0], actual - predicted[:, k], design)
+        own_notices = notices + error_notices(tally, k, links[k])
         contents = ModelFile(
             FORMAT,
             VERSION,
@@ -90,10 +103,33 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Mo
             float(fit.solution.intercepts[0]),
             np.flatnonzero(coefs).tolist(),
             effects_of(design, gram, fit, coefs, kept_share),
-            1.0 if scorer.smearing is None else float(scorer.smearing[-1, k]),
-            spread_of(fitted_target - tally.sample[:, 2 + k]),
-            record_of(design, gram, plan, fit, scores[k], scores[0], notices + dominant),
+            links[k].smearing,
+            _spread(design, links[k], sample, k),
+            record_of(design, gram, plan, fit, scores[k], scores[0], own_notices),
+            links[k].bounds,
         )
-        training = Training(design, gram, fit, actual, predicted[:, k])
+        training = Training(design, gram, fit, sample.y, links[k].mean(sample.eta[:, k]))
         models[method] = Model(contents, inputs, training)
     return models
+
+
+def _line(design: Design, path: Path, cells: Sequence[int]) -> Line:
+    """The model that was trained on these cells, over the columns as they are stored."""
+    stored = design.problem.for_stored_rows(path, cells) if len(path.columns) else path
+    return Line(stored.columns, stored.values[0], stored.intercepts[0])
+
+
+def _spread(design: Design, link: Link, sample: HeldOut, method: int) -> Spread:
+    eta, y = sample.eta[:, method], sample.y
+    # A target that comes near zero and never crosses it is taken to be an amount.
+    is_amount = 0 <= 4 * y.min() < np.ptp(y) and design.schema.target.low >= 0
+    small_groups = 5 * design.profile.units.distinct > design.profile.used_rows
+    return spread_of(
+        residuals_of(link, y, eta),
+        eta,
+        sample.weights,
+        sample.times,
+        independent=small_groups and design.schema.time is None,
+        non_negative=bool(is_amount),
+        whole=False,
+    )
