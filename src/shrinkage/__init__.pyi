@@ -1,4 +1,9 @@
 from . import plots as plots
+from .api.functions import compare as compare
+from .api.functions import fit as fit
+from .api.results import Comparison as Comparison
+from .api.results import Model as Model
+from .api.results import load as load
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
@@ -37,10 +42,5 @@ from .methods.conventions import convert_penalty as convert_penalty
 from .results import Path as Path
 from .solvers.constrained import within_budget as within_budget
 from .tuning.information import choose_by as choose_by
-from .workflow.api import compare as compare
-from .workflow.api import fit as fit
-from .workflow.comparison import Comparison as Comparison
-from .workflow.model import Model as Model
-from .workflow.model import load as load
 
 __version__: str

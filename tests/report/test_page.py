@@ -14,9 +14,9 @@ import pytest
 
 import shrinkage
 from shrinkage.cli import main
+from shrinkage.methods.registry import METHODS, method_named
 from shrinkage.report.effects import sources_of
-from shrinkage.report.reproduce import OBJECTIVES, command_for
-from shrinkage.workflow.recipes import RECIPES
+from shrinkage.report.reproduce import command_for
 from tests.report.conftest import TARGET
 
 
@@ -74,7 +74,7 @@ def test_noise_is_not_called_a_finding():
 
 
 def test_every_method_states_its_objective():
-    assert OBJECTIVES.keys() == RECIPES.keys()
+    assert all(method_named(name).objective and method_named(name).name == name for name in METHODS)
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,14 @@ from sklearn.datasets import load_diabetes
 
 from shrinkage import ConvergenceWarning, Lars, LassoLars, LassoLarsIC, ShrinkageWarning
 from shrinkage.estimators.splits import folds_from
+from shrinkage.methods.lars import LarsMethod
 from shrinkage.problem.gram import Scaling
+from shrinkage.problem.training_set import TrainingSet
 from shrinkage.solvers import lars
 from shrinkage.sources.choose import as_source
-from shrinkage.tuning.lars import tune_lars
+from shrinkage.tuning.cross_validation import cross_validation
+from shrinkage.tuning.grids import AlphaRange
+from shrinkage.tuning.tune import tune
 from tests.oracles import exact_fit, off_by, optimality_error
 from tests.shared import reference
 
@@ -161,8 +165,9 @@ def test_cross_validation_reruns_the_path_in_each_fold(route):
     X, y = correlated(0, 50, 5)
     X[:, 4] = np.arange(50) < 2  # Absent from the first fold's training rows.
     folds = folds_from(as_source(X, y), Scaling(standardize=True), 5)
-    search = tune_lars(folds, folds.problem.gram(), 20)
-    path = Lars(standardize=True).fit(X[10:], y[10:]).path_.at(search.alphas)
+    method = LarsMethod(alphas=AlphaRange(20))
+    search = tune(method, TrainingSet(folds.problem), cross_validation(folds)).search
+    path = Lars(standardize=True).fit(X[10:], y[10:]).path_.at(search.values)
     assert not path.coefs[:, 4].any()
     errors = ((y[:10, None] - path.predict(X[:10])) ** 2).mean(axis=0)
     assert_allclose(search.curve.by_fold[:, 0], errors)

@@ -12,15 +12,15 @@ from threadpoolctl import threadpool_info
 
 import shrinkage
 from shrinkage.errors import InputError, LimitError
+from shrinkage.methods.registry import METHODS as NAMES
 from shrinkage.problem import memory
 from shrinkage.tables import Table
 from shrinkage.tables.formats import parquet, part
 from shrinkage.threads import parallel_map, run_job
 from shrinkage.workflow import design
-from shrinkage.workflow.recipes import RECIPES
 from tests.sources.samples import arrays, assert_same_model, estimator, houses
 
-METHODS = [name for name in RECIPES if name != "mean"]
+METHODS = [name for name in NAMES if name != "mean"]
 HOUSES = houses()
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from shrinkage import InputError, ShrinkageWarning, fit, load
-from shrinkage.workflow.recipes import RECIPES
+from shrinkage.methods.registry import METHODS
 from tests.workflow.houses import houses
 
 pytestmark = pytest.mark.filterwarnings("ignore::shrinkage.ShrinkageWarning")
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::shrinkage.ShrinkageWarning")
 FORMATS = Path(__file__).parent / "formats"
 
 
-@pytest.mark.parametrize("method", RECIPES)
+@pytest.mark.parametrize("method", METHODS)
 def test_a_saved_model_is_the_same_model(method, tmp_path):
     model = fit(
         houses(), "price", method, degree=2, interactions="area:town", log_target=True, folds=4

@@ -9,7 +9,7 @@ from sklearn import linear_model
 
 import shrinkage
 from shrinkage import InputError, compare, fit
-from shrinkage.workflow.recipes import DEFAULT_METHODS, RECIPES
+from shrinkage.methods.registry import DEFAULT_METHODS, METHODS
 from tests.shared import shared_file
 from tests.workflow.houses import encode, fold_labels, houses
 
@@ -66,7 +66,7 @@ def test_the_printed_alpha_reproduces_the_fit_on_arrays():
         assert_allclose(same.coef_, list(model.coefficients.values()), atol=1e-9)
 
 
-@pytest.mark.parametrize("method", [name for name in RECIPES if name != "mean"])
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "mean"])
 def test_a_held_out_row_never_reaches_its_own_model(method):
     table = houses()
     before = compare(table, "price", [method], folds=4).models[method]
@@ -82,9 +82,9 @@ def test_a_held_out_row_never_reaches_its_own_model(method):
 
 def test_units_change_nothing_else():
     table = houses()
-    plain = compare(table, "price", list(RECIPES), folds=4)
+    plain = compare(table, "price", list(METHODS), folds=4)
     scaled = compare(
-        table.assign(price=table.price * 1e9, age=table.age / 1e5), "price", list(RECIPES), folds=4
+        table.assign(price=table.price * 1e9, age=table.age / 1e5), "price", list(METHODS), folds=4
     )
     assert list(scaled.models) == list(plain.models)
     for ours, theirs in zip(plain.scores, scaled.scores, strict=True):
@@ -198,7 +198,7 @@ def test_noise_does_not_beat_the_mean():
 
 
 def test_a_constant_target_is_predicted():
-    result = compare(houses().assign(price=0.1), "price", list(RECIPES), folds=3)
+    result = compare(houses().assign(price=0.1), "price", list(METHODS), folds=3)
     assert result.best.method == "mean"
     assert_allclose(result.best.predict(houses(10)), 0.1)
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.solvers.criteria import LABELS
+from shrinkage.solvers.subsets.selection import Selection
 from shrinkage.text import Tabular
-from shrinkage.tuning.selection import Selection
+from shrinkage.tuning.method import Fit
 
 _MOST_MOVES_SHOWN = 30
 _CHOSEN_BY = LABELS | {"pvalue": "p-values", "cv": "cross-validation", "size": "size"}
@@ -16,7 +17,7 @@ _CHOSEN_BY = LABELS | {"pvalue": "p-values", "cv": "cross-validation", "size": "
 class SelectionSummary(Tabular):
     """`names` and `estimates` cover the intercept, if there is one, and the selected columns."""
 
-    selection: Selection
+    fit: Fit
     method: str
     names: tuple[str, ...]
     estimates: Floats
@@ -24,19 +25,21 @@ class SelectionSummary(Tabular):
 
     @staticmethod
     def of(
-        selection: Selection, method: str, names: Sequence[str], columns: Ints, forced: Ints
+        fit: Fit, method: str, names: Sequence[str], columns: Ints, forced: Ints
     ) -> "SelectionSummary":
         """`names` covers all the columns; `columns` are the selected ones."""
-        solution, lead = selection.solution, int(selection.path.criterion.intercept)
+        solution, lead = fit.solution, int(fit.details.path.criterion.intercept)
         estimates = solution.coefs[0, [0] * lead + columns.tolist()]
         estimates[:lead] = solution.intercepts[0]
         shown = ("intercept",) * lead + tuple(names[j] for j in columns)
-        return SelectionSummary(
-            selection, method, shown, estimates, tuple(names[j] for j in forced)
-        )
+        return SelectionSummary(fit, method, shown, estimates, tuple(names[j] for j in forced))
+
+    @property
+    def selection(self) -> Selection:
+        return self.fit.details
 
     def _title(self) -> str:
-        solution, criterion = self.selection.solution, self.selection.path.criterion
+        solution, criterion = self.fit.solution, self.selection.path.criterion
         return (
             f"{self.method} by {_CHOSEN_BY[self.selection.chosen_by]}: "
             f"{len(self.names) - criterion.intercept:,} of {solution.n_columns:,} columns, "
@@ -48,7 +51,7 @@ class SelectionSummary(Tabular):
         return [["", "estimate"], *([name, f"{value:.5g}"] for name, value in rows)]
 
     def _notes(self) -> list[str]:
-        selection, solution = self.selection, self.selection.solution
+        selection, solution = self.selection, self.fit.solution
         rss, name = solution.rss[0], selection.chosen_by
         fit = f"Training RSS {rss:.6g}"
         if solution.null_rss > 0:
@@ -57,8 +60,8 @@ class SelectionSummary(Tabular):
             value = replace(selection.path.criterion, name=name).value(rss, solution.df[0])
             fit += f", {LABELS[name]} {value:.6g}"
         notes = [fit]
-        if selection.curve is not None:
-            mean, error = selection.curve.mean, selection.curve.standard_error
+        if (search := self.fit.search) is not None:
+            mean, error = search.curve.mean, search.curve.standard_error
             size = selection.size
             notes.append(f"Cross-validated MSE at this size {mean[size]:.5g} ± {error[size]:.2g}")
         if self.forced:

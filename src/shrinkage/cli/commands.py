@@ -17,6 +17,7 @@ from shrinkage.cli.options import Columns, Names, Output, Reading, Validation
 from shrinkage.cli.scheduler import Scheduler, located
 from shrinkage.cli.terminal import progress_bar, say, warnings_as_notices
 from shrinkage.errors import InputError, ShrinkageError
+from shrinkage.methods.registry import listing_methods
 
 app = App(
     name="shrinkage",
@@ -34,6 +35,7 @@ Examples:
 
 
 @app.command
+@listing_methods
 def fit(
     file: Path,
     /,
@@ -60,8 +62,7 @@ def fit(
     target
         The column to predict.
     method
-        lasso (the default), ols, ridge, elastic-net, relaxed-lasso, adaptive-lasso, group-lasso,
-        lars, forward, backward, stepwise, best-subset, pls or pcr.
+        One of {methods}. The default is lasso.
     inference
         Add confidence intervals and p-values that are valid after selection: half of the rows
         choose the columns, and the other half test them.
@@ -71,6 +72,7 @@ def fit(
 
 
 @app.command
+@listing_methods
 def compare(
     file: Path,
     /,
@@ -96,8 +98,7 @@ def compare(
     target
         The column to predict.
     methods
-        Any that fit takes. By default: ols, ridge, lasso, elastic-net, forward, backward,
-        stepwise, best-subset and pls.
+        Any that fit takes. By default: {default_methods}.
     """
     with located(file, scheduler) as data:
         _train(

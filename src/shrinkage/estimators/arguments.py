@@ -26,6 +26,13 @@ def number(name: str, value: Any, low: float = 0.0, high: float = np.inf) -> flo
     return float(value)
 
 
+def shares(name: str, value: Any) -> list[float]:
+    """One or more numbers from 0 to 1."""
+    if not np.size(value):
+        raise InputError(f"{name} is empty; pass one or more numbers from 0 to 1.")
+    return [number(name, share, 0, 1) for share in np.ravel(value).tolist()]
+
+
 def count(name: str, value: Any, low: int = 1) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < low:
         raise InputError(f"{name} is {value!r}; pass a whole number of at least {low}.")
@@ -104,11 +111,12 @@ def scaling_from(fit_intercept: Any, standardize: Any) -> Scaling:
     return Scaling(flag("fit_intercept", fit_intercept), flag("standardize", standardize))
 
 
-def stopping_from(tol: Any, max_iter: Any) -> tuple[float | None, int]:
-    return (
-        None if tol is None else number("tol", tol),
-        MAX_ITER if max_iter is None else count("max_iter", max_iter),
-    )
+def stopping_from(tol: Any, max_iter: Any) -> dict[str, Any]:
+    """As a penalised method takes them."""
+    return {
+        "tol": None if tol is None else number("tol", tol),
+        "max_iter": MAX_ITER if max_iter is None else count("max_iter", max_iter),
+    }
 
 
 def penalty_from(

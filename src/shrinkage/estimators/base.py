@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shrinkage.arrays import Floats, column_names
-from shrinkage.estimators.arguments import count, penalty_from, scaling_from, stopping_from
+from shrinkage.estimators.arguments import choice, count, penalty_from, scaling_from
 from shrinkage.estimators.inputs import (
     described,
     matrix_in_place,
@@ -19,15 +19,19 @@ from shrinkage.estimators.inputs import (
 )
 from shrinkage.estimators.splits import ignores_groups
 from shrinkage.placement import brought_here
+from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Scaling
-from shrinkage.problem.problem import work_of
+from shrinkage.problem.problem import Problem, work_of
+from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
-from shrinkage.solvers.convergence import missed_gap, warn_if_missed
+from shrinkage.solvers.convergence import warn_if_missed
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.sources.base import ColumnSource, Source
 from shrinkage.threads import run_job
-from shrinkage.tuning.cross_validation import Curve
-from shrinkage.tuning.elastic_net import Search
+from shrinkage.tuning.cross_validation import cross_validation
+from shrinkage.tuning.curve import RULES, Curve
+from shrinkage.tuning.method import Fit, Method, Search
+from shrinkage.tuning.tune import tune
 
 Result = TypeVar("Result")
 
@@ -40,6 +44,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
         intercept_: One for each target.
         solution_: The model as a `Path` of one step, with its RSS, duality gap, count of
             non-zeros, norms and effective degrees of freedom.
+        fit_: The `Fit` behind it: its method, and all that tuning tried.
     """
 
     _several_targets: ClassVar[bool] = True
@@ -47,6 +52,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
     coef_: Floats
     intercept_: Any
     solution_: Path
+    fit_: Fit
 
     @property
     def sparse_coef_(self) -> Any:
@@ -103,7 +109,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
     def _penalty(self, source: Source, l1_ratio: Any) -> Penalty:
         return penalty_from(source, l1_ratio, self.penalty_factor, self.bounds, self.positive)
 
-    def _run(self, source: ColumnSource, job: Callable[[], Result]) -> Result:
+    def _run(self, source: Source, job: Callable[[], Result]) -> Result:
         """Run the fit within `n_jobs` threads, and so that Ctrl-C stops it."""
         n_jobs = getattr(self, "n_jobs", None)
         return run_job(
@@ -112,15 +118,26 @@ class LinearModel(RegressorMixin, BaseEstimator):
             None if n_jobs is None else count("n_jobs", n_jobs, -1024),
         )
 
-    def _adopt(self, solution: Path, source: Source, missed: float = 0.0) -> Self:
-        """Become the one-step path. A `y` given as a column keeps its axis in `intercept_`."""
-        self.solution_ = solution
+    def _fit_at(self, method: Method, value: Any, problem: Problem) -> Fit:
+        """Fit all the rows at one value of the method's parameter."""
+        return self._run(problem.source, lambda: method.fit(TrainingSet(problem), value))
+
+    def _tune(self, method: Method, folds: Splits) -> Fit:
+        """Choose that value on the folds by `rule`, and fit all the rows."""
+        data, rule = TrainingSet(folds.problem), choice("rule", self.rule, RULES)
+        return self._run(
+            folds.problem.source, lambda: tune(method, data, cross_validation(folds), rule)
+        )
+
+    def _adopt(self, fit: Fit, source: Source) -> Self:
+        """Become the fit's model. A `y` given as a column keeps its axis in `intercept_`."""
+        self.fit_ = fit
+        self.solution_ = solution = fit.solution
         self.coef_ = solution.coefs[0].T.copy()
         self.intercept_ = solution.intercepts[0]
         if source.y_has_axis and getattr(self, "fit_intercept", True):
             self.intercept_ = np.atleast_1d(self.intercept_)
-        tol, _ = stopping_from(getattr(self, "tol", None), None)
-        warn_if_missed(max(missed, missed_gap(solution, tol)))
+        warn_if_missed(fit.missed_gap)
         return self
 
 
@@ -129,7 +146,7 @@ class TunedModel(LinearModel):
 
     Attributes:
         alpha_: The choice.
-        search_: The grid that it was chosen from, with its penalty and its error curve.
+        search_: The grid that it was chosen from, with its error curve.
     """
 
     search_: Search
@@ -142,8 +159,9 @@ class TunedModel(LinearModel):
     @property
     def path_(self) -> Path:
         """The fits to all the rows along the grid, solved on request."""
-        return self.solution_.at(self.search_.alphas)
+        return self.solution_.at(self.search_.values)
 
-    def _adopt_search(self, search: Search, solution: Path, source: Source, missed: float) -> Self:
-        self.search_, self.alpha_ = search, float(solution.alphas[0])
-        return self._adopt(solution, source, missed)
+    def _adopt(self, fit: Fit, source: Source) -> Self:
+        self.search_ = fit.picks[fit.rule].search
+        self.alpha_ = fit.value if np.ndim(fit.value) else float(fit.value)
+        return super()._adopt(fit, source)

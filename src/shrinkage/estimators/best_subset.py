@@ -9,11 +9,12 @@ from shrinkage.arrays import column_names
 from shrinkage.estimators.arguments import choice, number, scaling_from
 from shrinkage.estimators.inputs import source_from
 from shrinkage.estimators.selected import SelectedModel, size_from, terms_from
+from shrinkage.methods.best_subset import BestSubsetMethod
 from shrinkage.problem.problem import Problem, work_of
 from shrinkage.solvers.criteria import CRITERIA
 from shrinkage.solvers.subsets.best_subset import BUDGET, search_subsets
+from shrinkage.solvers.subsets.selection import SubsetPath
 from shrinkage.threads import run_job
-from shrinkage.tuning.selection import SubsetPath, path_by_size, select_best_subset
 
 
 class BestSubsetRegression(SelectedModel):
@@ -67,9 +68,8 @@ class BestSubsetRegression(SelectedModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, then fit. Weights are precisions. No group of rows is split across folds."""
         choice("criterion", self.criterion, ("auto", *CRITERIA, "cv"))
-        max_size, budget = size_from("max_size", self.max_size), number("budget", self.budget)
-        select = partial(select_best_subset, max_size=max_size, budget=budget)
-        self._select((X, y, sample_weight, groups), "Best subset", select)
+        make = partial(BestSubsetMethod, budget=number("budget", self.budget))
+        self._select((X, y, sample_weight, groups), "Best subset", make)
         self.proved_optimal_ = self.selection_.proved
         return self
 
@@ -104,7 +104,8 @@ def best_subsets(
 
     def search() -> SubsetPath:
         gram = problem.gram()
-        path = path_by_size(search_subsets(gram, terms, max_size, None, budget), gram, terms)
+        found = search_subsets(gram, terms, max_size, None, budget)
+        path = SubsetPath.of(found.path, gram, terms, found.all_proved)
         largest = min(terms.n_free, gram.n_rows - fit_intercept if max_size is None else max_size)
         return path.take(np.minimum(np.arange(largest + 1), len(path) - 1))
 

@@ -3,13 +3,11 @@
 from numbers import Real
 from typing import Any, Self
 
-import numpy as np
-
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import number
 from shrinkage.estimators.base import LinearModel
+from shrinkage.methods.bridge import BridgeMethod
 from shrinkage.problem.problem import Problem
-from shrinkage.solvers.bridge import BridgeSolver
 
 
 class BridgeRegression(LinearModel):
@@ -19,6 +17,7 @@ class BridgeRegression(LinearModel):
     q between them when a few effects are large and none is zero, and a larger q when effects are
     alike in size. The other arguments are those of `ElasticNet`.
 
+    >>> import numpy as np
     >>> X, y = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]), np.array([4, -4, 3, -3])
     >>> BridgeRegression(q=np.inf, alpha=1.5).fit(X, y).coef_.round(6)
     array([2., 2.])
@@ -44,6 +43,5 @@ class BridgeRegression(LinearModel):
                 f"q is {self.q!r}; pass a number from 1 to np.inf. Below 1 the penalty is not "
                 "convex: use BestSubsetRegression."
             )
-        alphas, problem = np.array([number("alpha", self.alpha)]), Problem(source, self._scaling())
-        solution = self._run(source, lambda: BridgeSolver(problem.gram(), self.q).path(alphas))
-        return self._adopt(solution, source)
+        alpha, problem = number("alpha", self.alpha), Problem(source, self._scaling())
+        return self._adopt(self._fit_at(BridgeMethod(float(self.q)), alpha, problem), source)

@@ -1,6 +1,5 @@
 """Partial least squares and principal components regression."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,24 +13,22 @@ from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.inputs import checked_matrix
 from shrinkage.estimators.splits import folds_from
 from shrinkage.estimators.training_rows import TrainingRows
+from shrinkage.methods.components import ComponentMethod, PCRMethod, PLSMethod
 from shrinkage.placement import brought_here
 from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.problem import Problem
-from shrinkage.results import Path
+from shrinkage.problem.training_set import TrainingSet
 from shrinkage.solvers.components import (
     Components,
-    partial_least_squares,
-    principal_components,
     target_scales,
 )
-from shrinkage.tuning.components import tune_pcr, tune_pls
-from shrinkage.tuning.cross_validation import RULES, Curve
+from shrinkage.tuning.cross_validation import cross_validation
+from shrinkage.tuning.curve import RULES
+from shrinkage.tuning.tune import tune
 
 
 class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
-    _components: ClassVar[Callable[[Gram, int], Components]]
-    _tune: ClassVar[Callable[..., Curve]]
-    _by_products: ClassVar[bool]  # whether a component takes one product with G, and no more of it
+    _method: ClassVar[type[ComponentMethod]]
     __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -41,27 +38,23 @@ class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearM
         scale = scale if self.standardize is None else flag("standardize", self.standardize)
         scaling = Scaling(flag("fit_intercept", self.fit_intercept), scale)
         rule, limit = choice("rule", self.rule, RULES), self.max_components
-        limit = None if limit is None else count("max_components", limit)
+        method = self._method(None if limit is None else count("max_components", limit))
         if isinstance(self.n_components, str):
             choice("n_components", self.n_components, ["cv"])
-            folds, size = folds_from(source, scaling, self.cv, groups), 0
-            problem = folds.problem
+            folds = folds_from(source, scaling, self.cv, groups)
+            data = TrainingSet(folds.problem)
+            fit = self._run(source, lambda: tune(method, data, cross_validation(folds), rule))
         else:
-            folds, size = None, min(count("n_components", self.n_components), source.n_columns)
-            problem = Problem(source, scaling, products=size if self._by_products else np.inf)
-
-        def solve() -> tuple[Gram, Curve | None, Components, Path]:
-            gram = problem.gram()
-            curve = None if folds is None else type(self)._tune(folds, gram, limit)
-            chosen = min(size, source.n_rows) if curve is None else int(curve.choose(rule))
-            found = type(self)._components(gram, chosen)
-            return gram, curve, found, found.path(gram)
-
-        gram, self.curve_, found, self.path_ = self._run(source, solve)
-        self._adopt(self.path_.take(-1), source)
+            size = min(count("n_components", self.n_components), source.n_columns)
+            # A component of PLS takes one product with G, and no more of it.
+            products = size if isinstance(method, PLSMethod) else np.inf
+            data = TrainingSet(Problem(source, scaling, products=products))
+            fit = self._run(source, lambda: method.fit(data, min(size, source.n_rows)))
+        self.curve_, self.path_ = fit.search and fit.search.curve, fit.steps
+        self._adopt(fit, source)
         if source.y_has_axis:
             self.coef_ = np.atleast_2d(self.coef_)
-        self._describe(gram, found)
+        self._describe(data.gram, fit.details)
         return self
 
     def _describe(self, gram: Gram, found: Components) -> None:
@@ -129,7 +122,7 @@ class PLSRegression(_ComponentModel):
     ((100, 2), 4)
     """
 
-    _components, _tune, _by_products = partial_least_squares, tune_pls, True
+    _method = PLSMethod
 
     def __init__(
         self,
@@ -216,7 +209,7 @@ class PCRegression(_ComponentModel):
     3
     """
 
-    _components, _tune, _by_products = principal_components, tune_pcr, False
+    _method = PCRMethod
 
     def __init__(
         self,

@@ -4,15 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from shrinkage.arrays import Floats
 from shrinkage.estimators.arguments import flag, number, stopping_from
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.path_functions import PathMethod
+from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.problem.problem import Problem
-from shrinkage.results import Path, stack_targets
 from shrinkage.solvers.convergence import objective_gap
-from shrinkage.solvers.elastic_net import ElasticNetSolver
-from shrinkage.threads import parallel_map
+from shrinkage.solvers.elastic_net import Start
 
 
 class ElasticNet(LinearModel):
@@ -69,37 +67,25 @@ class ElasticNet(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Fit each target of y apart."""
         source = self._source(X, y, sample_weight)
-        alphas, penalty = (
-            np.array([number("alpha", self.alpha)]),
-            self._penalty(source, self.l1_ratio),
-        )
+        alpha, penalty = number("alpha", self.alpha), self._penalty(source, self.l1_ratio)
         stopping = stopping_from(self.tol, self.max_iter)
-        problem = Problem(source, self._scaling(), sparse_model=bool(alphas[0] * penalty.l1_ratio))
-        starts = [self._start(target, source.n_targets) for target in range(source.n_targets)]
-
-        def solve() -> list[Path]:
-            gram = problem.gram()
-            return parallel_map(
-                lambda k: ElasticNetSolver(gram.for_target(k), penalty, *stopping).path(
-                    alphas, starts[k]
-                ),
-                range(source.n_targets),
-            )
-
-        fits = self._run(source, solve)
+        method = ElasticNetMethod(penalty, starts=self._starts(source.n_targets), **stopping)
+        problem = Problem(source, self._scaling(), sparse_model=bool(alpha * penalty.l1_ratio))
+        result = self._fit_at(method, alpha, problem)
+        fits = result.details
         rounds = [max(int(fit.iterations[0]), 1) for fit in fits]
         gaps = np.array([objective_gap(fit) for fit in fits])
         self.n_iter_, self.dual_gap_ = (rounds, gaps) if len(fits) > 1 else (rounds[0], gaps[0])
-        return self._adopt(stack_targets(fits), source)
+        return self._adopt(result, source)
 
     path = PathMethod()
 
-    def _start(self, target: int, n_targets: int) -> tuple[float, Floats] | None:
+    def _starts(self, n_targets: int) -> list[Start]:
         if not (flag("warm_start", self.warm_start) and hasattr(self, "solution_")):
-            return None
+            return []
         coefs = np.atleast_2d(self.coef_)
         fits = coefs.shape == (n_targets, self.n_features_in_)
-        return (self.solution_.alphas[0], coefs[target]) if fits else None
+        return [(self.solution_.alphas[0], own) for own in coefs] if fits else []
 
 
 class Lasso(ElasticNet):

@@ -1,23 +1,21 @@
 """The lasso and the elastic net, tuned by cross-validation."""
 
-from dataclasses import replace
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import choice, count, grid_from, number, stopping_from
+from shrinkage.estimators.arguments import count, grid_from, number, shares, stopping_from
 from shrinkage.estimators.base import TunedModel
 from shrinkage.estimators.path_functions import PathMethod
 from shrinkage.estimators.splits import folds_from
-from shrinkage.problem.folds import Splits
-from shrinkage.results import Path
+from shrinkage.methods.elastic_net import ElasticNetMethod
+from shrinkage.methods.penalised import PenalisedMethod
 from shrinkage.solvers.convergence import objective_gap
-from shrinkage.solvers.elastic_net import ElasticNetSolver
-from shrinkage.tuning.cross_validation import RULES
-from shrinkage.tuning.elastic_net import Search, best_search, tune_elastic_net
+from shrinkage.sources.base import Source
+from shrinkage.tuning.grids import AlphaRange
+from shrinkage.tuning.method import Search
 
 
 class CrossValidatedModel(TunedModel):
@@ -33,24 +31,30 @@ class CrossValidatedModel(TunedModel):
         if self.alphas is None and getattr(self, "n_alphas", None) is not None:
             alphas = count("n_alphas", self.n_alphas)
         eps = 1e-3 if self.eps is None else number("eps", self.eps, 1e-300, 1)
-        rule = choice("rule", self.rule, RULES)
-        extend = all(getattr(self, name, None) is None for name in ("alphas", "n_alphas", "eps"))
+        grows = all(getattr(self, name, None) is None for name in ("alphas", "n_alphas", "eps"))
+        method = self._method(source, AlphaRange(alphas, (eps, eps), grows))
         folds = folds_from(source, self._scaling(), self.cv, groups)
-        searches, solution = self._run(source, lambda: self._tune(folds, rule, alphas, eps, extend))
-        best = best_search(searches)
-        self.l1_ratio_ = best.penalty.l1_ratio
-        self.alphas_ = _side_by_side([search.alphas for search in searches])
+        self._adopt(self._tune(method, folds), source)
+        searches = self._searches()
+        self.alphas_ = _side_by_side([search.values for search in searches])
         self.mse_path_ = _side_by_side([search.curve.by_fold for search in searches])
-        if not isinstance(alphas, Integral):
-            self.alphas_ = best.alphas
-        self.n_iter_ = max(int(solution.iterations[0]), 1)
-        self.dual_gap_ = objective_gap(solution)
-        missed = max(search.curve.missed_gap for search in searches)
-        return self._adopt_search(best, solution, source, missed)
+        if not isinstance(alphas, int):
+            self.alphas_ = alphas
+        self.n_iter_ = max(int(self.solution_.iterations[0]), 1)
+        self.dual_gap_ = objective_gap(self.solution_)
+        return self
 
-    def _tune(self, folds: Splits, rule: str, *grid: Any) -> tuple[list[Search], Path]:
-        """The searches and the chosen model. `grid` is the alphas, eps, and whether to extend."""
+    @property
+    def l1_ratio_(self) -> float:
+        return cast(PenalisedMethod, self.fit_.method).penalty.l1_ratio
+
+    def _method(self, source: Source, alphas: AlphaRange) -> PenalisedMethod:
+        """Check the arguments, before any pass over the rows."""
         raise NotImplementedError
+
+    def _searches(self) -> Sequence[Search]:
+        """Those that `alphas_` and `mse_path_` show."""
+        return [self.search_]
 
 
 class ElasticNetCV(CrossValidatedModel):
@@ -109,18 +113,13 @@ class ElasticNetCV(CrossValidatedModel):
 
     path = PathMethod()
 
-    def _tune(self, folds: Splits, rule: str, *grid: Any) -> tuple[list[Search], Path]:
-        l1_ratios = [number("l1_ratio", ratio, 0, 1) for ratio in np.ravel(self.l1_ratio).tolist()]
-        if not l1_ratios:
-            raise InputError("l1_ratio is empty; pass one or more numbers from 0 to 1.")
-        penalty, stopping = (
-            self._penalty(folds.problem.source, 1.0),
-            stopping_from(self.tol, self.max_iter),
-        )
-        solver = ElasticNetSolver(folds.problem.gram(), penalty, *stopping)
-        searches = tune_elastic_net(folds, solver, l1_ratios, *grid)
-        best = best_search(searches)
-        return searches, replace(solver, penalty=best.penalty).path(np.array([best.alpha(rule)]))
+    def _method(self, source: Source, alphas: AlphaRange) -> PenalisedMethod:
+        stopping = stopping_from(self.tol, self.max_iter)
+        l1_ratios = shares("l1_ratio", self.l1_ratio)
+        return ElasticNetMethod(self._penalty(source, 1.0), alphas, l1_ratios=l1_ratios, **stopping)
+
+    def _searches(self) -> Sequence[Search]:
+        return self.fit_.searches
 
 
 class LassoCV(ElasticNetCV):

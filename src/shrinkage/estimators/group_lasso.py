@@ -1,33 +1,27 @@
 """The group lasso, which keeps or drops whole groups of columns."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any, Self
 
-import numpy as np
-
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import grid_from, number, penalty_from, stopping_from
+from shrinkage.estimators.arguments import number, penalty_from, stopping_from
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
 from shrinkage.estimators.elastic_net_cv import CrossValidatedModel
 from shrinkage.estimators.inputs import source_from
-from shrinkage.problem.folds import Splits
-from shrinkage.problem.gram import Gram
+from shrinkage.estimators.paths import range_from, whole_path
+from shrinkage.methods.group_lasso import GroupLassoMethod
 from shrinkage.problem.problem import Problem
-from shrinkage.results import Path, checked_alphas
-from shrinkage.solvers.convergence import missed_gap, objective_gap, warn_if_missed
-from shrinkage.solvers.groups.lasso import GroupSolver
+from shrinkage.results import Path
+from shrinkage.solvers.convergence import objective_gap
 from shrinkage.sources.base import Source
-from shrinkage.tuning.elastic_net import Search
-from shrinkage.tuning.refinements import tune_group_lasso
+from shrinkage.tuning.grids import AlphaRange
 
 
 class _Grouped(LinearModel):
     _several_targets = False
     _cost = 30.0  # So that small fits hold BLAS too, whose own threads would stall them.
 
-    def _solver_for(self, source: Source) -> Callable[[Gram], GroupSolver]:
+    def _method(self, source: Source, alphas: AlphaRange) -> GroupLassoMethod:
         """Check the arguments, before any pass over the rows."""
         if self.groups is not None and self.column_groups is not None:
             raise InputError("groups is another name for column_groups; pass only one of them.")
@@ -35,8 +29,8 @@ class _Grouped(LinearModel):
         p = source.n_columns
         groups = column_groups_from(getattr(self, argument), p, source.names, argument)
         penalty = penalty_from(source, self.l1_ratio, self.penalty_factor, None, False)
-        tol, max_iter = stopping_from(self.tol, self.max_iter)
-        return partial(GroupSolver, penalty=penalty, groups=groups, tol=tol, max_iter=max_iter)
+        stopping = stopping_from(self.tol, self.max_iter)
+        return GroupLassoMethod(penalty, alphas, groups=groups, **stopping)
 
 
 class GroupLasso(_Grouped):
@@ -80,12 +74,12 @@ class GroupLasso(_Grouped):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit at `alpha`."""
         source = self._source(X, y, sample_weight)
-        alphas, solver = np.array([number("alpha", self.alpha)]), self._solver_for(source)
-        problem = Problem(source, self._scaling(), sparse_model=bool(alphas[0] * self.l1_ratio))
-        solution = self._run(source, lambda: solver(problem.gram()).path(alphas))
-        self.n_iter_ = max(int(solution.iterations[0]), 1)
-        self.dual_gap_ = objective_gap(solution)
-        return self._adopt(solution, source)
+        alpha, method = number("alpha", self.alpha), self._method(source, AlphaRange())
+        problem = Problem(source, self._scaling(), sparse_model=bool(alpha * self.l1_ratio))
+        fit = self._fit_at(method, alpha, problem)
+        self.n_iter_ = max(int(fit.solution.iterations[0]), 1)
+        self.dual_gap_ = objective_gap(fit.solution)
+        return self._adopt(fit, source)
 
     def fit_path(
         self,
@@ -100,18 +94,8 @@ class GroupLasso(_Grouped):
         This estimator stays as it is.
         """
         source = source_from(X, y, sample_weight, self._several_targets)
-        grid, eps = grid_from(alphas), number("eps", eps, 1e-300, 1)
-        solver_for, problem = self._solver_for(source), Problem(source, self._scaling())
-
-        def solve() -> Path:
-            solver = solver_for(problem.gram())
-            return solver.path(
-                solver.grid(grid, eps) if isinstance(grid, int) else checked_alphas(alphas)
-            )
-
-        path = self._run(source, solve)
-        warn_if_missed(missed_gap(path, self.tol))
-        return path
+        method = self._method(source, range_from(alphas, eps))
+        return whole_path(method, Problem(source, self._scaling()), self._cost)
 
 
 class GroupLassoCV(_Grouped, CrossValidatedModel):
@@ -144,8 +128,3 @@ class GroupLassoCV(_Grouped, CrossValidatedModel):
         n_jobs: int | None = None,
     ) -> None:
         self._store(locals())
-
-    def _tune(self, folds: Splits, rule: str, *grid: Any) -> tuple[list[Search], Path]:
-        solver = self._solver_for(folds.problem.source)
-        tuned = tune_group_lasso(folds, solver(folds.problem.gram()), *grid)
-        return [tuned.search], tuned.solution(rule)

@@ -10,12 +10,14 @@ from shrinkage.arrays import EPSILON
 from shrinkage.errors import ConvergenceWarning
 from shrinkage.estimators.arguments import choice, count, flag, number
 from shrinkage.estimators.base import LinearModel
+from shrinkage.methods.lars import LarsMethod
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path, stack_targets
 from shrinkage.solvers.criteria import resolve
 from shrinkage.solvers.lars import LarsSolver
-from shrinkage.tuning.lars import score_knots
+from shrinkage.tuning.knots import score_knots
+from shrinkage.tuning.method import Fit
 
 
 class _KnotModel(LinearModel):
@@ -27,12 +29,13 @@ class _KnotModel(LinearModel):
         problem = Problem(source, self._scaling())
 
         def solve() -> list[Path]:
-            gram = problem.gram()
-            return [knots(gram.for_target(target)) for target in range(source.n_targets)]
+            return [knots(one) for one in problem.gram().by_target()]
 
         self._paths = self._run(source, solve)
         self.n_iter_ = self._each(lambda path: len(path) - 1)
-        return self._adopt(stack_targets([path.take(-1) for path in self._paths]), source)
+        solution = stack_targets([path.take(-1) for path in self._paths])
+        steps = self._paths[0] if source.n_targets == 1 else None
+        return self._adopt(Fit(LarsMethod(), solution, solution.alphas[0], steps), source)
 
     def _each(self, read: Callable[[Path], Any]) -> Any:
         if not hasattr(self, "_paths"):
@@ -222,7 +225,7 @@ class LassoLarsIC(LinearModel):
         self.noise_variance_ = scored.variance or float(best.rss[0]) / left
         if variance is None:
             scored.criterion.warn_near_saturation(size)
-        return self._adopt(best, source)
+        return self._adopt(Fit(LarsMethod(), best, self.alpha_, scored.knots), source)
 
 
 def _in_order_of_entry(path: Path) -> list[int]:

@@ -15,13 +15,15 @@ from shrinkage.estimators.arguments import choice, count, number, per_item
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.inputs import checked_matrix
 from shrinkage.estimators.training_rows import TrainingRows
+from shrinkage.methods.least_squares import LeastSquaresMethod
+from shrinkage.methods.ridge import TextbookRidgeMethod
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem, factorable_side
+from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
-from shrinkage.solvers.any_ridge import any_ridge_path
-from shrinkage.solvers.least_squares import basic_solution, smallest_solution
-from shrinkage.solvers.linalg.qr import qr_factor
+from shrinkage.solvers.least_squares import smallest_solution
 from shrinkage.solvers.linalg.spectrum import decompose
+from shrinkage.tuning.method import Fit
 
 
 class LinearRegression(LinearModel):
@@ -61,22 +63,22 @@ class LinearRegression(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit all the targets of y at once."""
         source = self._source(X, y, sample_weight)
-        problem, penalty = Problem(source, self._scaling()), self._penalty(source, 0.0)
+        data, penalty = TrainingSet(Problem(source, self._scaling())), self._penalty(source, 0.0)
 
-        def solve() -> tuple[Gram, Path, list[Inference]]:
-            gram = problem.gram()
-            if penalty.is_bounded or factorable_side(gram) != "columns":
-                return gram, any_ridge_path(gram, np.zeros(1), penalty), []
-            gram = gram.full()
+        def solve() -> tuple[Gram, Fit, list[Inference]]:
+            if penalty.is_bounded or factorable_side(data.gram) != "columns":
+                return data.gram, TextbookRidgeMethod(penalty).fit(data, 0.0), []
+            gram = data.gram.full()
             columns = np.flatnonzero(np.broadcast_to(penalty.factors < np.inf, gram.n_columns))
-            qr = qr_factor(gram, columns)
-            basic = basic_solution(gram, qr)
-            fits = [inference_from(gram, columns, qr, one) for one in _by_target(basic)]
-            return gram, smallest_solution(gram, qr, basic), fits
+            basic = LeastSquaresMethod(columns).fit(data)
+            by_target = _by_target(basic.solution)
+            fits = [inference_from(gram, columns, basic.details, one) for one in by_target]
+            smallest = smallest_solution(gram, basic.details, basic.solution)
+            return gram, replace(basic, solution=smallest), fits
 
-        gram, solution, self._fits = self._run(source, solve)
+        gram, fit, self._fits = self._run(source, solve)
         self._rows = TrainingRows(gram)
-        self._adopt(solution, source)
+        self._adopt(fit, source)
         if source.y_has_axis:
             self.coef_ = np.atleast_2d(self.coef_)
         return self

@@ -6,8 +6,8 @@ import numpy as np
 
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.group_lasso import GroupLasso, GroupLassoCV
-from shrinkage.results import Path
 from shrinkage.sources.base import Source
+from shrinkage.tuning.method import Fit
 
 
 class _MultiTask(LinearModel):
@@ -15,8 +15,8 @@ class _MultiTask(LinearModel):
     column_groups = groups = None
     l1_ratio = 1.0
 
-    def _adopt(self, solution: Path, source: Source, missed: float = 0.0) -> Self:
-        super()._adopt(solution, source, missed)
+    def _adopt(self, fit: Fit, source: Source) -> Self:
+        super()._adopt(fit, source)
         if source.y_has_axis:
             self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
         return self

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from shrinkage.estimators.arguments import (
     grid_from,
     number,
@@ -12,11 +10,14 @@ from shrinkage.estimators.arguments import (
     stopping_from,
 )
 from shrinkage.estimators.inputs import source_from
+from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.problem.problem import Problem, work_of
-from shrinkage.results import Path, checked_alphas, stack_targets
+from shrinkage.problem.training_set import TrainingSet
+from shrinkage.results import Path, checked_alphas
 from shrinkage.solvers.convergence import missed_gap, warn_if_missed
-from shrinkage.solvers.elastic_net import ElasticNetSolver, alpha_grid
-from shrinkage.threads import parallel_map, run_job
+from shrinkage.threads import run_job
+from shrinkage.tuning.grids import AlphaRange
+from shrinkage.tuning.method import Method
 
 
 def fit_path(
@@ -55,22 +56,24 @@ def fit_path(
     """
     source = source_from(X, y, sample_weight, device=device)
     penalty = penalty_from(source, l1_ratio, penalty_factor, bounds, positive)
+    method = ElasticNetMethod(penalty, range_from(alphas, eps), **stopping_from(tol, max_iter))
+    given = method.alphas.alphas
+    few = not isinstance(given, int) and len(given) <= 3 and bool(given.min() * penalty.l1_ratio)
+    scaling = scaling_from(fit_intercept, standardize)
+    return whole_path(method, Problem(source, scaling, sparse_model=few))
+
+
+def range_from(alphas: Any, eps: Any) -> AlphaRange:
+    """Of a path, which keeps the order of the alphas that it is given."""
     grid = grid_from(alphas)
-    eps = None if eps is None else number("eps", eps, 1e-300, 1)
-    stopping = stopping_from(tol, max_iter)
-    few = not isinstance(grid, int) and len(grid) <= 3 and bool(grid.min() * penalty.l1_ratio)
-    problem = Problem(source, scaling_from(fit_intercept, standardize), sparse_model=few)
+    ends = (1e-4, 1e-2) if eps is None else (number("eps", eps, 1e-300, 1),) * 2
+    return AlphaRange(grid if isinstance(grid, int) else checked_alphas(alphas), ends)
 
-    def solve() -> Path:
-        gram = problem.gram()
-        grams = [gram.for_target(target) for target in range(source.n_targets)]
-        if isinstance(grid, int):
-            values = np.max([alpha_grid(one, penalty, grid, eps) for one in grams], axis=0)
-        else:
-            values = checked_alphas(alphas)
-        solvers = [ElasticNetSolver(one, penalty, *stopping) for one in grams]
-        return stack_targets(parallel_map(lambda solver: solver.path(values), solvers))
 
-    path = run_job(solve, work_of(source))
-    warn_if_missed(missed_gap(path, stopping[0]))
+def whole_path(method: Method, problem: Problem, cost: float = 1.0) -> Path:
+    """The fits to all the rows along the method's grid. `cost` is in lasso paths."""
+    data = TrainingSet(problem)
+    work = cost * work_of(problem.source)
+    path = run_job(lambda: method.path(data, method.grid(data).values), work)
+    warn_if_missed(missed_gap(path, method.tol))
     return path

@@ -1,34 +1,17 @@
 """Two-stage lassos, which shrink the strong effects less than the lasso does."""
 
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
-
-from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import choice, number, penalty_from, stopping_from
+from shrinkage.estimators.arguments import choice, number, penalty_from, shares, stopping_from
 from shrinkage.estimators.elastic_net_cv import CrossValidatedModel
-from shrinkage.problem.folds import Splits
-from shrinkage.results import Path
-from shrinkage.solvers.elastic_net import ElasticNetSolver
-from shrinkage.tuning.elastic_net import Search
-from shrinkage.tuning.refinements import (
-    FIRST_FITS,
-    GAMMAS,
-    tune_adaptive_lasso,
-    tune_relaxed_lasso,
-)
+from shrinkage.methods.adaptive_lasso import FIRST_FITS, AdaptiveLassoMethod
+from shrinkage.methods.relaxed_lasso import GAMMAS, RelaxedLassoMethod
+from shrinkage.sources.base import Source
+from shrinkage.tuning.grids import AlphaRange
+from shrinkage.tuning.method import Fit
 
 
-class _RefinedLassoCV(CrossValidatedModel):
-    def _solver(self, folds: Splits) -> ElasticNetSolver:
-        penalty = penalty_from(
-            folds.problem.source, self.l1_ratio, self.penalty_factor, None, False
-        )
-        stopping = stopping_from(self.tol, self.max_iter)
-        return ElasticNetSolver(folds.problem.gram(), penalty, *stopping)
-
-
-class RelaxedLassoCV(_RefinedLassoCV):
+class RelaxedLassoCV(CrossValidatedModel):
     """gamma·lasso + (1 − gamma)·least squares on the lasso's columns, tuned by cross-validation.
 
     Choose it when a few effects are strong: it usually predicts as well as the lasso, with fewer
@@ -71,17 +54,18 @@ class RelaxedLassoCV(_RefinedLassoCV):
     ) -> None:
         self._store(locals())
 
-    def _tune(self, folds: Splits, rule: str, *grid: Any) -> tuple[list[Search], Path]:
-        gammas = [number("gammas", gamma, 0, 1) for gamma in np.ravel(self.gammas).tolist()]
-        if not gammas:
-            raise InputError("gammas is empty; pass one or more numbers from 0 to 1.")
-        tuned = tune_relaxed_lasso(folds, self._solver(folds), gammas, *grid)
-        index = tuned.choice(rule)[1]
-        self.gamma_, self.curves_ = gammas[index], [search.curve for search in tuned.searches]
-        return [tuned.searches[index]], tuned.solution(rule)
+    def _method(self, source: Source, alphas: AlphaRange) -> RelaxedLassoMethod:
+        penalty = penalty_from(source, self.l1_ratio, self.penalty_factor, None, False)
+        stopping = stopping_from(self.tol, self.max_iter)
+        return RelaxedLassoMethod(penalty, alphas, gammas=shares("gammas", self.gammas), **stopping)
+
+    def _adopt(self, fit: Fit, source: Source) -> Self:
+        self.gamma_ = fit.method.settings(fit)["gamma"]
+        self.curves_ = [search.curve for search in fit.searches]
+        return super()._adopt(fit, source)
 
 
-class AdaptiveLassoCV(_RefinedLassoCV):
+class AdaptiveLassoCV(CrossValidatedModel):
     """Minimise RSS/(2n) + alpha·Σ |b_j| / |first_j|^power, tuned by cross-validation.
 
     The coefficients of a first fit set each column's penalty, and are recomputed inside each fold.
@@ -126,9 +110,15 @@ class AdaptiveLassoCV(_RefinedLassoCV):
     ) -> None:
         self._store(locals())
 
-    def _tune(self, folds: Splits, rule: str, *grid: Any) -> tuple[list[Search], Path]:
-        first_fit = choice("first_fit", self.first_fit, FIRST_FITS)
-        power = number("power", self.power, 0, 8)
-        tuned = tune_adaptive_lasso(folds, self._solver(folds), first_fit, power, *grid)
-        self.penalty_factor_ = tuned.search.penalty.factors
-        return [tuned.search], tuned.solution(rule)
+    def _method(self, source: Source, alphas: AlphaRange) -> AdaptiveLassoMethod:
+        return AdaptiveLassoMethod(
+            penalty_from(source, self.l1_ratio, self.penalty_factor, None, False),
+            alphas,
+            first_fit=choice("first_fit", self.first_fit, FIRST_FITS),
+            power=number("power", self.power, 0, 8),
+            **stopping_from(self.tol, self.max_iter),
+        )
+
+    def _adopt(self, fit: Fit, source: Source) -> Self:
+        self.penalty_factor_ = fit.details
+        return super()._adopt(fit, source)

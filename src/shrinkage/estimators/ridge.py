@@ -8,9 +8,9 @@ from shrinkage.arrays import column_names
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import by_label
 from shrinkage.estimators.base import LinearModel
+from shrinkage.methods.ridge import TextbookRidgeMethod
 from shrinkage.problem.problem import Problem
 from shrinkage.results import checked_alphas
-from shrinkage.solvers.any_ridge import ridge_by_target
 
 
 class Ridge(LinearModel):
@@ -57,8 +57,7 @@ class Ridge(LinearModel):
                 f"alpha has {len(alphas)} values, but y has {source.n_targets} targets. Pass one "
                 "for each target, or use RidgeCV to choose among them."
             )
-        problem = Problem(source, self._scaling())
-        solution = self._run(source, lambda: ridge_by_target(problem.gram(), alphas, penalty))
-        self.n_iter_ = np.full(source.n_targets, max(solution.iterations[0], 1))
+        fit = self._fit_at(TextbookRidgeMethod(penalty), alphas, Problem(source, self._scaling()))
+        self.n_iter_ = np.full(source.n_targets, max(fit.solution.iterations[0], 1))
         self.solver_ = "exact"
-        return self._adopt(solution, source)
+        return self._adopt(fit, source)

@@ -13,21 +13,23 @@ from shrinkage.estimators.base import TunedModel
 from shrinkage.estimators.ridge import Ridge
 from shrinkage.estimators.scorers import Scorer
 from shrinkage.estimators.splits import folds_from, group_codes, splits_from
-from shrinkage.problem.folds import Splits
+from shrinkage.methods.ridge import TextbookRidgeMethod
+from shrinkage.problem.folds import Fold, Splits
 from shrinkage.problem.problem import Problem
-from shrinkage.results import Path, checked_alphas
-from shrinkage.solvers.any_ridge import any_ridge_path, ridge_by_target
-from shrinkage.solvers.linalg.spectrum import Spectrum, decompose
+from shrinkage.problem.training_set import TrainingSet
+from shrinkage.results import checked_alphas
+from shrinkage.solvers.linalg.spectrum import Spectrum
 from shrinkage.solvers.penalty import Penalty
-from shrinkage.solvers.ridge import ridge_grid, ridge_weights
 from shrinkage.sources.base import ColumnSource
-from shrinkage.tuning.cross_validation import RULES, Curve, cross_validate
-from shrinkage.tuning.elastic_net import Search, tune_ridge
+from shrinkage.tuning.cross_validation import cross_validate
+from shrinkage.tuning.curve import RULES, Curve
 from shrinkage.tuning.leave_one_out import (
     generalised,
     leave_one_out,
     leave_one_out_residuals,
 )
+from shrinkage.tuning.method import Fit, Method, Search, Validation
+from shrinkage.tuning.tune import tune
 
 # Bounds rule out the closed form, so leave-one-out then refits once for each row.
 _MAX_REFITS = 1000
@@ -86,7 +88,6 @@ class RidgeCV(TunedModel):
         """Choose alpha, then refit on all the rows. No group is split across folds."""
         source = self._source(X, y, sample_weight)
         given = None if self.alphas is None else checked_alphas(self.alphas)
-        alphas = None if given is None else np.sort(given)[::-1]
         penalty, rule = self._penalty(source, 0.0), choice("rule", self.rule, RULES)
         per_target = flag("alpha_per_target", self.alpha_per_target) and source.n_targets > 1
         scorer, cv = None, self._cv(source, penalty, groups)
@@ -99,47 +100,34 @@ class RidgeCV(TunedModel):
         if scorer and folds and per_target:
             raise InputError("alpha_per_target with scoring needs leave-one-out. Leave out cv.")
 
-        def score(spectrum: Spectrum | None, grid: Floats) -> Curve:
-            if spectrum and scorer:
-                predictions = source.y[:, None] - leave_one_out_residuals(spectrum, grid)
-                return scorer.on_predictions(source, predictions, per_target)
-            if spectrum:
-                return (generalised if self.cv else leave_one_out)(spectrum, grid, per_target)
-            assert folds is not None
-            fit = partial(any_ridge_path, alphas=grid, penalty=penalty)
-            if scorer is None:
-                return cross_validate(folds, fit, None, per_target)
-            held_out = [test for _, test in cv]
-            return scorer.on_folds(folds, held_out, lambda f: self._fits(fit(f.gram()), source))
+        method = TextbookRidgeMethod(penalty, given)
+        data = TrainingSet(Problem(source, self._scaling()) if folds is None else folds.problem)
 
-        def tune() -> tuple[Search, Any, Path, Spectrum | None]:
-            gram = (folds.problem if folds else Problem(source, self._scaling())).gram()
-            spectrum = None
+        def curve(_: Method, alphas: Floats) -> Curve:
+            if folds is None and scorer:
+                residuals = leave_one_out_residuals(method.spectrum(data), alphas)
+                return scorer.on_predictions(source, source.y[:, None] - residuals, per_target)
             if folds is None:
-                smallest = (ridge_grid(gram, penalty) if alphas is None else alphas)[-1]
-                spectrum = decompose(gram, ridge_weights(gram, penalty), smallest / gram.weight)
-            search = tune_ridge(gram, penalty, partial(score, spectrum), alphas)
-            step = search.curve.choose(rule)
-            if given is not None and rule == "min":
-                step = _first_given(search.curve, given)
-            chosen = np.atleast_1d(search.alphas[step])
-            return search, step, ridge_by_target(gram, chosen, penalty, spectrum), spectrum
+                closed_form = generalised if self.cv else leave_one_out
+                return closed_form(method.spectrum(data), alphas, per_target)
+            if scorer is None:
+                return cross_validate(folds, method, alphas, per_target)
+            held_out = [test for _, test in cv]
+            return scorer.on_folds(folds, held_out, partial(self._fits, method, alphas, source))
 
-        search, step, solution, spectrum = self._run(source, tune)
-        self._adopt_search(search, solution, source, search.curve.missed_gap)
-        self.alphas_ = search.alphas
-        self.alpha_ = search.alphas[step] if per_target else float(search.alphas[step])
-        self.best_score_ = -np.take_along_axis(search.curve.mean, step[None], 0)[0]
+        fit = self._run(source, lambda: tune(method, data, Validation(curve), rule))
+        self._adopt(fit, source)
+        search, step = fit.picks[rule]
+        self.alphas_, self.best_score_ = search.values, -fit.picks[rule].error
         if scorer is None and folds and (self.cv is not None or groups is not None):
             self.best_score_ = _mean_r2(folds, search, step)
         elif scorer is None and self.cv is None:
-            self.best_score_ *= solution.weight / source.n_rows
+            self.best_score_ *= fit.solution.weight / source.n_rows
         if self.alpha_per_target and source.y_has_axis:
             self.best_score_ = np.atleast_1d(self.best_score_)
-        if self.store_cv_results and spectrum is not None:
-            self.cv_results_ = self._by_row(
-                source, spectrum, search.alphas if given is None else given
-            )
+        if self.store_cv_results:
+            alphas = search.values if given is None else given
+            self.cv_results_ = self._by_row(source, method.spectrum(data), alphas)
         return self
 
     def _cv(self, source: ColumnSource, penalty: Penalty, groups: Any) -> Any:
@@ -162,13 +150,16 @@ class RidgeCV(TunedModel):
             return source.n_rows
         return int(np.clip(group_codes(groups, source.n_rows).max() + 1, 2, 10))
 
-    def _fits(self, path: Path, source: ColumnSource) -> Iterator[Ridge]:
-        """Each step of a path as a fitted estimator, for a scorer to look at."""
+    def _fits(
+        self, method: Method, alphas: Floats, source: ColumnSource, fold: Fold
+    ) -> Iterator[Ridge]:
+        """The fold's model at each alpha as a fitted estimator, for a scorer to look at."""
+        path = method.path(fold.training_set(), alphas)
         shared = Ridge().get_params().keys() & self.get_params().keys()
         for step, alpha in enumerate(path.alphas):
             ridge = Ridge(alpha, **{name: getattr(self, name) for name in shared})
             ridge._store({k: v for k, v in vars(self).items() if k.endswith("_in_")})
-            yield ridge._adopt(path.take(step), source)
+            yield ridge._adopt(Fit(method, path.take(step), alpha), source)
 
     def _by_row(self, source: ColumnSource, spectrum: Spectrum, alphas: Floats) -> Floats:
         residuals = leave_one_out_residuals(spectrum, alphas).transpose(0, 2, 1)
@@ -177,12 +168,6 @@ class RidgeCV(TunedModel):
         else:
             results = source.y[:, :, None] - residuals
         return results if source.y_has_axis else results[:, 0]
-
-
-def _first_given(curve: Curve, given: Floats) -> Any:
-    """The step with the least error. Of tied alphas scikit-learn takes the first that was given."""
-    steps = np.argsort(np.argsort(-given, kind="stable"))
-    return steps[Curve(curve.mean[steps], curve.standard_error[steps]).choose()]
 
 
 def _mean_r2(folds: Splits, search: Search, step: Any) -> Any:
@@ -194,8 +179,8 @@ def _mean_r2(folds: Splits, search: Search, step: Any) -> Any:
     elif n_targets == 1:
         errors = by_fold[step, :, None]
     else:  # The curve holds only the mean over the targets.
-        fit = partial(any_ridge_path, alphas=search.alphas[[step]], penalty=search.penalty)
-        errors = np.asarray(cross_validate(folds, fit, None, True).by_fold)[0]
+        by_target = cross_validate(folds, search.method, search.values[[step]], per_target=True)
+        errors = np.asarray(by_target.by_fold)[0]
     scores = []
     for fold, error in zip(folds, errors, strict=True):
         source: Any = fold.problem.source

@@ -15,7 +15,7 @@ from shrinkage.errors import InputError, ShrinkageWarning
 from shrinkage.placement import brought_here
 from shrinkage.problem.folds import Fold, Splits
 from shrinkage.sources.base import ColumnSource
-from shrinkage.tuning.cross_validation import Curve
+from shrinkage.tuning.curve import Curve
 
 
 class Scorer:

@@ -15,10 +15,10 @@ from shrinkage.estimators.arguments import choice, count
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
 from shrinkage.estimators.splits import folds_from
+from shrinkage.methods.selection import SelectionMethod
 from shrinkage.problem.problem import Problem
 from shrinkage.solvers.subsets.terms import Terms
-from shrinkage.tuning.cross_validation import RULES
-from shrinkage.tuning.selection import Selection
+from shrinkage.tuning.curve import RULES
 
 
 class SelectedModel(LinearModel):
@@ -46,9 +46,9 @@ class SelectedModel(LinearModel):
         return np.flatnonzero(self.support_) if indices else self.support_.copy()
 
     def _select(
-        self, data: tuple[Any, Any, Any, Any], method: str, select: Callable[..., Selection]
+        self, data: tuple[Any, Any, Any, Any], title: str, make: Callable[..., SelectionMethod]
     ) -> Self:
-        """Call `select(gram, terms, ...)` on X, y, the weights and the groups, and adopt it."""
+        """Fit `make(terms, criterion, max_size)` to X, y, the weights and the groups."""
         X, y, sample_weight, groups = data
         source, names = self._source(X, y, sample_weight), column_names(X)
         terms = terms_from(self.column_groups, self.force, source.n_columns, names)
@@ -60,12 +60,14 @@ class SelectedModel(LinearModel):
             raise InputError(
                 f"size is {size}, but max_size is {self.max_size}. Leave out max_size."
             )
-        options = {"size": size, "rule": choice("rule", self.rule, RULES), "from_rows": None}
-        problem = Problem(source, self._scaling())
-        if criterion == "cv" and size is None:
-            options["folds"] = folds = folds_from(source, self._scaling(), self.cv, groups)
-            problem = folds.problem
-        selection = self._run(source, lambda: select(problem.gram(), terms, criterion, **options))
+        choice("rule", self.rule, RULES)
+        max_size = size_from("max_size", self.max_size)
+        method = make(terms, criterion if size is None else "auto", max_size)
+        if method.is_tuned:
+            fit = self._tune(method, folds_from(source, self._scaling(), self.cv, groups))
+        else:
+            fit = self._fit_at(method, size, Problem(source, self._scaling()))
+        selection = fit.details
 
         names = names or [f"x{j}" for j in range(source.n_columns)]
         if selection.steps is not None:
@@ -74,14 +76,16 @@ class SelectedModel(LinearModel):
                 for step in selection.steps
             )
             selection = replace(selection, steps=steps)
+            fit = replace(fit, details=selection)
         columns = np.sort(terms.columns_of(selection.terms))
         forced = terms.columns_of(np.flatnonzero(terms.forced))
-        self._summary = SelectionSummary.of(selection, method, names, columns, forced)
-        self.selection_, self.path_, self.curve_ = selection, selection.path, selection.curve
+        self._summary = SelectionSummary.of(fit, title, names, columns, forced)
+        self.selection_, self.path_ = selection, selection.path
+        self.curve_ = fit.search and fit.search.curve
         self.size_, self.criterion_ = selection.size, selection.chosen_by
         self.support_ = np.isin(np.arange(source.n_columns), columns)
-        selection.warn_near_saturation()
-        return self._adopt(selection.solution, source)
+        selection.warn_near_saturation(fit.solution.df[0])
+        return self._adopt(fit, source)
 
 
 def size_from(name: str, value: Any, most: float = np.inf) -> int | None:

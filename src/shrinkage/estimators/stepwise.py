@@ -1,16 +1,15 @@
 """Stepwise selection."""
 
+from functools import partial
 from typing import Any, Self
 
-import numpy as np
-
 from shrinkage.estimators.arguments import choice, number
-from shrinkage.estimators.selected import SelectedModel, size_from
-from shrinkage.problem.gram import Gram
+from shrinkage.estimators.selected import SelectedModel
+from shrinkage.methods.stepwise import BackwardMethod, ForwardMethod, StepwiseMethod
 from shrinkage.solvers.criteria import CRITERIA
-from shrinkage.solvers.subsets.stepwise import DIRECTIONS, Stepwise
-from shrinkage.solvers.subsets.terms import Terms
-from shrinkage.tuning.selection import Selection, select_stepwise
+from shrinkage.solvers.subsets.stepwise import DIRECTIONS
+
+_BY_DIRECTION = {kind.direction: kind for kind in (ForwardMethod, BackwardMethod, StepwiseMethod)}
 
 
 class StepwiseRegression(SelectedModel):
@@ -38,6 +37,7 @@ class StepwiseRegression(SelectedModel):
 
     It also has the attributes of `SelectedModel`: `support_`, `size_`, `criterion_` and `curve_`.
 
+    >>> import numpy as np
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 5))
     >>> y = X[:, 1] - 2 * X[:, 3] + rng.normal(size=100)
@@ -68,18 +68,10 @@ class StepwiseRegression(SelectedModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Select, then fit. Weights are precisions. No group of rows is split across folds."""
         choice("criterion", self.criterion, ("auto", *CRITERIA, "pvalue", "cv"))
-        max_size = size_from("max_size", self.max_size)
-        rules = Stepwise(
-            choice("direction", self.direction, DIRECTIONS),
-            choice("start", self.start, ("null", "full")),
-            np.inf if max_size is None else max_size,
-        )
+        kind = _BY_DIRECTION[choice("direction", self.direction, DIRECTIONS)]
+        start = choice("start", self.start, ("null", "full"))
         p_values = number("p_enter", self.p_enter, 0, 1), number("p_remove", self.p_remove, 0, 1)
-
-        def select(gram: Gram, terms: Terms, criterion: str, **options: Any) -> Selection:
-            return select_stepwise(gram, terms, rules, criterion, p_values=p_values, **options)
-
-        method = "Stepwise" if rules.direction == "both" else rules.direction.title()
-        self._select((X, y, sample_weight, groups), f"{method} selection", select)
+        make = partial(kind, start=start, p_values=p_values)
+        self._select((X, y, sample_weight, groups), f"{kind.name.title()} selection", make)
         self.steps_ = self.selection_.steps
         return self

@@ -1,1 +1,1 @@
-"""One file a method: a Gram in, a Path out."""
+"""One file a method, and the registry that names them."""

@@ -12,8 +12,9 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
-from shrinkage.problem.gram import Gram, Scaling
+from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import Problem, work_of
+from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.sources.base import ColumnSource
 from shrinkage.sources.choose import copy_of_rows
@@ -31,8 +32,8 @@ class Fold:
     train: Sequence[int]
     test: Sequence[int]
 
-    def gram(self) -> Gram:
-        return self.problem.gram(self.train)
+    def training_set(self) -> TrainingSet:
+        return TrainingSet(self.problem, self.train, is_final=False)
 
     def squared_errors(self, path: Path) -> Floats:
         return self.problem.squared_errors(

@@ -102,6 +102,10 @@ class Gram(ABC):
         single._set_targets(self.xy[:, index], self.yy[index], self.y_mean[index])
         return single
 
+    def by_target(self) -> list[Self]:
+        """The same columns with each of the targets in turn."""
+        return [self.for_target(target) for target in range(len(self.targets))]
+
     @abstractmethod
     def block(self, columns: Ints) -> Floats:
         """G[columns][:, columns], as a new array."""

@@ -13,7 +13,7 @@ from shrinkage.report import canvas
 from shrinkage.report.canvas import BLUE, FAINT, GREY, INK, ORANGE
 from shrinkage.report.paths import AXIS_LABELS, keep_in_view, lay_out
 from shrinkage.report.reading import lacking, single
-from shrinkage.workflow.model import Model
+from shrinkage.workflow.model import TableModel
 
 
 def bias_variance(result: BiasVariance, *, ax: Axes | None = None) -> Axes:
@@ -63,7 +63,7 @@ def stability(result: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
         top: How many terms to show. If there are more, those that are always kept are left out.
     """
     result = single(result)
-    result = result.stability() if isinstance(result, Model) else result
+    result = result.stability() if isinstance(result, TableModel) else result
     if not isinstance(result, Stability):
         raise lacking(result, "selection frequencies", "the result of selection_stability")
     shares = result.frequencies

@@ -12,7 +12,7 @@ from shrinkage.errors import InputError
 from shrinkage.report import canvas
 from shrinkage.report.canvas import BLUE, GREY, INK, ORANGE
 from shrinkage.report.reading import lacking, single, training_of
-from shrinkage.workflow.model import Model
+from shrinkage.workflow.model import TableModel
 
 _MOST_DOTS = 1500
 # The palest shade is still easy to see, since a lone outlier is what one looks for.
@@ -79,7 +79,7 @@ def _cloud(ax: Axes, x: Floats, y: Floats) -> None:
 
 def _outcomes(result: Any, X: Any, y: Any) -> tuple[Floats, Floats, str]:
     result = single(result)
-    if isinstance(result, Model) and X is None and y is None:
+    if isinstance(result, TableModel) and X is None and y is None:
         training = training_of(result)
         return training.actual, training.predicted, "Predicted, when held out"
     if not hasattr(result, "predict"):

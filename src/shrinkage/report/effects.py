@@ -7,7 +7,7 @@ import numpy as np
 
 from shrinkage.analysis.stability import Stability
 from shrinkage.tables import DesignColumn
-from shrinkage.workflow.model import Model
+from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.record import Effect
 
 
@@ -46,7 +46,7 @@ class ColumnEffects:
         return [row.label for row in self.rows] == [self.name] and self.rows[0].rows is None
 
 
-def sources_of(model: Model, stability: Stability | None = None) -> list[ColumnEffects]:
+def sources_of(model: TableModel, stability: Stability | None = None) -> list[ColumnEffects]:
     """From the largest down."""
     layout = model.layout
     n_levels = {

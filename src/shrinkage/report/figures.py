@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from shrinkage.analysis.stability import Stability
 from shrinkage.report import analyses, diagnostics, methods, paths, selection
 from shrinkage.report.canvas import height_for
-from shrinkage.report.reading import trace_of
-from shrinkage.workflow.comparison import Comparison
-from shrinkage.workflow.model import Model
+from shrinkage.report.reading import selection_of, trace_of
+from shrinkage.workflow.comparison import Ranking
+from shrinkage.workflow.model import TableModel
 
 # Narrow enough to read on a phone, so that a wide screen shows two abreast.
 _WIDTH, _HEIGHT = 4.7, 3.3
@@ -92,7 +92,7 @@ class Picture:
 Drawing = tuple[str, Callable[..., Any], float]  # its title, how to draw it on `ax`, its height
 
 
-def comparison_pictures(result: Comparison) -> list[Picture]:
+def comparison_pictures(result: Ranking) -> list[Picture]:
     height = height_for(max(len(result.models), _TOP))
     drawings = [("Methods against the best", partial(methods.comparison, result), height)]
     if len(result.models) > 2:
@@ -101,17 +101,17 @@ def comparison_pictures(result: Comparison) -> list[Picture]:
     return [_picture(*drawing) for drawing in drawings]
 
 
-def model_pictures(model: Model, stability: Stability | None) -> list[Picture]:
+def model_pictures(model: TableModel, stability: Stability | None) -> list[Picture]:
     return [_picture(*drawing) for drawing in _drawings(model, stability)]
 
 
-def _drawings(model: Model, stability: Stability | None) -> Iterator[Drawing]:
+def _drawings(model: TableModel, stability: Stability | None) -> Iterator[Drawing]:
     training = model.training
-    if training is not None and training.fitted.grid is not None:
+    if training is not None and training.fit.searches:
         trace = trace_of(model)
         yield "Tuning", partial(paths.draw_validation, model, trace), _HEIGHT
         yield "Coefficient path", partial(paths.draw_path, model, trace, labels=8), _HEIGHT
-    elif training is not None and (found := training.fitted.selection) is not None:
+    elif training is not None and (found := selection_of(model)) is not None:
         tall = max(height_for(min(len(found.path), selection.MOST_ROWS)) - 0.5, _HEIGHT)
         if found.steps is not None:
             yield "Steps", partial(selection.stepwise, model), tall

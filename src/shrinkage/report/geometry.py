@@ -15,7 +15,7 @@ from shrinkage.report import canvas
 from shrinkage.report.canvas import BLUE, FAINT, GREEN, GREY, INK, ORANGE
 from shrinkage.report.reading import lacking, namer, single, training_of
 from shrinkage.results import Path
-from shrinkage.workflow.model import Model
+from shrinkage.workflow.model import TableModel
 
 _REGIONS = {
     1: ("Lasso, q = 1", BLUE, "D"),
@@ -106,8 +106,8 @@ def _contour(plane: Plane, point: Floats) -> Floats:
 
 
 def _gram_of(result: Any) -> Gram:
-    if isinstance(result, Model):
-        return training_of(result).gram
+    if isinstance(result, TableModel):
+        return training_of(result).data.gram
     fits = result if isinstance(result, Path) else getattr(result, "solution_", None)
     gram = getattr(getattr(fits, "solver", None), "gram", None)
     if gram is None or gram.xy.ndim > 1:

@@ -14,20 +14,20 @@ from shrinkage.report.effects import sources_of
 from shrinkage.report.reading import lacking, namer, single
 from shrinkage.results import Path
 from shrinkage.text import figure
-from shrinkage.workflow.comparison import Comparison
+from shrinkage.workflow.comparison import Ranking
 from shrinkage.workflow.describe import ties_with_best
-from shrinkage.workflow.model import Model
+from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.record import TIE
 
 
-def comparison(result: Comparison | Model, *, ax: Axes | None = None) -> Axes:
+def comparison(result: Ranking | TableModel, *, ax: Axes | None = None) -> Axes:
     """Each method's held-out RMSE above the best's, ± two standard errors of the paired difference.
 
     A method whose bar reaches zero ties with the best. A `Model` is compared with the mean.
     """
-    if isinstance(result, Model):
+    if isinstance(result, TableModel):
         scores = sorted({result.record.score, result.record.baseline}, key=lambda s: s.difference)
-    elif isinstance(result, Comparison):
+    elif isinstance(result, Ranking):
         scores = result.scores
     else:
         raise lacking(result, "paired scores", "the result of shrinkage.compare or shrinkage.fit")
@@ -75,7 +75,7 @@ def coefficients(
         top: How many columns to show.
     """
     models = _by_name(results)
-    per_deviation = all(isinstance(model, Model) for model in models.values())
+    per_deviation = all(isinstance(model, TableModel) for model in models.values())
     unsigned: set[str] = set()
     if per_deviation and len(models) > 1:
         sources = [sources_of(model) for model in models.values()]
@@ -126,7 +126,7 @@ def _bar_columns(ax: Axes, values: Floats, colours: Any, methods: list[str], lab
 
 
 def _by_name(results: Any) -> Mapping[str, Any]:
-    if isinstance(results, Comparison):
+    if isinstance(results, Ranking):
         models = {name: model for name, model in results.models.items() if name != "mean"}
         return models or results.models
     if isinstance(results, Mapping | list | tuple) and not results:
@@ -134,7 +134,7 @@ def _by_name(results: Any) -> Mapping[str, Any]:
     if isinstance(results, Mapping):
         return results
     listed = results if isinstance(results, list | tuple) else [results]
-    names = [m.method if isinstance(m, Model) else type(m).__name__ for m in listed]
+    names = [m.method if isinstance(m, TableModel) else type(m).__name__ for m in listed]
     return {
         name + f" {k + 1}" * (names.count(name) > 1): model
         for k, (name, model) in enumerate(zip(names, listed, strict=True))
@@ -145,7 +145,7 @@ def _coefficients(
     result: Any, names: Sequence[str] | None, per_deviation: bool
 ) -> dict[str, float]:
     result = single(result)
-    if isinstance(result, Model):
+    if isinstance(result, TableModel):
         name = namer(result, names, len(result.layout.columns))
         used = zip(result.contents.positions, result.effects, strict=True)
         return {name(j): e.coefficient * e.deviation**per_deviation for j, e in used}

@@ -7,26 +7,24 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shrinkage.analysis.stability import Stability
+from shrinkage.methods.registry import METHODS, method_named
 from shrinkage.report import effects, figures, reproduce
 from shrinkage.tables import Factor
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.tables.spelling import DATES
 from shrinkage.text import figure, printable, series
 from shrinkage.workflow import describe
-from shrinkage.workflow.comparison import Comparison
-from shrinkage.workflow.model import Model
-from shrinkage.workflow.recipes import RECIPES
+from shrinkage.workflow.comparison import Ranking
+from shrinkage.workflow.model import TableModel
 
 # Sources and rows of each in the short table, and rows in the long one.
 _LIMITS = {"sources": 12, "levels": 5, "rows": 1500, "stand_ins": 4}
-# These keep every column, so they have no selection whose stability could be in doubt.
-_KEEP_ALL = ("mean", "ols", "ridge", "pls", "pcr")
 
 
-def render(result: Model | Comparison, command: str | None = None, whole: bool = True) -> str:
+def render(result: TableModel | Ranking, command: str | None = None, whole: bool = True) -> str:
     """The HTML document, or with `whole=False` the fragment that a notebook shows."""
-    comparison = result if isinstance(result, Comparison) else None
-    model = result.best if isinstance(result, Comparison) else result
+    comparison = result if isinstance(result, Ranking) else None
+    model = result.best if isinstance(result, Ranking) else result
     record = model.record
     scores = comparison.scores if comparison else [record.score, record.baseline]
     stability = _stability(model)
@@ -42,7 +40,7 @@ def render(result: Model | Comparison, command: str | None = None, whole: bool =
         sources=effects.sources_of(model, stability),
         stability=stability,
         pictures=figures.model_pictures(model, stability),
-        objective=reproduce.OBJECTIVES.get(model.method, model.method),
+        objective=method_named(model.method).objective if model.method in METHODS else model.method,
         conventions=describe.CONVENTIONS,
         command=command or reproduce.command_for(result),
         limits=_LIMITS,
@@ -68,16 +66,16 @@ def _number(value: float | None, digits: int = 4) -> str:
     return figure(value, digits).replace("-", "−")
 
 
-def _stability(model: Model) -> Stability | None:
+def _stability(model: TableModel) -> Stability | None:
     """A search or a tuning run for each subsample costs more than a refit, and so gets fewer."""
-    if model.training is None or model.method in _KEEP_ALL:
+    if model.training is None or not model.training.fit.method.selects:
         return None
-    if RECIPES[model.method].needs_nesting:
+    if model.training.fit.method.needs_nesting:
         return model.stability(4)
-    return model.stability(10 if model.training.fitted.grid is None else 20)
+    return model.stability(20 if model.training.fit.searches else 10)
 
 
-def _preparation(model: Model) -> list[str]:
+def _preparation(model: TableModel) -> list[str]:
     schema, record = model.schema, model.record
     kinds = Counter(column.kind for column in model.layout.columns)
     n_factors = sum(isinstance(column, Factor) for column in schema.predictors)

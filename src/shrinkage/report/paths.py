@@ -11,8 +11,8 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.report import canvas
 from shrinkage.report.canvas import FAINT, GREY, INK, LINES, ORANGE
-from shrinkage.report.reading import Trace, namer, selection_of, single, trace_of, validation_of
-from shrinkage.workflow.model import Model
+from shrinkage.report.reading import Trace, namer, search_of, selection_of, single, trace_of
+from shrinkage.workflow.model import TableModel
 
 AXIS_LABELS = {
     "alpha": "Penalty alpha (weaker to the right)",
@@ -66,8 +66,8 @@ def draw_path(
     if target not in range(by_target.shape[2]):
         raise InputError(f"target is {target!r}; pass 0 to {by_target.shape[2] - 1}.")
     scales = fits.scales
-    if isinstance(result, Model) and result.training is not None:
-        scales = result.training.gram.scales[fits.columns]
+    if isinstance(result, TableModel) and result.training is not None:
+        scales = result.training.data.gram.scales[fits.columns]
     order = np.argsort(-trace.values if trace.parameter == "alpha" else trace.values)
     values, coefs = trace.values[order], (by_target[:, :, target] * scales)[order]
     parameter = trace.parameter if against == "alpha" else against
@@ -104,7 +104,7 @@ def cross_validation(result: Any, *, ax: Axes | None = None) -> Axes:
         result: An estimator, `Model` or `Comparison` that cross-validation tuned.
     """
     result = single(result)
-    validation_of(result)
+    search_of(result)
     try:
         trace = trace_of(result)
     except InputError:  # An unpickled estimator still has its curve.
@@ -113,15 +113,17 @@ def cross_validation(result: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def draw_validation(result: Any, trace: Trace | None, ax: Axes | None = None) -> Axes:
-    found = validation_of(result)
+    fit, found = search_of(result)
     x, mean, error = found.values, found.curve.mean, found.curve.standard_error
-    in_logs = isinstance(result, Model) and result.schema.log_target
-    ax = canvas.prepared(ax, AXIS_LABELS[found.parameter], "RMSE" + " of the logarithm" * in_logs)
+    in_logs = isinstance(result, TableModel) and result.schema.log_target
+    ax = canvas.prepared(
+        ax, AXIS_LABELS[fit.method.parameter], "RMSE" + " of the logarithm" * in_logs
+    )
     canvas.error_band(ax, x, mean, error)
     if trace is not None:
         ax.plot(*_training_error(result, trace), color=GREY, lw=1.3, ls="--", label="Training")
     for rule, label, marker in (("min", "Minimum", "o"), ("1se", "One-SE choice", "D")):
-        value = found.picks[rule]
+        value = fit.picks[rule].value
         ax.axvline(value, color=ORANGE, lw=0.6, alpha=0.5)
         ax.plot(
             value,
@@ -133,7 +135,7 @@ def draw_validation(result: Any, trace: Trace | None, ax: Axes | None = None) ->
             label=f"{label}: {value:.3g}" if value < 1e3 else f"{label}: {value:,.0f}",
         )
     keep_in_view(ax, 1.5 * np.sqrt(mean[0] + error[0]))
-    lay_out(ax, found.parameter, x)
+    lay_out(ax, fit.method.parameter, x)
     canvas.legend(ax)
     return ax
 

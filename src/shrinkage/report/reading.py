@@ -1,4 +1,4 @@
-"""One view of the results of both fronts. Estimators are known by their attributes alone."""
+"""Find the `Fit` behind whatever result a plot is given, and the path that it shows."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,16 +9,16 @@ import numpy as np
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.results import Path
+from shrinkage.solvers.subsets.selection import Selection
 from shrinkage.tables import DesignColumn
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.threads import run_job
-from shrinkage.tuning.cross_validation import RULES, Curve
-from shrinkage.tuning.selection import Selection
-from shrinkage.workflow.comparison import Comparison
-from shrinkage.workflow.model import Model
+from shrinkage.tuning.method import Fit, Search
+from shrinkage.workflow.comparison import Ranking
+from shrinkage.workflow.model import TableModel
 
 if TYPE_CHECKING:
-    from shrinkage.workflow.training import Training
+    from shrinkage.workflow.in_memory import Training
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,26 +31,16 @@ class Trace:
     chosen: float | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Validation:
-    """A curve over `values` of a parameter, with the value that each rule picks."""
-
-    curve: Curve
-    parameter: str
-    values: Floats
-    picks: dict[str, float]
-
-
 def single(result: Any) -> Any:
     """A comparison stands for its best model."""
     if hasattr(result, "fit") and not hasattr(result, "coef_"):
         raise InputError(
             f"result is {_kind(result)} without coefficients; fit a linear model first."
         )
-    return result.best if isinstance(result, Comparison) else result
+    return result.best if isinstance(result, Ranking) else result
 
 
-def training_of(model: Model) -> "Training":
+def training_of(model: TableModel) -> "Training":
     if model.training is None:
         raise InputError(
             "This plot needs the training rows, which a loaded or unpickled model does not hold. "
@@ -65,7 +55,7 @@ def lacking(result: Any, what: str, remedy: str) -> InputError:
 
 def namer(result: Any, names: Sequence[str] | None, n_columns: int) -> Callable[[int], str]:
     """The name of a column, from its index."""
-    if names is None and isinstance(result, Model):
+    if names is None and isinstance(result, TableModel):
         return lambda j: flagged(result.layout.columns[j])
     names = getattr(result, "feature_names_in_", None) if names is None else names
     if names is None:
@@ -84,10 +74,22 @@ def flagged(column: DesignColumn) -> str:
     return f"{column.name} ({column.rows} row{'s' * (column.rows > 1)})"
 
 
+def fit_of(result: Any) -> Fit | None:
+    return (
+        training_of(result).fit if isinstance(result, TableModel) else getattr(result, "fit_", None)
+    )
+
+
 def selection_of(result: Any) -> Selection | None:
-    if isinstance(result, Model):
-        return training_of(result).fitted.selection
-    return getattr(result, "selection_", None)
+    fit = fit_of(result)
+    return fit.details if fit and isinstance(fit.details, Selection) else None
+
+
+def search_of(result: Any) -> tuple[Fit, Search]:
+    fit = fit_of(result)
+    if fit is None or fit.search is None or fit.search.curve.mean.ndim > 1:
+        raise lacking(result, "single error curve", "a model that was tuned by cross-validation")
+    return fit, fit.search
 
 
 def trace_of(result: Any) -> Trace:
@@ -96,38 +98,28 @@ def trace_of(result: Any) -> Trace:
         parameter = "size" if selection.steps is None else "step"
         chosen = selection.size if selection.steps is None else steps[-1]
         return Trace(selection.path, parameter, steps, chosen)
-    if isinstance(result, Model):
-        training = training_of(result)
-        if (grid := training.fitted.grid) is not None:
-            gram = training.gram
-            fits = run_job(lambda: grid.path(gram, grid.values), gram.source.n_stored * 100.0)
-            return Trace(fits, grid.parameter, grid.values, result.record.settings[grid.parameter])
-    path = result if isinstance(result, Path) else getattr(result, "path_", None)
-    solution = getattr(result, "solution_", None)
-    alpha = None if solution is None else float(solution.alphas[0])
-    if path is None and solution is not None and alpha:
-        path = _around(solution)
+    fit = fit_of(result)
+    path = result if fit is None else _path_of(result, fit)
     if not isinstance(path, Path):
         raise lacking(result, "single path", "a Path, or a penalised, selected or component model")
+    chosen = None if fit is None else float(np.max(fit.value))
     if path.alphas.any():
-        return Trace(path, "alpha", path.alphas, alpha)
-    components = getattr(result, "n_components_", None)
-    parameter = "size" if components is None else "components"
-    return Trace(path, parameter, np.arange(len(path), dtype=float), components)
+        return Trace(path, "alpha", path.alphas, chosen)
+    parameter = "size" if fit is None else fit.method.parameter
+    return Trace(path, parameter, np.arange(len(path), dtype=float), chosen)
 
 
-def validation_of(result: Any) -> Validation:
-    if isinstance(result, Model) and (grid := training_of(result).fitted.grid) is not None:
-        picks = {rule: pick.value for rule, pick in grid.picks.items()}
-        return Validation(grid.curve, grid.parameter, grid.values, picks)
-    curve = getattr(result, "curve_", None)
-    if curve is None or curve.mean.ndim > 1:
-        raise lacking(result, "single error curve", "a model that was tuned by cross-validation")
-    parameter = "components" if hasattr(result, "n_components_") else "size"
-    values = np.arange(len(curve.mean), dtype=float)
-    if hasattr(result, "search_"):
-        parameter, values = "alpha", result.search_.alphas
-    return Validation(curve, parameter, values, {r: values[curve.choose(r)] for r in RULES})
+def _path_of(result: Any, fit: Fit) -> Path | None:
+    search = fit.search
+    if isinstance(result, TableModel) and search is not None:
+        data = training_of(result).data
+        work = data.problem.source.n_stored * 100.0
+        return run_job(lambda: fit.method.path(data, search.values), work)
+    if fit.steps is not None:
+        return fit.steps
+    if search is not None:
+        return fit.solution.at(search.values)
+    return _around(fit.solution) if fit.solution.alphas[0] else None
 
 
 def _around(solution: Path) -> Path:
@@ -139,4 +131,4 @@ def _around(solution: Path) -> Path:
 
 
 def _kind(result: Any) -> str:
-    return f"the {result.method} model" if isinstance(result, Model) else type(result).__name__
+    return f"the {result.method} model" if isinstance(result, TableModel) else type(result).__name__

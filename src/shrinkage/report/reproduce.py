@@ -6,37 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from shrinkage.workflow.comparison import Comparison
-from shrinkage.workflow.model import Model
-from shrinkage.workflow.recipes import DEFAULT_METHODS, RECIPES
-
-_STEPWISE = "Least squares on terms that are {} one at a time while the criterion improves"
-OBJECTIVES = {
-    "mean": "The mean of the target",
-    "ols": "Minimise RSS",
-    "ridge": "Minimise RSS/(2n) + alpha·|b|²/(2·sd(y))",
-    "lasso": "Minimise RSS/(2n) + alpha·|b|₁",
-    "elastic-net": "Minimise RSS/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)·|b|²/(2·sd(y)))",
-    "relaxed-lasso": "gamma × the lasso at alpha + (1 − gamma) × least squares on its columns",
-    "adaptive-lasso": "Minimise RSS/(2n) + alpha·Σ|bⱼ|/|cⱼ|, where c is a first lasso fit",
-    "group-lasso": "Minimise RSS/(2n) + alpha·Σ √(size of group)·|b of group|₂",
-    "lars": "Least-angle regression, stopped where the largest covariance left is alpha",
-    "forward": _STEPWISE.format("added"),
-    "backward": _STEPWISE.format("removed"),
-    "stepwise": _STEPWISE.format("added or removed"),
-    "best-subset": "Least squares on the subset of terms with the best criterion",
-    "pls": "Least squares on the directions that covary most with the target",
-    "pcr": "Least squares on the directions in which the columns vary most",
-}
+from shrinkage.methods.registry import DEFAULT_METHODS, METHODS
+from shrinkage.workflow.comparison import Ranking
+from shrinkage.workflow.model import TableModel
 
 
-def command_for(result: Model | Comparison) -> str:
+def command_for(result: TableModel | Ranking) -> str:
     """A shell command, or a Python call if the table was not a file. Unknown files are FILE."""
-    model = result.best if isinstance(result, Comparison) else result
+    model = result.best if isinstance(result, Ranking) else result
     options: dict[str, Any] = {"target": model.schema.target.name}
-    if isinstance(result, Comparison):
+    if isinstance(result, Ranking):
         verb, methods = "compare", {*result.models, *result.skipped} - {"mean"}
-        listed = ",".join(sorted(methods, key=list(RECIPES).index)) or "mean"
+        listed = ",".join(sorted(methods, key=METHODS.index)) or "mean"
         options |= {} if methods == set(DEFAULT_METHODS) else {"methods": listed}
     elif model.record.nested:
         verb, options["methods"] = "compare", model.method

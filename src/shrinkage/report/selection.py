@@ -12,8 +12,8 @@ from shrinkage.report.canvas import BLUE, FAINT, GREEN, GREY, INK, ORANGE, PURPL
 from shrinkage.report.paths import AXIS_LABELS
 from shrinkage.report.reading import lacking, namer, selection_of, single
 from shrinkage.solvers.criteria import LABELS
-from shrinkage.tuning.selection import SubsetPath
-from shrinkage.workflow.model import Model
+from shrinkage.solvers.subsets.selection import SubsetPath
+from shrinkage.workflow.model import TableModel
 
 MOST_ROWS = 18
 _STYLES = {
@@ -39,7 +39,11 @@ def stepwise(result: Any, *, names: Sequence[str] | None = None, ax: Axes | None
     name, moves = namer(result, names, fits.n_columns), ["start"]
     for step, moved in zip(selection.steps, np.diff(fits.values != 0, axis=0), strict=True):
         label = step.name if names is None else ", ".join(map(name, fits.columns[moved]))
-        label = label or result.layout.terms[step.term].name if isinstance(result, Model) else label
+        label = (
+            label or result.layout.terms[step.term].name
+            if isinstance(result, TableModel)
+            else label
+        )
         moves.append(("+ " if step.action == "add" else "− ") + label)
     if (hidden := len(moves) - MOST_ROWS + 1) > 1:
         gap = slice(MOST_ROWS - 6, MOST_ROWS - 6 + hidden)
@@ -101,7 +105,7 @@ def subset_members(
     """
     result = single(result)
     fits, chosen = _subsets(result)
-    if isinstance(result, Model) and (selection := selection_of(result)):
+    if isinstance(result, TableModel) and (selection := selection_of(result)):
         terms = sorted(set().union(*selection.subsets))
         is_in = np.array([np.isin(terms, subset) for subset in selection.subsets])
         labels = [result.layout.terms[term].name for term in terms]

@@ -19,9 +19,8 @@ def any_ridge_path(
     """Bounds need the elastic net's solver, whose alpha is per unit of weight."""
     if not penalty.is_bounded:
         return ridge_path(gram, alphas, penalty, spectrum)
-    singles = (gram.for_target(target) for target in range(len(gram.targets)))
     path = stack_targets(
-        [ElasticNetSolver(one, penalty).path(alphas / gram.weight) for one in singles]
+        [ElasticNetSolver(one, penalty).path(alphas / gram.weight) for one in gram.by_target()]
     )
     return replace(path, alphas=alphas, solver=_PerUnitWeight(path, gram.weight))
 

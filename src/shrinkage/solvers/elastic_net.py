@@ -83,13 +83,6 @@ def largest_alpha(gram: Gram, penalty: Penalty) -> float:
     return float(alpha / (penalty.l1_ratio or 1e-3)) or 1.0
 
 
-def alpha_grid(gram: Gram, penalty: Penalty, count: int = 100, eps: float | None = None) -> Floats:
-    """Log-spaced alphas from the largest useful one down to `eps` of it."""
-    if eps is None:
-        eps = 1e-4 if gram.n_rows > gram.n_columns else 1e-2
-    return largest_alpha(gram, penalty) * eps ** (np.arange(count) / max(count - 1, 1))
-
-
 @dataclass(frozen=True, eq=False)
 class ElasticNetSolver:
     """One single-target problem, ready to be solved at any alphas.

@@ -39,14 +39,21 @@ def ridge_weights(gram: Gram, penalty: Penalty) -> Floats:
     return np.where(gram.varies, penalty.factors * gram.penalty_scales**2, np.inf)
 
 
-def ridge_grid(gram: Gram, penalty: Penalty) -> Floats:
-    """Falling alphas, five to a decade, from nearly total shrinkage to nearly none."""
+def ridge_grid(gram: Gram, penalty: Penalty, count: int | None = None) -> Floats:
+    """Falling alphas from nearly total shrinkage to nearly none.
+
+    By default they are round numbers, five to a decade. A `count` of them follows the data's
+    scales exactly, and goes on down to the least alpha that needs no second pass over the rows.
+    """
     weights = ridge_weights(gram, penalty)
     spreads = gram.weight / weights[(weights > 0) & (weights < np.inf)]
     if not len(spreads):
         return np.ones(1)
-    top, bottom = np.ceil(np.log10(100 * spreads.sum())), np.floor(np.log10(1e-4 * spreads.min()))
-    return 10.0 ** (np.arange(5 * top, 5 * bottom - 1, -1) / 5)
+    top = 100 * spreads.sum()
+    if count is not None:
+        return np.geomspace(top, 1e-8 * max(spreads.sum(), 100 * spreads.max()), count)
+    first, last = np.ceil(np.log10(top)), np.floor(np.log10(1e-4 * spreads.min()))
+    return 10.0 ** (np.arange(5 * first, 5 * last - 1, -1) / 5)
 
 
 def ridge_path(

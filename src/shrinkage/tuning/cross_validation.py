@@ -1,89 +1,32 @@
-"""Cross-validation of any method that returns a path."""
+"""Cross-validation of any method."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.errors import InputError
 from shrinkage.problem.folds import Fold, Splits
-from shrinkage.problem.gram import Gram
-from shrinkage.results import Path
 from shrinkage.solvers.convergence import missed_gap
+from shrinkage.tuning.curve import Curve
+from shrinkage.tuning.method import Method, Validation
 
-RULES = ("min", "1se")
-Method = Callable[[Gram], Path]
 
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """Held-out mean squared error at each step of a path, from the simplest model onwards.
-
-    When targets are scored apart, `mean` and `standard_error` gain a last axis.
-
-    Attributes:
-        by_fold: (steps, folds); None for closed-form leave-one-out.
-        missed_gap: The worst duality gap among fits that missed their tolerance, or zero.
-    """
-
-    mean: Floats
-    standard_error: Floats
-    by_fold: Floats | None = None
-    missed_gap: float = 0.0
-
-    @staticmethod
-    def from_folds(
-        by_fold: Floats, weights: Floats, missed_gap: float = 0.0, repeats: float = 1.0
-    ) -> "Curve":
-        """Pool the folds' errors, each in proportion to the weight that it holds out.
-
-        Holding each row out `repeats` times brings no new data, so the standard error counts only
-        the folds of one repeat.
-        """
-        scored = weights > 0
-        if not scored.any():
-            raise InputError(
-                "No fold holds out a row of positive weight. Check cv and the weights."
-            )
-        errors, shares = np.moveaxis(by_fold[:, scored], 1, -1), weights[scored] / weights.sum()
-        mean = errors @ shares
-        deviation = np.hypot.reduce((errors - mean[..., None]) * np.sqrt(shares), -1, initial=0.0)
-        error = deviation / np.sqrt(max(len(shares) / repeats - 1, 1))
-        return Curve(mean, error, by_fold, missed_gap)
-
-    @staticmethod
-    def joined(curves: Sequence["Curve"]) -> "Curve":
-        by_fold = [curve.by_fold for curve in curves if curve.by_fold is not None]
-        return Curve(
-            np.concatenate([curve.mean for curve in curves]),
-            np.concatenate([curve.standard_error for curve in curves]),
-            np.concatenate(by_fold) if by_fold else None,
-            max(curve.missed_gap for curve in curves),
-        )
-
-    def choose(self, rule: str = "min") -> Any:
-        """The step with the least error, or the simplest within one standard error of it."""
-        best = self.mean.argmin(axis=0)
-        allowance = np.take_along_axis(self.standard_error, best[None], 0)[0] * (rule == "1se")
-        # Steps that differ only by rounding tie, and the simpler one wins.
-        least = self.mean.min(axis=0)
-        return (self.mean <= least + np.maximum(allowance, 1e-12 * np.abs(least))).argmax(axis=0)
+def cross_validation(folds: Splits, per_target: bool = False) -> Validation:
+    return Validation(partial(cross_validate, folds, per_target=per_target), len(folds))
 
 
 def cross_validate(
-    folds: Splits, method: Method, tol: float | None = None, per_target: bool = False
+    folds: Splits, method: Method, values: Floats, per_target: bool = False
 ) -> Curve:
-    """Rerun `method` on each training set, and score every step on the held-out rows.
+    """Rerun the method on each training set, and score every step on the held-out rows.
 
     A fold whose path is shorter than another's keeps its last model for the remaining steps.
     """
 
     def score(fold: Fold) -> tuple[Floats, float, float]:
-        path, weight = method(fold.gram()), fold.weight
+        path, weight = method.path(fold.training_set(), values), fold.weight
         errors = fold.squared_errors(path).reshape(len(path), -1) / (weight or np.nan)
-        return errors if per_target else errors.mean(axis=1), weight, missed_gap(path, tol)
+        return errors if per_target else errors.mean(axis=1), weight, missed_gap(path, method.tol)
 
     errors, weights, gaps = zip(*folds.map(score), strict=True)
     steps = np.arange(max(map(len, errors)))

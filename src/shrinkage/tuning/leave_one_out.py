@@ -10,7 +10,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.solvers.linalg.spectrum import Scores, Spectrum
-from shrinkage.tuning.cross_validation import Curve
+from shrinkage.tuning.curve import Curve
 
 # A row whose unpenalised leverage is this close to one is fitted exactly.
 _INTERPOLATED = 1e-12

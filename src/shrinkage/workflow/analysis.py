@@ -15,26 +15,25 @@ from shrinkage.analysis.stability import Stability, halves, stability_of, used_c
 from shrinkage.arrays import Ints, Mask
 from shrinkage.errors import InputError
 from shrinkage.problem.problem import work_of
+from shrinkage.problem.training_set import TrainingSet
 from shrinkage.sources.base import ColumnSource
 from shrinkage.threads import parallel_map, run_job
 from shrinkage.workflow.design import Design
-from shrinkage.workflow.fitted import Setting
-from shrinkage.workflow.recipes import RECIPES
-from shrinkage.workflow.record import Record
-from shrinkage.workflow.training import Training
+from shrinkage.workflow.fitting import tuned
+from shrinkage.workflow.in_memory import Training
 
 
-def stability(training: Training | None, method: str, record: Record, subsamples: Any) -> Stability:
+def stability(training: Training | None, subsamples: Any) -> Stability:
     """Refit halves of the folds at the model's own penalty. A factor is kept if any level is."""
     training = _in_memory(training, "stability")
-    design, fitted = training.design, training.fitted
+    design, fit = training.design, training.fit
     if not isinstance(subsamples, Integral) or int(subsamples) < 2:
         raise InputError(f"subsamples is {subsamples!r}; pass a whole number of at least 2.")
 
     def used(cells: list[int]) -> Ints:
-        if RECIPES[method].needs_nesting and any(design.splits(cells)):
-            return _choose(design, method, record, cells)
-        return used_columns(fitted.refit(design.problem.gram(cells)))
+        if fit.method.needs_nesting and any(design.splits(cells)):
+            return _choose(training, cells)
+        return used_columns(fit.refit(TrainingSet(design.problem, cells, is_final=False)))
 
     def job() -> Stability:
         width = design.encoding.folds.cells_per_fold
@@ -43,17 +42,16 @@ def stability(training: Training | None, method: str, record: Record, subsamples
         choices = parallel_map(used, [np.flatnonzero(mask).tolist() for mask in masks], work / 100)
         term_of = np.array([column.term for column in design.layout.columns])
         names = [term.name for term in design.layout.terms]
-        return stability_of(training.gram, fitted.solution, choices, term_of, names)
+        return stability_of(training.data.gram, fit.solution, choices, term_of, names)
 
     work = work_of(design.problem.source) * int(subsamples)
     return run_job(job, work)
 
 
-def inference(
-    training: Training | None, method: str, record: Record, level: float
-) -> SplitInference:
+def inference(training: Training | None, level: float) -> SplitInference:
     """Tune and select on the first half of the folds, the earlier in time, and test on the rest."""
-    design = _in_memory(training, "inference").design
+    training = _in_memory(training, "inference")
+    design, method = training.design, training.fit.method
     if len(design.cells) < 4:
         raise InputError(
             f"Inference splits the folds in two, and needs at least 4, not {len(design.cells)}. "
@@ -69,11 +67,11 @@ def inference(
     middle = len(design.cells) // 2
     choosing, testing = design.cells[:middle], design.cells[middle:]
     n_choosing = design.rows_in(choosing)
-    if why := RECIPES[method].obstacle(design, n_choosing):
-        raise InputError(f"{method} does not apply to half of the rows: {why}")
+    if why := method.obstacle(design.roles, n_choosing):
+        raise InputError(f"{method.name} does not apply to half of the rows: {why}")
 
     def job() -> SplitInference:
-        gram, chosen = design.problem.gram(testing), _choose(design, method, record, choosing)
+        gram, chosen = design.problem.gram(testing), _choose(training, choosing)
         columns = _to_test(design, chosen, design.problem.gram(choosing).varies, gram.varies)
         return infer_on_fresh_rows(gram, columns, n_choosing, level, *_clusters(design))
 
@@ -88,10 +86,12 @@ def _in_memory(training: Training | None, request: str) -> Training:
     return training
 
 
-def _choose(design: Design, method: str, record: Record, cells: list[int]) -> Ints:
+def _choose(training: Training, cells: list[int]) -> Ints:
     """The columns that the method keeps, when all its tuning sees only these cells."""
-    setting = Setting.of(design, design.problem, cells, str(record.options.get("rule", "min")))
-    return used_columns(RECIPES[method].fit(setting).solution)
+    design, fit = training.design, training.fit
+    data = TrainingSet(design.problem, cells, is_final=False)
+    [afresh] = tuned(design, [design.method(fit.method.name)], data, fit.rule)
+    return used_columns(afresh.solution)
 
 
 def _to_test(design: Design, chosen: Ints, offered: Mask, testable: Mask) -> Ints:

@@ -1,19 +1,20 @@
 """The result of comparing methods."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from shrinkage.text import Text
 from shrinkage.workflow import describe
-from shrinkage.workflow.model import Model
+from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.record import Score
-from shrinkage.workflow.reported import Reported
+
+Kind = TypeVar("Kind", bound=TableModel)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Reported):
+class Ranking(Generic[Kind]):
     """Methods scored by nested cross-validation on shared folds.
 
     Attributes:
@@ -21,11 +22,11 @@ class Comparison(Reported):
         skipped: The methods that do not apply to the table, each with its reason.
     """
 
-    models: dict[str, Model]
+    models: dict[str, Kind]
     skipped: dict[str, str]
 
     @property
-    def best(self) -> Model:
+    def best(self) -> Kind:
         """The method with the lowest nested error."""
         return next(iter(self.models.values()))
 

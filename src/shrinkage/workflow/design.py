@@ -9,17 +9,19 @@ import numpy as np
 from shrinkage import tables
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
+from shrinkage.methods.registry import method_named
 from shrinkage.problem.folds import Split
 from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.imputation import ImputingProblem, Unknowns
 from shrinkage.problem.memory import memory_limit, require_memory, values_of_moments
-from shrinkage.solvers.penalty import Penalty
 from shrinkage.sources.base import Cells, Source, skipping_none
 from shrinkage.sources.chunked import ChunkedSource
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.tables.survey import resolve
 from shrinkage.tables.table import MAX_THREADS, RememberingTable
 from shrinkage.threads import check_stop
+from shrinkage.tuning.method import Method, Roles
+from shrinkage.workflow.roles import roles_of
 from shrinkage.workflow.rows import PERIODS, Encoding, Rows, require_unchanged
 
 # A larger design is read again for each pass, unless its cross-products would be larger still.
@@ -171,11 +173,12 @@ class Design:
         return f"{count} blocks in order of {time.name!r}, each predicted from {earlier}"
 
     @cached_property
-    def penalty(self) -> Penalty:
-        """Forced columns go unpenalised, so a forced factor needs its reference level out."""
-        forced = np.array([self.layout.terms[column.term].forced for column in self.layout.columns])
-        reference = np.array([column.reference for column in self.layout.columns])
-        return Penalty(factors=np.where(forced, np.where(reference, np.inf, 0.0), 1.0))
+    def roles(self) -> Roles:
+        return roles_of(self.layout, self.terms)
+
+    def method(self, name: str) -> Method:
+        """The method of that name, set up for these columns."""
+        return method_named(name).for_table(self.roles)
 
     @cached_property
     def terms(self) -> list[Ints]:

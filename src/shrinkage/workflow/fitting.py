@@ -1,18 +1,20 @@
 """Fit several methods to all the training rows, and again without each scoring fold."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from shrinkage.errors import InputError
-from shrinkage.problem.folds import Split
+from shrinkage.problem.folds import Split, Splits
 from shrinkage.problem.problem import Problem, work_of
+from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
-from shrinkage.solvers.convergence import missed_gap, warn_if_missed
+from shrinkage.solvers.convergence import warn_if_missed
 from shrinkage.threads import parallel_map
+from shrinkage.tuning.cross_validation import cross_validation
+from shrinkage.tuning.method import Fit, Method
+from shrinkage.tuning.tune import tune
 from shrinkage.workflow.design import Design
-from shrinkage.workflow.fitted import Fitted, Setting
-from shrinkage.workflow.recipes import RECIPES
 
 Progress = Callable[[int, int], None]
 
@@ -48,11 +50,19 @@ def scoring_splits(design: Design, nested: bool) -> list[Split]:
     )
 
 
+def tuned(design: Design, methods: Iterable[Method], data: TrainingSet, rule: str) -> Iterator[Fit]:
+    """Each method's fit to a training set, tuned on the folds inside it."""
+    assert data.cells is not None
+    validation = cross_validation(Splits(data.problem, list(design.splits(data.cells))))
+    return (tune(method, data, validation, rule) for method in methods)
+
+
 def fit_all(
     design: Design, plan: Plan, splits: Sequence[Split]
-) -> tuple[list[Fitted], list[list[Path]]]:
+) -> tuple[list[Fit], list[list[Path]]]:
     """Each method's fit to all the training rows, and its solution in each scoring fold."""
     problem, finished = design.problem, []
+    methods = [design.method(name) for name in plan.methods]
     gaps: list[float] = []
     problem.prepare()
     remember = (
@@ -69,26 +79,25 @@ def fit_all(
     def view() -> Problem:
         return problem.remembering() if remember else problem
 
-    def tune(setting: Setting) -> list[Fitted]:
+    def tune_all(data: TrainingSet) -> list[Fit]:
         fits = []
-        for method in plan.methods:
-            fits.append(RECIPES[method].fit(setting))
+        for fit in tuned(design, methods, data, plan.rule):
+            fits.append(fit)
+            gaps.append(fit.missed_gap)
             tick()
-        gaps.extend(missed_gap(fit.solution, None) for fit in fits)
-        gaps.extend(fit.grid.curve.missed_gap for fit in fits if fit.grid)
         return fits
 
     overall = view()
-    final = tune(Setting.of(design, overall, design.cells, plan.rule, is_final=True))
+    final = tune_all(TrainingSet(overall, design.cells))
 
     def in_fold(split: Split) -> list[Path]:
+        data = TrainingSet(view() if plan.nested else overall, split[0], is_final=False)
         if plan.nested:
-            fits = tune(Setting.of(design, view(), split[0], plan.rule))
-            solutions = [fit.solution for fit in fits]
+            solutions = [fit.solution for fit in tune_all(data)]
         else:
-            gram, solutions = overall.gram(split[0]), []
+            solutions = []
             for fit in final:
-                solutions.append(fit.refit(gram))
+                solutions.append(fit.refit(data))
                 tick()
         return [solution.detached() for solution in solutions]
 

@@ -22,12 +22,11 @@ from shrinkage.workflow.intervals import checked_level, interval_ends
 from shrinkage.workflow.link import Link
 from shrinkage.workflow.predictor import Line, Predictor
 from shrinkage.workflow.record import Effect, Record
-from shrinkage.workflow.reported import Reported
 
 if TYPE_CHECKING:
     from shrinkage.analysis.splitting import SplitInference
     from shrinkage.analysis.stability import Stability
-    from shrinkage.workflow.training import Training
+    from shrinkage.workflow.in_memory import Training
 
 
 @dataclass
@@ -57,7 +56,7 @@ class Cautions:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(Reported):
+class TableModel:
     """A linear model over a table's own columns, from `fit`, `compare` or `load`.
 
     Attributes:
@@ -171,13 +170,13 @@ class Model(Reported):
         """How often halves of the data keep each term, and which terms stand in for each other."""
         from shrinkage.workflow import analysis
 
-        return analysis.stability(self.training, self.method, self.record, subsamples)
+        return analysis.stability(self.training, subsamples)
 
     def inference(self, level: float = 0.95) -> "SplitInference":
         """Valid intervals and p-values: half of the rows choose the columns, the rest test them."""
         from shrinkage.workflow import analysis
 
-        return analysis.inference(self.training, self.method, self.record, level)
+        return analysis.inference(self.training, level)
 
     def to_dict(self) -> dict[str, Any]:
         """The results as values that `json.dumps` accepts."""
@@ -257,9 +256,8 @@ class Model(Reported):
         return map(predict, encoder.batches(table, own_columns=own_columns))
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` or `--save` wrote. Nothing in the file is ever run."""
-    model = Model(model_file.read(path), [Path(path).expanduser()])
+def read_model(path: str | os.PathLike[str]) -> TableModel:
+    model = TableModel(model_file.read(path), [Path(path).expanduser()])
     names, positions = model.layout.names, model.contents.positions
     found = [names[j] if 0 <= j < len(names) else None for j in positions]
     if found != [effect.name for effect in model.effects] or len(set(positions)) < len(positions):

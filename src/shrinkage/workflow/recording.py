@@ -5,23 +5,26 @@ import numpy as np
 import scipy
 
 import shrinkage
+from shrinkage.analysis.inference import inference_from
 from shrinkage.arrays import Floats
 from shrinkage.problem.gram import Gram
+from shrinkage.problem.training_set import TrainingSet
+from shrinkage.solvers.linalg.qr import QRFactor
+from shrinkage.tuning.method import Fit
 from shrinkage.workflow.design import Design
-from shrinkage.workflow.fitted import Fitted
 from shrinkage.workflow.fitting import Plan
 from shrinkage.workflow.record import Choice, Effect, Record, Score, Tuning
 
 
 def effects_of(
-    design: Design, gram: Gram, fit: Fitted, coefs: Floats, kept_share: Floats
+    design: Design, gram: Gram, fit: Fit, coefs: Floats, kept_share: Floats
 ) -> list[Effect]:
-    deviations = gram.scales * gram.varies
+    deviations, tests = gram.scales * gram.varies, _tests(design, gram, fit)
     return [
         Effect(
             design.layout.names[j],
             *map(float, (coefs[j], gram.means[j], deviations[j], kept_share[j])),
-            *fit.inference.get(j, ()),
+            *tests.get(j, ()),
         )
         for j in np.flatnonzero(coefs).tolist()
     ]
@@ -29,36 +32,38 @@ def effects_of(
 
 def record_of(
     design: Design,
-    gram: Gram,
+    data: TrainingSet,
     plan: Plan,
-    fit: Fitted,
+    fit: Fit,
     score: Score,
     baseline: Score,
     notices: list[str],
 ) -> Record:
     def choice(rule: str) -> Choice:
-        assert fit.grid is not None
-        pick = fit.grid.picks[rule]
-        path = fit.solution if rule == plan.rule else pick.fit(gram)
+        pick = fit.picks[rule]
+        path = fit.solution if rule == plan.rule else pick.fit(data).solution
         named = zip(
             (design.layout.names[j] for j in path.columns), path.values[0].tolist(), strict=True
         )
         coefficients = {name: value for name, value in named if value}
         return Choice(
-            pick.value, float(np.sqrt(pick.error)), float(path.intercepts[0]), coefficients
+            float(pick.value), float(np.sqrt(pick.error)), float(path.intercepts[0]), coefficients
         )
 
     solution, tuning = fit.solution, None
-    if fit.grid is not None:
-        tuning = Tuning(fit.grid.parameter, plan.rule, choice("min"), choice("1se"))
+    if fit.picks:
+        tuning = Tuning(fit.method.parameter, plan.rule, choice("min"), choice("1se"))
+    remarks = fit.method.remarks(fit, design.roles)
+    if isinstance(fit.details, QRFactor) and not _can_test(design, fit):
+        remarks.append("No standard errors: they would assume that the rows are independent.")
     return Record(
-        rows=gram.n_rows,
+        rows=solution.n_rows,
         folds=design.describe_folds(),
         nested=plan.nested,
         score=score,
         baseline=baseline,
-        settings=fit.settings,
-        equivalents=fit.equivalents,
+        settings=fit.method.settings(fit),
+        equivalents=fit.method.equivalents(fit),
         tuning=tuning,
         complexity={
             "nonzero": float(solution.n_nonzero[0]),
@@ -66,8 +71,26 @@ def record_of(
             "l2_norm": float(solution.l2_norms[0]),
             "df": float(solution.df[0]),
         },
-        remarks=list(fit.remarks),
+        remarks=remarks,
         notices=notices,
         options=plan.options,
         versions={module.__name__: module.__version__ for module in (shrinkage, np, scipy, numba)},
     )
+
+
+def _can_test(design: Design, fit: Fit) -> bool:
+    """Only least squares, which selects nothing, has valid standard errors."""
+    is_independent = not (design.schema.groups or design.schema.time)
+    has_residual = fit.solution.n_rows > fit.solution.df[0] + 1
+    return isinstance(fit.details, QRFactor) and is_independent and has_residual
+
+
+def _tests(design: Design, gram: Gram, fit: Fit) -> dict[int, tuple[float, float]]:
+    """Each column's standard error and p-value, where those are valid."""
+    if not _can_test(design, fit):
+        return {}
+    columns = design.roles.terms.columns
+    summary = inference_from(gram, columns, fit.details, fit.solution, log_weights=0.0).summary()
+    errors, p_values = summary.std_errors[1:].tolist(), summary.p_values[1:].tolist()
+    rows = zip(columns.tolist(), errors, p_values, strict=True)
+    return {j: (error, p) for j, error, p in rows if np.isfinite(error + p)}

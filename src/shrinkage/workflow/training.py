@@ -1,26 +1,24 @@
 """From a design to models: fit each method, score it, and gather what its `Model` holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.problem.folds import Split
-from shrinkage.problem.gram import Gram
+from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.workflow.design import Design
-from shrinkage.workflow.fitted import Fitted
 from shrinkage.workflow.fitting import Plan, fit_all, scoring_splits
 from shrinkage.workflow.holdout import Holdout
+from shrinkage.workflow.in_memory import Training
 from shrinkage.workflow.intervals import residuals_of
 from shrinkage.workflow.link import Link
-from shrinkage.workflow.model import Model
+from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.model_file import FORMAT, VERSION, ModelFile
 from shrinkage.workflow.notices import column_notices, error_notices
 from shrinkage.workflow.predictor import Line
-from shrinkage.workflow.recipes import RECIPES
 from shrinkage.workflow.record import Spread
 from shrinkage.workflow.recording import effects_of, record_of
 from shrinkage.workflow.scores import scores_from
@@ -28,28 +26,14 @@ from shrinkage.workflow.scoring import Errors, HeldOut, score_rows
 from shrinkage.workflow.spread import spread_of
 
 
-@dataclass(frozen=True, eq=False)
-class Training:
-    """What stands behind a model in memory.
-
-    Attributes:
-        gram: Of all the training rows.
-        actual, predicted: A bounded sample of held-out rows, in the target's own units.
-    """
-
-    design: Design
-    gram: Gram
-    fitted: Fitted
-    actual: Floats
-    predicted: Floats
-
-
-def train(design: Design, plan: Plan) -> tuple[dict[str, Model], dict[str, str]]:
+def train(design: Design, plan: Plan) -> tuple[dict[str, TableModel], dict[str, str]]:
     """The models, the mean's first; and the methods that do not apply, each with its reason."""
     splits = scoring_splits(design, plan.nested)
     n_rows = min(design.rows_in(cells) for cells, _ in splits)
     skipped = {
-        name: why for name in plan.methods if (why := RECIPES[name].obstacle(design, n_rows))
+        name: why
+        for name in plan.methods
+        if (why := design.method(name).obstacle(design.roles, n_rows))
     }
     if len(skipped) == len(plan.methods):
         raise InputError(f"{plan.methods[0]} does not apply: {skipped[plan.methods[0]]}")
@@ -57,8 +41,9 @@ def train(design: Design, plan: Plan) -> tuple[dict[str, Model], dict[str, str]]
     return _models(design, replace(plan, methods=methods), splits), skipped
 
 
-def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Model]:
-    gram = design.problem.gram(design.cells)
+def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, TableModel]:
+    data = TrainingSet(design.problem, design.cells)
+    gram = data.gram
     holdout = None
     if plan.test is not None or design.has_test_share:
         holdout = Holdout(design, gram.means, plan.test)
@@ -105,11 +90,11 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Mo
             effects_of(design, gram, fit, coefs, kept_share),
             links[k].smearing,
             _spread(design, links[k], sample, k),
-            record_of(design, gram, plan, fit, scores[k], scores[0], own_notices),
+            record_of(design, data, plan, fit, scores[k], scores[0], own_notices),
             links[k].bounds,
         )
-        training = Training(design, gram, fit, sample.y, links[k].mean(sample.eta[:, k]))
-        models[method] = Model(contents, inputs, training)
+        training = Training(design, data, fit, sample.y, links[k].mean(sample.eta[:, k]))
+        models[method] = TableModel(contents, inputs, training)
     return models
 
 

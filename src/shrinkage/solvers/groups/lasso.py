@@ -49,10 +49,6 @@ class GroupSolver:
     def grouping(self) -> Grouping:
         return Grouping(self.gram, self.groups, self.penalty)
 
-    def grid(self, count: int = 100, eps: float = 1e-3) -> Floats:
-        """Log-spaced alphas from the smallest that drops every group down to `eps` of it."""
-        return self.grouping.largest_alpha * np.geomspace(1, eps, count)
-
     def path(self, alphas: Floats) -> Path:
         """The solutions, in the order of `alphas`."""
         order = np.argsort(-alphas, kind="stable")
@@ -92,11 +88,10 @@ class GroupSolver:
 
     def _plain_path(self, alphas: Floats) -> Path:
         penalty = replace(self.penalty, factors=self.grouping.factors)
-        singles = (self.gram.for_target(target) for target in range(len(self.gram.targets)))
         return stack_targets(
             [
                 ElasticNetSolver(one, penalty, self.tol, self.max_iter).path(alphas)
-                for one in singles
+                for one in self.gram.by_target()
             ]
         )
 

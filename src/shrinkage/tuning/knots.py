@@ -1,44 +1,19 @@
-"""Choose a point on a least-angle path, by cross-validation or by a criterion."""
+"""Choose a knot of a least-angle path by an information criterion."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.problem.folds import Splits
-from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import factorable_side
 from shrinkage.results import Path
 from shrinkage.solvers.criteria import Criterion
-from shrinkage.solvers.elastic_net import alpha_grid
 from shrinkage.solvers.lars import LarsSolver
 from shrinkage.solvers.linalg.qr import qr_factor
-from shrinkage.solvers.penalty import Penalty
-from shrinkage.tuning.cross_validation import Curve, cross_validate
-from shrinkage.tuning.elastic_net import Search, alpha_that_admits_all
-from shrinkage.tuning.grid import search_grid
 
 _FIRST_SIZE = 500
 # Nearer to saturation than this, log RSS falls fast enough to fool even the extended BIC.
 _LARGEST_SHARE = 0.75
-
-
-def tune_lars(folds: Splits, gram: Gram, alphas: Floats | int = 100) -> Search:
-    """Cross-validate LAR on a shared grid. `gram` holds all the training rows.
-
-    Args:
-        alphas: Falling alphas, or how many to start with. Such a grid grows as it needs to.
-    """
-
-    def score(grid: Floats) -> Curve:
-        return cross_validate(folds, lambda fold: LarsSolver(fold).path(grid))
-
-    penalty = Penalty()
-    if not isinstance(alphas, int):
-        return Search(penalty, alphas, score(alphas))
-    reach = partial(alpha_that_admits_all, gram, penalty)
-    return Search(penalty, *search_grid(score, alpha_grid(gram, penalty, alphas), reach))
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,21 +6,21 @@ from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any
 
+from shrinkage.api.results import Comparison, Model
 from shrinkage.errors import InputError
+from shrinkage.methods.registry import DEFAULT_METHODS, METHODS, listing_methods, method_named
 from shrinkage.problem.problem import work_of
 from shrinkage.tables import Options
 from shrinkage.threads import run_job
-from shrinkage.tuning.cross_validation import RULES
-from shrinkage.workflow.comparison import Comparison
+from shrinkage.tuning.curve import RULES
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitting import Plan, Progress
-from shrinkage.workflow.model import Model
-from shrinkage.workflow.recipes import DEFAULT_METHODS, RECIPES
 from shrinkage.workflow.training import train
 
 _DEFAULTS = {"folds": 10, "seed": 0, "rule": "min", "test_size": 0.0}
 
 
+@listing_methods
 def fit(
     data: Any,
     target: str,
@@ -35,8 +35,7 @@ def fit(
     Args:
         data: A CSV, TSV, Parquet or xlsx path, a folder of them, or a frame.
         target: The column to predict.
-        method: ols, ridge, lasso, elastic-net, relaxed-lasso, adaptive-lasso, group-lasso, lars,
-            forward, backward, stepwise, best-subset, pls or pcr.
+        method: One of {methods}.
         test: Another table, on which the final model is scored.
         progress: Called with (steps done, steps in all).
         options: `folds` (10), `seed` (0), `rule` ("min" or "1se"), `test_size` (a share of the rows
@@ -49,10 +48,11 @@ def fit(
     array([17.])
     """
     method = _known(method)
-    nested = RECIPES[method].needs_nesting
+    nested = method_named(method).needs_nesting
     return _run(data, target, [method], nested, test, progress, options)[0][method]
 
 
+@listing_methods
 def compare(
     data: Any,
     target: str,
@@ -65,8 +65,7 @@ def compare(
     """Score several methods by nested cross-validation on shared folds, and refit each.
 
     Tuning and selection never see the rows that score them. The mean is always included. By
-    default the others are ols, ridge, lasso, elastic-net, forward, backward, stepwise, best-subset
-    and pls. The other arguments are those of `fit`.
+    default the others are {default_methods}. The other arguments are those of `fit`.
 
     >>> table = {"x": [3, 1, 4, 1, 5, 9, 2, 6], "y": [7, 3, 9, 3, 11, 19, 5, 13]}
     >>> compare(table, target="y", methods=["ols", "ridge"]).best.method
@@ -106,7 +105,8 @@ def _run(
         if value != defaults[name] or name == "seed"
     }
     plan = Plan(methods, rule, nested, test, recorded, progress)
-    return run_job(lambda: train(design, plan), 10 * work_of(design.problem.source))
+    models, skipped = run_job(lambda: train(design, plan), 10 * work_of(design.problem.source))
+    return {name: Model.of(model) for name, model in models.items()}, skipped
 
 
 def _checked(
@@ -126,8 +126,8 @@ def _checked(
 
 def _known(method: str) -> str:
     name = str(method).strip().lower().replace("_", "-").replace(" ", "-")
-    if name not in RECIPES:
-        raise InputError(f"There is no method {method!r}. {_nearest(name, list(RECIPES))}")
+    if name not in METHODS:
+        raise InputError(f"There is no method {method!r}. {_nearest(name, list(METHODS))}")
     return name
 
 

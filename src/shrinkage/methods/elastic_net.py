@@ -1,0 +1,97 @@
+"""The elastic net, and the lasso as its special case. Several targets are fitted apart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from shrinkage.arrays import Floats
+from shrinkage.methods.conventions import CONVENTIONS, convert_penalty
+from shrinkage.methods.penalised import PenalisedMethod
+from shrinkage.problem.training_set import TrainingSet
+from shrinkage.results import Path, stack_targets
+from shrinkage.solvers.elastic_net import ElasticNetSolver, Start
+from shrinkage.threads import parallel_map
+from shrinkage.tuning.grids import AlphaRange, continued, lengthened
+from shrinkage.tuning.method import Fit, Method, Roles, Search, Validation
+
+
+@dataclass(frozen=True, eq=False)
+class ElasticNetMethod(PenalisedMethod):
+    """Tuning can choose the L1 share too.
+
+    Attributes:
+        l1_ratios: The shares to choose from; none to keep the penalty's own.
+        is_unit_free: Divide the ridge term by the deviation of y, as glmnet does.
+        starts: For each target, a nearby solution to start from.
+    """
+
+    name = "elastic-net"
+    objective = "Minimise RSS/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)·|b|²/(2·sd(y)))"
+
+    l1_ratios: Sequence[float] = ()
+    is_unit_free: bool = False
+    starts: Sequence[Start] = ()
+
+    @classmethod
+    def for_table(cls, roles: Roles) -> Self:
+        return cls(roles.penalty, AlphaRange(31), l1_ratios=(0.1, 0.5, 0.9), is_unit_free=True)
+
+    def path(self, data: TrainingSet, values: Floats) -> Path:
+        return stack_targets(self._by_target(data, values))
+
+    def fit(self, data: TrainingSet, value: Any = None) -> Fit:
+        """Its details are each target's own solution."""
+        solutions = self._by_target(data, np.array([value], dtype=float))
+        return Fit(self, stack_targets(solutions), value, details=solutions)
+
+    def _by_target(self, data: TrainingSet, alphas: Floats) -> list[Path]:
+        grams = data.gram.by_target()
+
+        def solve(target: int) -> Path:
+            solver = ElasticNetSolver(grams[target], self.penalty, self.tol, self.max_iter)
+            return solver.path(alphas, self.starts[target] if self.starts else None)
+
+        return parallel_map(solve, range(len(grams)))
+
+    def prepared(self, data: TrainingSet, validation: Validation) -> Self:
+        if not self.is_unit_free:
+            return self
+        y_scale = float(np.sqrt(data.gram.yy)) or 1.0
+        return replace(self, penalty=replace(self.penalty, y_scale=y_scale))
+
+    def search(self, data: TrainingSet, validation: Validation) -> list[Search]:
+        """One search for each L1 share, all equally long."""
+        searches = []
+        for share in self.l1_ratios or [self.penalty.l1_ratio]:
+            single = replace(self, penalty=replace(self.penalty, l1_ratio=share))
+            searches += Method.search(single, data, validation)
+        length = max(len(search.values) for search in searches)
+        return [
+            Search(method, longer, continued(curve, longer, partial(validation.curve, method)))
+            for method, values, curve in searches
+            for longer in [lengthened(values, length)]
+        ]
+
+    def settings(self, fit: Fit) -> dict[str, float]:
+        share = {"l1_ratio": self.penalty.l1_ratio} if len(self.l1_ratios) > 1 else {}
+        return super().settings(fit) | share
+
+    def equivalents(self, fit: Fit) -> dict[str, tuple[float, float]]:
+        own = float(fit.value), self.penalty.l1_ratio
+        scales = {"n": fit.solution.weight, "y_scale": self.penalty.y_scale}
+        return {
+            name: convert_penalty(*own, source="glmnet", target=name, **scales)
+            for name in CONVENTIONS
+        }
+
+
+class LassoMethod(ElasticNetMethod):
+    name = "lasso"
+    objective = "Minimise RSS/(2n) + alpha·|b|₁"
+
+    @classmethod
+    def for_table(cls, roles: Roles) -> Self:
+        return cls(roles.penalty)

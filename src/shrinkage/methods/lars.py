@@ -1,0 +1,30 @@
+"""Least angle regression, and the lasso by the same walk."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from shrinkage.arrays import Floats
+from shrinkage.methods.penalised import PenalisedMethod
+from shrinkage.problem.training_set import TrainingSet
+from shrinkage.results import Path
+from shrinkage.solvers.lars import LarsSolver
+from shrinkage.tuning.grids import AlphaRange
+from shrinkage.tuning.method import Roles
+
+
+@dataclass(frozen=True, eq=False)
+class LarsMethod(PenalisedMethod):
+    """Each fold has knots of its own, so the folds are scored on a shared grid of alphas."""
+
+    name = "lars"
+    objective = "Least-angle regression, stopped where the largest covariance left is alpha"
+
+    @classmethod
+    def for_table(cls, roles: Roles) -> Self:
+        return cls(alphas=AlphaRange(eps=(1e-4, 1e-2)))
+
+    def obstacle(self, roles: Roles, n_rows: int) -> str | None:
+        return "it cannot force columns in. Use lasso." if roles.terms.forced.any() else None
+
+    def path(self, data: TrainingSet, values: Floats) -> Path:
+        return LarsSolver(data.gram).path(values)

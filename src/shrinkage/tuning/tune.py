@@ -1,0 +1,19 @@
+"""Choose a method's parameter by its held-out error, and fit it. Both fronts call this."""
+
+from dataclasses import replace
+
+from shrinkage.problem.training_set import TrainingSet
+from shrinkage.tuning.curve import RULES
+from shrinkage.tuning.method import Fit, Method, Validation
+
+
+def tune(
+    method: Method, data: TrainingSet, validation: Validation | None, rule: str = "min"
+) -> Fit:
+    """`validation` must only use rows of `data`. A method with nothing to tune needs none."""
+    if validation is None or not method.is_tuned:
+        return method.fit(data)
+    method = method.prepared(data, validation)
+    searches = method.search(data, validation)
+    picks = {name: method.pick(searches, name) for name in RULES}
+    return replace(picks[rule].fit(data), searches=searches, picks=picks, rule=rule)
