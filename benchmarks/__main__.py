@@ -3,6 +3,7 @@
 import argparse
 import fnmatch
 import importlib
+import os
 import pkgutil
 import tracemalloc
 import warnings
@@ -48,6 +49,7 @@ def main():
     parser.add_argument("--memory", action="store_true", help="also report our peak allocation")
     parser.add_argument("--list", action="store_true", help="only name the jobs")
     options = parser.parse_args()
+    os.environ["SHRINKAGE_ALWAYS_COMPILE"] = "1"  # Times are those of compiled kernels.
     for module in pkgutil.iter_modules(jobs.__path__):
         importlib.import_module(f"{jobs.__name__}.{module.name}")
     ratios = {}

@@ -1,6 +1,7 @@
 import os
 
 os.environ["SCIPY_ARRAY_API"] = "1"  # One of scikit-learn's estimator checks skips without it.
+os.environ.setdefault("SHRINKAGE_ALWAYS_COMPILE", "1")  # Small jobs would run as Python.
 
 import pytest
 from hypothesis import HealthCheck, settings

@@ -27,7 +27,7 @@ def fresh(tmp_path, monkeypatch):
 
 def is_loaded(double, value=2):
     assert double(value) == 2 * value
-    return not double.stats.cache_misses
+    return not double.native.stats.cache_misses
 
 
 @pytest.mark.parametrize(

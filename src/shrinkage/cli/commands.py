@@ -152,6 +152,20 @@ def demo(*, output: Output | None = None) -> None:
     _train("compare", diabetes(), "progression", None, None, None, None, output)
 
 
+@app.command(name="compile")
+def compile_ahead() -> None:
+    """Compile every solver for this machine now, so that no later run waits for the compiler.
+
+    Run it once after installing, or when building an image. NUMBA_CACHE_DIR names the cache.
+    """
+    from shrinkage.cli.precompile import compile_kernels
+
+    say("Notice", "Compiling the solvers for this machine. This takes up to a minute.")
+    with progress_bar("Compiling", "Compiling") as progress:
+        compile_kernels(progress)
+    print("The solvers are compiled.")
+
+
 def _train(
     command: str,
     data: Any,

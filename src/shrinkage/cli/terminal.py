@@ -4,7 +4,6 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from shrinkage.text import printable
 
@@ -21,30 +20,16 @@ def warnings_as_notices() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    """A callback that draws a bar on a terminal. Also says why a first run waits."""
-    from numba.core import event
+def progress_bar(
+    first: str = "Reading", then: str = "Fitting"
+) -> Iterator[Callable[[int, int], None] | None]:
+    """A callback that draws a bar on a terminal. The label is `first` until it is called."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
 
-    class FirstCompile(event.Listener):
-        said = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.said:
-                self.said = True
-                say("Notice", "Compiling the solvers for this machine. This happens only once.")
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", FirstCompile()):
-        if not sys.stderr.isatty():
-            yield None
-            return
-        from rich.console import Console
-        from rich.progress import Progress
-
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("Reading", total=None)
-            yield lambda done, total: bar.update(
-                task, description="Fitting", completed=done, total=total
-            )
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(first, total=None)
+        yield lambda done, total: bar.update(task, description=then, completed=done, total=total)

@@ -12,7 +12,7 @@ import sys
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,7 @@ def _read(file: Path) -> tuple[str, set[Path]]:
 
 def stamp(file: Path, options: object) -> str:
     """A hash of a kernel's file, the kernel files that it can reach, and how it is compiled."""
-    reached, pending = set(), {file}
+    reached, pending = set(), {file, Path(__file__).with_name("intrinsics.py")}
     while pending:
         reached |= pending
         pending = {path for known in pending for path in _read(known)[1]} - reached
@@ -63,6 +63,13 @@ def folders(file: Path) -> list[Path]:
     return [file.parent / "__pycache__", platformdirs.user_cache_path("shrinkage")]
 
 
+def _names(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
 class KernelFiles:
     """The files of one kernel. Each starts with a hash of the rest."""
 
@@ -71,6 +78,11 @@ class KernelFiles:
         self.stamp = stamp(file, options)
         self._prefix = f"{file.stem}.{function.__name__}-{self.stamp}-"
         self._folders = folders(file)
+
+    @cached_property
+    def exist(self) -> bool:
+        """Whether the kernel has been compiled for some types of argument."""
+        return any(name.startswith(self._prefix) for path in self._folders for name in _names(path))
 
     def _paths(self, key: str) -> list[Path]:
         return [folder / f"{self._prefix}{digest(key.encode())}.nbc" for folder in self._folders]

@@ -1,13 +1,23 @@
 """Turn a function into a Numba dispatcher that keeps its machine code in our cache."""
 
 import pickle
+import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 from numba.core import caching, compiler, config, serialize
 
 from shrinkage.kernels.cache import KernelFiles
+
+_NOTICE = (
+    "Notice: shrinkage is compiling solvers for this machine, and will keep them for later runs. "
+    "`shrinkage compile` does that ahead."
+)
+# Kernels that are compiled within this many seconds of each other share one notice.
+_SAME_WAIT = 10.0
 
 
 def dispatcher(function: Callable[..., Any], options: dict[str, Any], files: KernelFiles) -> Any:
@@ -22,6 +32,8 @@ def dispatcher(function: Callable[..., Any], options: dict[str, Any], files: Ker
 class _Cache(caching.NullCache):
     """Stands in for Numba's cache, which ignores callees, and fails on damage or racing writers."""
 
+    _last_busy = -float("inf")
+
     def __init__(self, files: KernelFiles) -> None:
         self._files = files
 
@@ -29,10 +41,15 @@ class _Cache(caching.NullCache):
         target_context.refresh()
         content = self._files.read(_key(sig, target_context))
         if content is None:
+            if time.monotonic() - _Cache._last_busy > _SAME_WAIT:
+                with suppress(OSError, ValueError):  # Standard error may be closed.
+                    print(_NOTICE, file=sys.stderr, flush=True)
+            _Cache._last_busy = time.monotonic()
             return None
         return compiler.CompileResult._rebuild(target_context, *pickle.loads(content))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
+        _Cache._last_busy = time.monotonic()
         if not cres.library.has_dynamic_globals:  # Those are addresses in this process.
             self._files.write(_key(sig, cres.target_context), serialize.dumps(cres._reduce()))
 

@@ -19,3 +19,5 @@ def _features() -> str:
 
 
 PROCESSOR = f"{_NAME} {_features()}"
+#: How many float64 there are in a register. Twice as many float32 fit.
+LANES = 8 if "+avx512f" in PROCESSOR else 4

@@ -9,7 +9,6 @@ from typing import Any
 
 import cloudpickle
 import dask
-from numba.core.dispatcher import Dispatcher
 
 from shrinkage.threads import run_job
 
@@ -54,8 +53,6 @@ class _Packer(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if getattr(type(value), "holds_rows", False) is True:
             return type(None), ()
-        if isinstance(value, Dispatcher):  # By name, or each worker would compile it afresh.
-            return value.py_func.__name__
         return super().reducer_override(value)
 
 

@@ -1,6 +1,7 @@
 """What a fit leaves in its model file: the effects, and the record of how it came about."""
 
-import numba
+from importlib.metadata import version
+
 import numpy as np
 import scipy
 
@@ -74,7 +75,8 @@ def record_of(
         remarks=remarks,
         notices=notices,
         options=plan.options,
-        versions={module.__name__: module.__version__ for module in (shrinkage, np, scipy, numba)},
+        versions={module.__name__: module.__version__ for module in (shrinkage, np, scipy)}
+        | {"numba": version("numba")},
     )
 
 

@@ -2,12 +2,17 @@
 
 import ctypes
 
-from numba.extending import get_cython_function_address
+from scipy import LowLevelCallable
+from scipy.linalg import cython_blas
 
 from shrinkage.arrays import Floats
 
+_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+_exported = LowLevelCallable.from_cython(cython_blas, "dsyrk")
 _dsyrk = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 10)(
-    get_cython_function_address("scipy.linalg.cython_blas", "dsyrk")
+    _address(_exported.function, _exported.signature.encode())
 )
 
 

@@ -6,6 +6,7 @@ earlier ones: it takes no part in later rows, and solves give it zero.
 """
 
 import numpy as np
+from scipy.linalg.blas import dtrsv
 
 from shrinkage.arrays import Floats
 from shrinkage.kernels.compiler import kernel
@@ -14,7 +15,12 @@ from shrinkage.kernels.lanes import LANES, aligned, load, store, zero_like
 _PANEL, _TILE = 32, 8
 
 
-@kernel()
+def _extend_by_rows(factor: Floats, start: int, stop: int, tolerance: float) -> None:
+    for i in range(start, stop):
+        _extend_by_one(factor, i, tolerance)
+
+
+@kernel(python=_extend_by_rows)
 def extend(factor: Floats, start: int, stop: int, tolerance: float) -> None:
     """Turn rows `start:stop`, which hold the matrix's lower triangle, into rows of L.
 
@@ -22,12 +28,7 @@ def extend(factor: Floats, start: int, stop: int, tolerance: float) -> None:
     through in panels, one row to a lane, so that each entry of L is read once for a whole panel.
     """
     if stop == start + 1:
-        row = factor[start]
-        solve_forward(factor, row, 0 * start, start)
-        explained = 0.0
-        for k in range(start):
-            explained += row[k] * row[k]
-        row[start] = _diagonal(row[start] - explained, tolerance * row[start])
+        _extend_by_one(factor, start, tolerance)
         return
     panel = aligned(min(stop - start + LANES - 1, _PANEL) // LANES * (stop + _TILE))
     for top in range(start, stop, _PANEL):
@@ -56,6 +57,16 @@ def extend(factor: Floats, start: int, stop: int, tolerance: float) -> None:
                     store(panel, strip * depth + j, shrink * load(panel, strip * depth + j))
                 if left + _TILE > top:
                     _unpack(panel, depth, factor, top, end, j, j + 1)
+
+
+@kernel(inner=True, allocates=False)
+def _extend_by_one(factor: Floats, size: int, tolerance: float) -> None:
+    row = factor[size]
+    solve_forward(factor, row, 0 * size, size)
+    explained = 0.0
+    for k in range(size):
+        explained += row[k] * row[k]
+    row[size] = _diagonal(row[size] - explained, tolerance * row[size])
 
 
 @kernel(inner=True)
@@ -125,7 +136,20 @@ def delete(factor: Floats, index: int, size: int) -> tuple[Floats, Floats]:
     return cosines, sines
 
 
-@kernel(allocates=False)
+def _forward_by_blas(factor: Floats, vector: Floats, start: int, size: int) -> None:
+    if start < size:
+        rest = vector[start:size]
+        if start:
+            rest -= factor[start:size, :start] @ vector[:start]
+        rest[:] = dtrsv(factor[start:size, start:size], rest, lower=True)
+
+
+def _backward_by_blas(factor: Floats, vector: Floats, size: int) -> None:
+    if size:
+        vector[:size] = dtrsv(factor[:size, :size], vector[:size], lower=True, trans=True)
+
+
+@kernel(allocates=False, python=_forward_by_blas)
 def solve_forward(factor: Floats, vector: Floats, start: int, size: int) -> None:
     """Overwrite `vector` with L⁻¹ `vector`, given that its entries before `start` are done."""
     for i in range(start, size):
@@ -135,7 +159,7 @@ def solve_forward(factor: Floats, vector: Floats, start: int, size: int) -> None
         vector[i] = (vector[i] - known) / factor[i, i]
 
 
-@kernel(allocates=False)
+@kernel(allocates=False, python=_backward_by_blas)
 def solve_backward(factor: Floats, vector: Floats, size: int) -> None:
     """Overwrite `vector` with L⁻ᵀ `vector`."""
     for i in range(size - 1, -1, -1):

@@ -3,18 +3,19 @@
 A value is an unevaluated sum high + low, which carries about 32 digits.
 """
 
-from typing import Any
-
-from numba import float64
-from numba.extending import intrinsic
+from math import isfinite
 
 from shrinkage.arrays import Floats
-from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.compiler import Intrinsic, kernel
 
 
-@intrinsic
-def _fused_multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
-    return float64(float64, float64, float64), lambda _, builder, __, args: builder.fma(*args)
+@Intrinsic
+def fused_multiply_add(a: float, b: float, c: float) -> float:
+    """a·b + c, rounded once."""
+    if not isfinite(a * b + c):
+        return a * b + c
+    (p, q), (r, s), (t, u) = (float(value).as_integer_ratio() for value in (a, b, c))
+    return (p * r * u + t * q * s) / (q * s * u)
 
 
 @kernel(reorder=False, inner=True)
@@ -26,7 +27,7 @@ def _exact_sum(a: float, b: float) -> tuple[float, float]:
 
 @kernel(reorder=False, inner=True)
 def _exact_product(a: float, b: float) -> tuple[float, float]:
-    return a * b, _fused_multiply_add(a, b, -(a * b))  # type: ignore[call-arg]
+    return a * b, fused_multiply_add(a, b, -(a * b))
 
 
 @kernel(reorder=False)

@@ -10,7 +10,7 @@ Indices are unsigned where speed matters, which spares Numba's test for negative
 
 from typing import Any
 
-from numba import uint64
+import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.kernels.compiler import kernel
@@ -23,7 +23,7 @@ ALIASED = 1e-10
 @kernel(inner=True)
 def row_at(origin: int, row: int) -> Any:
     """Where a row starts, in the triangle that starts at `origin`."""
-    return uint64(origin + (row * (row + 1) >> 1))
+    return np.uint64(origin + (row * (row + 1) >> 1))
 
 
 @kernel(inner=True)
@@ -35,11 +35,11 @@ def eliminate(space: Floats, source: int, target: int, last: int, count: int) ->
     rank = 0
     for row in range(last, last - count, -1):
         pivots = row_at(source, row)
-        pivot = space[pivots + uint64(row)]
+        pivot = space[pivots + np.uint64(row)]
         if pivot > ALIASED:
-            read, write, inverse = uint64(source), uint64(target), 1 / pivot
-            for i in range(uint64(row)):
-                multiple, length = space[pivots + i] * inverse, i + uint64(1)
+            read, write, inverse = np.uint64(source), np.uint64(target), 1 / pivot
+            for i in range(np.uint64(row)):
+                multiple, length = space[pivots + i] * inverse, i + np.uint64(1)
                 for j in range(length):
                     space[write + j] = space[read + j] - multiple * space[pivots + j]
                 read, write = read + length, write + length
@@ -55,6 +55,6 @@ def fall_of_block(space: Floats, origin: int, first: int, width: int, scratch: i
         read, write = row_at(origin, first + i), row_at(scratch, i + 1)
         space[write] = space[read]
         for j in range(i + 1):
-            space[write + uint64(1 + j)] = space[read + uint64(first + j)]
+            space[write + np.uint64(1 + j)] = space[read + np.uint64(first + j)]
     eliminate(space, scratch, scratch, width, width)
     return -space[scratch]

@@ -51,7 +51,12 @@ def write_block(
             store(block, i * down + strip_at * across, root_weights[i] * load(pieces, strip_at))
 
 
-@kernel(allocates=False)
+def _add_by_numpy(total: Floats, block: Floats, height: int, width: int) -> None:
+    columns = block.reshape(-1, height, LANES).transpose(0, 2, 1).reshape(-1, height)
+    total += columns @ columns.T
+
+
+@kernel(allocates=False, python=_add_by_numpy)
 def add_strip_products(total: Floats, block: Floats, height: int, width: int) -> None:
     """Add B'B to the lower triangle of `total`, in tiles of 8 × 24. It needs eight lanes."""
     per_row = len(total) // LANES

@@ -15,7 +15,6 @@ elimination in the first, and dropping it is one in the second.
 from typing import Any
 
 import numpy as np
-from numba import uint64
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.compiler import kernel
@@ -88,16 +87,16 @@ def descend(
         if entering:
             # Sort the child's terms by the loss without each.
             loss, first, total, child = -space[0], zero + 1, 0, level + 1
-            for i in range(uint64(count)):
-                term = uint64(free[level, i])
+            for i in range(np.uint64(count)):
+                term = np.uint64(free[level, i])
                 bound = loss + _fall(space, zero, first, widths[term], scratch)
                 j: Any = i
-                while j > 0 and bounds[child, j - uint64(1)] > bound:
-                    k = j - uint64(1)
+                while j > 0 and bounds[child, j - np.uint64(1)] > bound:
+                    k = j - np.uint64(1)
                     bounds[child, j], firsts[j] = bounds[child, k], firsts[k]
                     free[child, j], j = free[child, k], k
                 bounds[child, j], firsts[j], free[child, j] = bound, first, term
-                chosen[uint64(n_fixed) + i] = term
+                chosen[np.uint64(n_fixed) + i] = term
                 first += widths[term]
             total = rank + (count if apart else width)
             if loss < limits[total]:
@@ -106,18 +105,18 @@ def descend(
             # Fixing goes on only as far as some subset without the next term may still matter.
             stop, reached = count, rank
             for i in range(count - 1, max(count - 1 - most + n_fixed, 0) - 1, -1):
-                bound, known = bounds[child, uint64(i)], max(i + 3 - count, 0)
-                if bound < reach[uint64(reached + max(known, 1))]:
+                bound, known = bounds[child, np.uint64(i)], max(i + 3 - count, 0)
+                if bound < reach[np.uint64(reached + max(known, 1))]:
                     stop = i
-                elif not known and bound < limits[uint64(reached)]:
+                elif not known and bound < limits[np.uint64(reached)]:
                     stop = i + 1
-                reached += 1 if apart else widths[uint64(free[child, uint64(i)])]
+                reached += 1 if apart else widths[np.uint64(free[child, np.uint64(i)])]
             work += 20 * count + 50
             if stop < count:
                 row = 1
-                for i in range(uint64(count)):
-                    for j in range(widths[uint64(free[child, i])]):
-                        rows[uint64(row)], row = firsts[i] + j, row + 1
+                for i in range(np.uint64(count)):
+                    for j in range(widths[np.uint64(free[child, i])]):
+                        rows[np.uint64(row)], row = firsts[i] + j, row + 1
                 _permute(space, (2 * level + 1) * area, 2 * child * area, area, rows, width)
                 work += width * width
                 level, entering = child, False
@@ -128,11 +127,11 @@ def descend(
             chosen[n_fixed], n_fixed = term, n_fixed + 1
             rank += 1 if apart else widths[term]
             loss, first = space[products], zero + 1
-            for i in range(uint64(count)):
+            for i in range(np.uint64(count)):
                 term = free[level, i]
-                own = widths[uint64(term)]
+                own = widths[np.uint64(term)]
                 after = loss - _fall(space, products, first, own, scratch)
-                if after < limits[uint64(rank + (1 if apart else own))]:
+                if after < limits[np.uint64(rank + (1 if apart else own))]:
                     chosen[n_fixed] = term
                     record(goal, found, rank + (1 if apart else own), after, chosen, n_fixed + 1)
                 first += own
@@ -168,19 +167,22 @@ def _fall(space: Floats, origin: int, first: int, width: int, scratch: int) -> f
     if width > 1:
         return fall_of_block(space, origin, first, width, scratch)
     row = row_at(origin, first)
-    return space[row] ** 2 / space[row + uint64(first)]
+    return space[row] ** 2 / space[row + np.uint64(first)]
 
 
 @kernel(inner=True)
 def _permute(space: Floats, products: int, target: int, area: int, rows: Ints, width: int) -> None:
     """Copy triangle 0 and the one at `products`, reordered, to `target` and the one after it."""
-    write = uint64(target)
-    for i in range(uint64(width + 1)):
-        for j in range(i + uint64(1)):
+    write = np.uint64(target)
+    for i in range(np.uint64(width + 1)):
+        for j in range(i + np.uint64(1)):
             high, low = max(rows[i], rows[j]), min(rows[i], rows[j])
-            read = (high * (high + uint64(1)) >> uint64(1)) + low
-            space[write], space[write + uint64(area)] = space[read], space[read + uint64(products)]
-            write += uint64(1)
+            read = (high * (high + np.uint64(1)) >> np.uint64(1)) + low
+            space[write], space[write + np.uint64(area)] = (
+                space[read],
+                space[read + np.uint64(products)],
+            )
+            write += np.uint64(1)
 
 
 @kernel(inner=True)

@@ -5,7 +5,6 @@ whose free columns are dependent has no inverse, and is split on a dependent ter
 """
 
 import numpy as np
-from numba import uint64
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.compiler import kernel
@@ -105,7 +104,7 @@ def _project(
                     rows[size], size = column + 1, size + 1
     for i in range(size):
         for j in range(size):
-            square[i, j] = matrix[rows[i], uint64(rows[j])]
+            square[i, j] = matrix[rows[i], np.uint64(rows[j])]
     for row in range(size - 1, kept - 1, -1):
         df += _sweep(square, row, row)
     return n_fixed, n_free, df, size
@@ -154,14 +153,14 @@ def _invert(square: Floats, live: Ints, width: int, space: Floats) -> int:
     second = size * (size + 1) // 2
     for i in range(size):
         for j in range(i + 1):
-            space[row_at(second, i) + uint64(j)] = square[live[i], live[j]]
+            space[row_at(second, i) + np.uint64(j)] = square[live[i], live[j]]
     for i in range(size):
         for j in range(i + 1):
-            square[i, j] = square[j, i] = space[row_at(second, i) + uint64(j)]
+            square[i, j] = square[j, i] = space[row_at(second, i) + np.uint64(j)]
     for row in range(1, size):
         if not _sweep(square, row, size) and not aliased:
             aliased = row
     for i in range(size):
         for j in range(i + 1):
-            space[row_at(0, i) + uint64(j)] = -square[i, j]
+            space[row_at(0, i) + np.uint64(j)] = -square[i, j]
     return aliased
