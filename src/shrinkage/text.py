@@ -1,6 +1,7 @@
 """Tables and figures as text, in which users' names stay text."""
 
 import html
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -31,6 +32,12 @@ def figure(value: float | None, digits: int = 4) -> str:
     if value is None:
         return ""
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
+def exact_share(share: float) -> str:
+    """A share with the digits that make its complement as precise as itself: 0.999891234."""
+    nines = -math.floor(math.log10(1 - share)) - 1 if 0 < share < 1 else 0
+    return f"{share:.{min(6 + nines, 17)}g}"
 
 
 def series(items: Sequence[str]) -> str:

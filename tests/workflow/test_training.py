@@ -1,5 +1,7 @@
 """`fit` and `compare` against the same work done by hand with pandas and scikit-learn."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -54,6 +56,22 @@ def test_each_fold_fills_and_scales_from_its_own_rows(method, route):
         assert model.record.tuning.minimum.rmse == pytest.approx(score.rmse)
     new = houses(40, seed=1).assign(town=["Selby", "York"] * 20)
     assert_allclose(model.predict(new), by_hand(table, new, alpha), rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("method", "name"), [("ridge", "Ridge"), ("lasso", "Lasso"), ("elastic-net", "ElasticNet")]
+)
+def test_the_printed_settings_are_the_estimators_arguments(method, name):
+    table = houses(gaps=False).select_dtypes("number")
+    table["price"] *= 1000  # The L1 share is then all but 1.
+    model = fit(table, "price", method)
+    [line] = [line for line in model.summary().splitlines() if line.startswith("Chosen: ")]
+    printed = {key: float(value) for key, value in re.findall(r"(\w+) = ([^,]+)", line)}
+    assert model.record.tuning.minimum.value == model.record.settings["alpha"]
+    for settings, tolerance in ((model.record.settings, 1e-8), (printed, 1e-5)):
+        same = getattr(shrinkage, name)(**settings, standardize=True)
+        same.fit(table.drop(columns="price"), table.price)
+        assert_allclose(same.coef_, list(model.coefficients.values()), rtol=tolerance)
 
 
 def test_the_printed_alpha_reproduces_the_fit_on_arrays():

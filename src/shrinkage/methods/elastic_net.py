@@ -29,7 +29,7 @@ class ElasticNetMethod(PenalisedMethod):
     """
 
     name = "elastic-net"
-    objective = "Minimise RSS/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)·|b|²/(2·sd(y)))"
+    objective = "Minimise RSS/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²)"
 
     l1_ratios: Sequence[float] = ()
     is_unit_free: bool = False
@@ -76,8 +76,11 @@ class ElasticNetMethod(PenalisedMethod):
         ]
 
     def settings(self, fit: Fit) -> dict[str, float]:
-        share = {"l1_ratio": self.penalty.l1_ratio} if len(self.l1_ratios) > 1 else {}
-        return super().settings(fit) | share
+        share = self.penalty.l1_ratio / self.unit(fit)
+        return super().settings(fit) | ({"l1_ratio": share} if len(self.l1_ratios) > 1 else {})
+
+    def unit(self, fit: Fit) -> float:
+        return self.penalty.l1_ratio + (1 - self.penalty.l1_ratio) / self.penalty.y_scale
 
     def equivalents(self, fit: Fit) -> dict[str, tuple[float, float]]:
         own = float(fit.value), self.penalty.l1_ratio

@@ -20,14 +20,14 @@ from shrinkage.tuning.method import Fit, Method, Pick, Roles, Search
 
 @dataclass(frozen=True, eq=False)
 class RidgeMethod(ElasticNetMethod):
-    """The elastic net without its L1 part, so alpha is per unit of weight.
+    """The elastic net without its L1 part, so that each fold gets the same alpha per row.
 
     Attributes:
         n_alphas: As `count` in `ridge_grid`.
     """
 
     name = "ridge"
-    objective = "Minimise RSS/(2n) + alpha·|b|²/(2·sd(y))"
+    objective = "Minimise RSS + alpha·|b|²"
     selects = False
 
     n_alphas: int | None = None
@@ -41,6 +41,9 @@ class RidgeMethod(ElasticNetMethod):
         alphas = ridge_grid(gram, penalty, self.n_alphas) * (penalty.y_scale / gram.weight)
         return AlphaGrid(alphas, reach=lambda error: alpha_that_admits_all(gram, penalty, error))
 
+    def unit(self, fit: Fit) -> float:
+        return fit.solution.weight / self.penalty.y_scale
+
 
 @dataclass(frozen=True, eq=False)
 class TextbookRidgeMethod(Method):
@@ -50,9 +53,7 @@ class TextbookRidgeMethod(Method):
         alphas: The alphas to try; None for a grid that covers the data's scales.
     """
 
-    name = "ridge"
-    objective = "Minimise RSS + alpha·|b|²"
-    selects = False
+    name, objective, selects = RidgeMethod.name, RidgeMethod.objective, False
 
     penalty: Penalty
     alphas: Floats | None = None

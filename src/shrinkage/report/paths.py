@@ -114,7 +114,8 @@ def cross_validation(result: Any, *, ax: Axes | None = None) -> Axes:
 
 def draw_validation(result: Any, trace: Trace | None, ax: Axes | None = None) -> Axes:
     fit, found = search_of(result)
-    x, mean, error = found.values, found.curve.mean, found.curve.standard_error
+    unit = fit.method.unit(fit)
+    x, mean, error = found.values * unit, found.curve.mean, found.curve.standard_error
     in_logs = isinstance(result, TableModel) and result.schema.log_target
     ax = canvas.prepared(
         ax, AXIS_LABELS[fit.method.parameter], "RMSE" + " of the logarithm" * in_logs
@@ -123,7 +124,7 @@ def draw_validation(result: Any, trace: Trace | None, ax: Axes | None = None) ->
     if trace is not None:
         ax.plot(*_training_error(result, trace), color=GREY, lw=1.3, ls="--", label="Training")
     for rule, label, marker in (("min", "Minimum", "o"), ("1se", "One-SE choice", "D")):
-        value = fit.picks[rule].value
+        value = fit.picks[rule].value * unit
         ax.axvline(value, color=ORANGE, lw=0.6, alpha=0.5)
         ax.plot(
             value,

@@ -104,7 +104,8 @@ def trace_of(result: Any) -> Trace:
         raise lacking(result, "single path", "a Path, or a penalised, selected or component model")
     chosen = None if fit is None else float(np.max(fit.value))
     if path.alphas.any():
-        return Trace(path, "alpha", path.alphas, chosen)
+        unit = 1.0 if fit is None else fit.method.unit(fit)
+        return Trace(path, "alpha", path.alphas * unit, chosen and chosen * unit)
     parameter = "size" if fit is None else fit.method.parameter
     return Trace(path, parameter, np.arange(len(path), dtype=float), chosen)
 

@@ -132,8 +132,12 @@ class Method(ABC):
         return Pick(best, best.curve.choose(rule))
 
     def settings(self, fit: "Fit") -> dict[str, float]:
-        """What tuning chose, by name."""
-        return {self.parameter: float(fit.value)} if fit.searches else {}
+        """What tuning chose, as the matching estimator's arguments on standardised columns."""
+        return {} if fit.value is None else {self.parameter: float(fit.value * self.unit(fit))}
+
+    def unit(self, fit: "Fit") -> float:
+        """What a value of the parameter is multiplied by to be on that estimator's scale."""
+        return 1.0
 
     def equivalents(self, fit: "Fit") -> dict[str, tuple[float, float]]:
         """Its penalty as (strength, L1 share) under other tools' conventions."""

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from shrinkage.tables import Layout, Schema
-from shrinkage.text import Text, aligned, figure, printable, series
+from shrinkage.text import Text, aligned, exact_share, figure, printable, series
 from shrinkage.workflow.model_file import ModelFile
 from shrinkage.workflow.record import TIE, Choice, Record, Score, Tuning
 
@@ -165,18 +165,28 @@ def _retransformation(model: ModelFile) -> str:
     )
 
 
+def settings_text(record: Record) -> str:
+    """With enough digits to reproduce the model."""
+    return ", ".join(
+        f"{name} = {exact_share(value) if name == 'l1_ratio' else f'{value:.6g}'}"
+        for name, value in record.settings.items()
+    )
+
+
+def equivalents_text(record: Record) -> list[str]:
+    return [
+        f"{strength:.6g}{f' (L1 share {exact_share(share)})' * (0 < share < 1)} "
+        f"as {CONVENTIONS.get(name, name)}"
+        for name, (strength, share) in record.equivalents.items()
+    ]
+
+
 def _choice_lines(record: Record, schema: Schema) -> list[str]:
     lines = []
     if record.settings:
-        chosen = ", ".join(f"{name} = {value:.6g}" for name, value in record.settings.items())
-        lines.append(f"Chosen: {chosen}")
+        lines.append(f"Chosen: {settings_text(record)}")
     if record.equivalents:
-        forms = (
-            f"{strength:.4g}{f' (L1 share {share:.3g})' if 0 < share < 1 else ''} "
-            f"as {CONVENTIONS.get(name, name)}"
-            for name, (strength, share) in record.equivalents.items()
-        )
-        lines += _wrapped(f"On standardised columns that is {'; '.join(forms)}.")
+        lines += _wrapped(f"On standardised columns that is {'; '.join(equivalents_text(record))}.")
     if (tuning := record.tuning) is not None:
         own, other, label = _choices(tuning)
         lines += _wrapped(

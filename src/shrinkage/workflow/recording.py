@@ -42,14 +42,13 @@ def record_of(
 ) -> Record:
     def choice(rule: str) -> Choice:
         pick = fit.picks[rule]
-        path = fit.solution if rule == plan.rule else pick.fit(data).solution
+        own = fit if rule == plan.rule else pick.fit(data)
+        path, value = own.solution, own.method.settings(own)[own.method.parameter]
         named = zip(
             (design.layout.names[j] for j in path.columns), path.values[0].tolist(), strict=True
         )
         coefficients = {name: value for name, value in named if value}
-        return Choice(
-            float(pick.value), float(np.sqrt(pick.error)), float(path.intercepts[0]), coefficients
-        )
+        return Choice(value, float(np.sqrt(pick.error)), float(path.intercepts[0]), coefficients)
 
     solution, tuning = fit.solution, None
     if fit.picks:
