@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from shrinkage.arrays import Floats, Ints, column_names
 from shrinkage.errors import InputError, MissingRowsError
@@ -14,7 +14,7 @@ from shrinkage.families import GAUSSIAN, Family
 from shrinkage.placement import brought_here
 from shrinkage.threads import run_job
 
-_BY_STEP = ("alphas", "values", "intercepts", "rss", "gaps", "iterations", "known_df")
+_BY_STEP = ("alphas", "values", "intercepts", "rss", "gaps", "iterations", "solved_by", "known_df")
 
 
 class Solver(Protocol):
@@ -48,6 +48,7 @@ class Path:
         weight: The total weight of the training rows.
         names: The columns' names, if the data had them.
         family: The loss that was minimised. Coefficients are on the scale of its link.
+        solved_by: The name of the solver that produced each step.
     """
 
     alphas: Floats
@@ -64,6 +65,7 @@ class Path:
     weight: float = field(kw_only=True)
     names: Sequence[str] | None = field(default=None, kw_only=True)
     family: Family = field(default=GAUSSIAN, kw_only=True)
+    solved_by: NDArray[Any] | None = field(default=None, kw_only=True)
     known_df: Floats | None = field(default=None, kw_only=True)
     solver: Solver | None = field(default=None, kw_only=True)
 
@@ -225,6 +227,7 @@ def stack_targets(paths: Sequence[Path]) -> Path:
         rss=by_target(stacked.rss),
         gaps=by_target(stacked.gaps).max(axis=1),
         iterations=by_target(stacked.iterations).max(axis=1),
+        solved_by=paths[0].solved_by,
         null_rss=np.array([path.null_rss for path in paths]),
         known_df=None,
         solver=_ByTarget(paths),

@@ -136,3 +136,19 @@ def test_a_budget_on_the_lassos_knots():
     assert_allclose(fit.coefs[0], exact_fit(X, y, fit.alphas[0], signs=fit.coefs[0])[0])
     with pytest.raises(s.InputError, match="not a lasso or ridge path"):
         s.within_budget(s.Lars().fit(X, y).path_, 3.0)
+
+
+@pytest.mark.parametrize("kind", [s.LinearRegression, s.LassoCV, s.RidgeCV, s.StepwiseRegression])
+def test_values_too_small_to_square_are_refused(kind, route):
+    X, y = sample()
+    X[:, 2] = np.arange(80) % 2 - 0.5  # Its mean is exactly zero.
+    for unit in 1e-155, 1e-170, 1e-300:
+        with pytest.raises(s.InputError, match="column 2 has values too small"):
+            kind().fit(X * [1, 1, unit, 1, 1, 1], y)
+        with pytest.raises(s.InputError, match="y has values too small"):
+            kind().fit(X, y * unit)
+
+
+def test_values_that_can_just_be_squared_are_fitted(route):
+    X, y = sample()
+    assert_allclose(s.LinearRegression().fit(X * 1e-149, y).coef_ * 1e-149, exact_fit(X, y)[0])

@@ -80,3 +80,12 @@ def test_degrees_of_freedom_are_the_divergence(q):
 def test_a_bad_q_is_named(q):
     with pytest.raises(InputError, match=f"q is {q!r}"):
         BridgeRegression(q).fit(*simulated(10, 3))
+
+
+@pytest.mark.parametrize("q", [12, 20, 50])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_high_powers_on_wide_data(q, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(30, 400))
+    y = X[:, :3].sum(axis=1) + rng.normal(size=30)
+    assert optimality_error(X, y, BridgeRegression(q).fit(X, y)) <= 1e-8

@@ -131,14 +131,16 @@ def test_thousands_of_active_sparse_columns():
 
 
 @pytest.mark.parametrize("bounds", [(-np.inf, np.inf), (0, 0.02)])
-def test_far_more_active_columns_than_rows(bounds):
+@pytest.mark.parametrize("first_factors", [[1], [0], [0, 1e-10, 0, np.inf, 0, 0]])
+def test_far_more_active_columns_than_rows(bounds, first_factors):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(40, 3000)) + 2 * rng.normal(size=(40, 1))
-    y = X[:, :5].sum(axis=1) + rng.normal(size=40)
-    path = fit_path(X, y, 0.01, 20, bounds=bounds)
+    y = X[:, 10:40].sum(axis=1) + rng.normal(size=40)
+    options = {"bounds": bounds, "penalty_factor": np.append(first_factors, np.ones(3000))[:3000]}
+    path = fit_path(X, y, 0.01, np.geomspace(100, 0.1, 20), **options)
     assert path.n_nonzero[-1] > 400
     for point in zip(path.coefs, path.intercepts, path.alphas, strict=True):
-        assert optimality_error(X, y, *point, 0.01, bounds=bounds) < 1e-9
+        assert optimality_error(X, y, *point, 0.01, **options) < 1e-9
 
 
 @pytest.mark.parametrize("shape", [(1500, 1200), (1200, 1500)])

@@ -13,11 +13,13 @@ from shrinkage import (
     GroupLassoCV,
     InputError,
     Lasso,
+    LassoLarsIC,
     LinearRegression,
     MultiTaskLassoCV,
     RelaxedLassoCV,
     Ridge,
     ShrinkageWarning,
+    best_subsets,
     choose_by,
     fit_path,
     within_budget,
@@ -141,3 +143,43 @@ def test_criteria_stay_away_from_saturation():
         assert choose_by(path, "bic").n_nonzero[0] <= 3
     with pytest.raises(InputError, match="criterion is 'r2'"):
         choose_by(path, "r2")
+
+
+@pytest.mark.parametrize("options", [{}, {"force": [0, 5]}, {"fit_intercept": False}])
+def test_a_path_of_subsets_has_one_extended_bic(options):
+    for seed in range(30):
+        X, y = simulated(24, 17, seed=seed)
+        y += X @ np.random.default_rng(seed).normal(size=17) * (seed % 3)
+        path = best_subsets(X, y, budget=1e6, **options)
+        assert choose_by(path, "ebic").df[0] == path.df[path.criteria["ebic"].argmin()]
+
+
+def test_the_lassos_knots_have_the_same_extended_bic():
+    for seed in range(10):
+        X, y = simulated(40, 36, 0.0, seed)
+        y = 0.01 * y + X[:, : 3 * seed].sum(axis=1)
+        model = LassoLarsIC("ebic").fit(X, y)
+        assert choose_by(model.path_, "ebic").alphas[0] == model.alpha_
+        assert np.count_nonzero(model.coef_) >= 3 * seed
+
+
+@pytest.mark.parametrize("shape", [(10, 10), (20, 19), (30, 31), (30, 300)])
+@pytest.mark.parametrize("l1_ratio", [0.0, 0.5, 1.0])
+def test_the_extended_bic_finds_nothing_in_noise(shape, l1_ratio):
+    rng = np.random.default_rng(0)
+    paths = (
+        fit_path(rng.normal(size=shape), rng.normal(size=shape[0]), l1_ratio, 40, eps=1e-9)
+        for _ in range(10)
+    )
+    assert max(choose_by(path).df[0] for path in paths) < shape[0] / 2
+
+
+@pytest.mark.parametrize("options", [{"positive": True}, {"bounds": (-0.1, 0.4)}])
+def test_a_budget_on_bounded_ridge(options, route):
+    X, y = simulated(40, 8)
+    model, b, intercept = Ridge(**options).fit(X, y), cp.Variable(8), cp.Variable()
+    fit, (low, high) = within_budget(model.solution_, 0.6), options.get("bounds", (0, 9))
+    limits = [cp.norm(b) <= 0.6, b >= low, b <= high]
+    cp.Problem(cp.Minimize(cp.sum_squares(y - X @ b - intercept)), limits).solve("CLARABEL")
+    assert_allclose(fit.coefs[0], b.value, atol=1e-4)
+    assert_allclose(model.set_params(alpha=fit.alphas[0]).fit(X, y).coef_, fit.coefs[0], atol=1e-10)

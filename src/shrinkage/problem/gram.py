@@ -10,6 +10,7 @@ intercept the means are zero. This file is the only place that knows about scali
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from shrinkage.arrays import EPSILON, Floats, Ints
+from shrinkage.arrays import EPSILON, Floats, Ints, Mask
 from shrinkage.errors import InputError, MissingRowsError
 from shrinkage.results import Path, Solver
 from shrinkage.sources.base import Block, Cells, ColumnSource, Source
@@ -42,6 +43,8 @@ class Gram(ABC):
 
     #: Whether ill-conditioning justifies another pass over the rows.
     may_reread = True
+    #: Whether G is reached through columns of X that are mostly zeros.
+    is_sparse = False
 
     def __init__(
         self,
@@ -55,7 +58,7 @@ class Gram(ABC):
         covariances: Floats,
     ) -> None:
         """`means` and `variances` cover the columns and then the targets."""
-        _require_finite(source, means, variances)
+        _require_squarable(source, means, variances, covariances)
         p = self.n_columns = source.n_columns
         self.source, self.cells, self.scaling = source, cells, scaling
         self.n_rows, self.weight = n_rows, weight
@@ -114,6 +117,10 @@ class Gram(ABC):
     def multiply(self, coefs: Floats, columns: Ints | None = None) -> Floats:
         """`coefs @ G[columns]`, for (k, len(columns)) coefficients. At most two passes."""
 
+    def multiplier(self) -> Callable[[Floats], Floats]:
+        """The quickest way to multiply one row after another by G."""
+        return self.multiply
+
     @abstractmethod
     def full(self) -> "FullGram":
         """The same problem with all of G at hand."""
@@ -137,11 +144,13 @@ class Gram(ABC):
         iterations: Ints | None = None,
         df: Floats | None = None,
         solver: Solver | None = None,
+        solved_by: Any = "Cholesky",
     ) -> Path:
         """Report coefficients of Z, (steps, len(columns)[, targets]), in the data's own units.
 
         `losses` are |ỹ − Zb|², and `gaps` are on the scale of half of that. Without `df` or a
-        solver, each non-zero coefficient counts as one degree of freedom.
+        solver, each non-zero coefficient counts as one degree of freedom. `solved_by` names the
+        algorithm, for all the steps or for each.
         """
         steps = len(coefs)
         coefs = coefs.reshape(steps, len(columns), len(self.targets))
@@ -167,6 +176,7 @@ class Gram(ABC):
             null_rss=self.yy * self.weight,
             scales=(self.scales * self.penalty_scales)[columns],
             weight=self.weight,
+            solved_by=np.full(steps, solved_by, dtype=object),
             known_df=df,
             solver=solver,
             names=self.source.names,
@@ -243,12 +253,22 @@ def column_summary(source: ColumnSource, rows: Ints) -> tuple[int, float, Floats
     return len(rows), weight, means, variances, covariances
 
 
-def _require_finite(source: Source, means: Floats, variances: Floats) -> None:
-    if np.isfinite(variances).all() and np.isfinite(means).all():
-        return
-    column = int(np.argmin(np.isfinite(variances) & np.isfinite(means)))
-    name = "y" if column >= source.n_columns else f"X's {source.name_of(column)}"
-    raise InputError(
-        f"{name} contains NaN, infinity or a value too large to square. Remove or fill in those "
-        "values, or pass the table to shrinkage.fit, which handles missing cells."
-    )
+def _require_squarable(source: Source, means: Floats, variances: Floats, xy: Floats) -> None:
+    """Refuse a column or target whose squares overflow, or underflow and make it look constant."""
+
+    def first(columns: Mask) -> str:
+        column = int(columns.argmax())
+        return "y" if column >= source.n_columns else f"X's {source.name_of(column)}"
+
+    if not (finite := np.isfinite(variances) & np.isfinite(means)).all():
+        raise InputError(
+            f"{first(~finite)} contains NaN, infinity or a value too large to square. Remove or "
+            "fill in those values, or pass the table to shrinkage.fit, which handles missing cells."
+        )
+    if variances.min() < 1e-300:
+        nonzero = np.append(xy.any(axis=1), xy.any(axis=0)) | (means != 0) | (variances > 0)
+        if (tiny := nonzero & (variances < 1e-300) & (np.abs(means) < 1e-135)).any():
+            raise InputError(
+                f"{first(tiny)} has values too small to square, within about 1e-150 of each other. "
+                "Multiply it by a power of ten."
+            )

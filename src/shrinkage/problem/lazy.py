@@ -27,19 +27,12 @@ class LazyGram(Gram):
         make_full: Callable[[], FullGram],
         make_sketch: Callable[[Floats], Sketch | None],
     ) -> None:
-        self.rows, self._make_full, self._make_sketch = (
-            source.rows_in(cells),
-            make_full,
-            make_sketch,
-        )
+        self.rows = source.rows_in(cells)
+        self._make_full, self._make_sketch = make_full, make_sketch
         super().__init__(source, cells, scaling, *column_summary(source, self.rows))
+        self.is_sparse = 4 * source.n_stored < source.n_rows * source.n_columns
         self.root_weights = np.sqrt(source.weights[self.rows] / self.weight)
         self._offset_heavy = np.flatnonzero(np.abs(self.means) * self.factors > _LARGE_MEAN)
-
-    @property
-    def is_sparse(self) -> bool:
-        """Whether a pass over a column reads far fewer values than it has rows."""
-        return 4 * self.source.n_stored < self.source.n_rows * self.n_columns
 
     @property
     def y(self) -> Floats:
@@ -103,6 +96,17 @@ class LazyGram(Gram):
         fitted = self.combine(coefs) if columns is None else self.gather(columns).combine(coefs)
         return self.correlate(fitted)
 
+    def multiplier(self) -> Callable[[Floats], Floats]:
+        if not self.is_sparse:
+            return self.multiply
+        columns = self.gather(np.arange(self.n_columns)).compressed()
+        return lambda coefs: columns.multiply(coefs[0])[None]
+
     def full(self) -> FullGram:
         full = self._make_full()
         return full if len(self.targets) > 1 else full.for_target(int(self.targets[0]))
+
+
+def by_rows(gram: Gram) -> LazyGram | None:
+    """The Gram, if its rows are at hand and are fewer than its columns, so that ZZ' is smaller."""
+    return gram if isinstance(gram, LazyGram) and gram.n_rows < gram.n_columns else None

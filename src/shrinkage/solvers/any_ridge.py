@@ -22,7 +22,7 @@ def any_ridge_path(
     path = stack_targets(
         [ElasticNetSolver(one, penalty).path(alphas / gram.weight) for one in gram.by_target()]
     )
-    return replace(path, alphas=alphas, solver=_PerUnitWeight(path, gram.weight))
+    return replace(path, alphas=alphas, solver=_BoundedRidge(path, gram, penalty))
 
 
 def ridge_by_target(
@@ -45,12 +45,13 @@ def ridge_by_target(
 
 
 @dataclass(frozen=True, eq=False)
-class _PerUnitWeight:
-    inner: Path
-    weight: float
+class _BoundedRidge:
+    inner: Path  # the elastic net's path
+    gram: Gram
+    penalty: Penalty
 
     def solve(self, alphas: Floats) -> Path:
-        return replace(self.inner.at(alphas / self.weight), alphas=alphas, solver=self)
+        return replace(self.inner.at(alphas / self.gram.weight), alphas=alphas, solver=self)
 
     def degrees_of_freedom(self, path: Path) -> Floats:
-        return replace(path, alphas=path.alphas / self.weight, solver=self.inner.solver).df
+        return replace(path, alphas=path.alphas / self.gram.weight, solver=self.inner.solver).df

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import cho_solve
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.optimality import GRADIENT_NOISE
@@ -148,9 +149,8 @@ def _proximal_step(
     error = y - residual - coefs @ rows
     for _ in range(_MAX_NEWTON):
         check_stop()
-        response = penalty.response(rows, coefs, length)
-        step = np.linalg.solve(response.T @ response + np.eye(len(y)), error)
-        shift, share, slope = length * (rows @ step), 1.0, error @ step
+        step = _newton_step(penalty.response(rows, coefs, length), error)
+        shift, share, slope = length * (rows @ step), 1.0, float(error @ step)
         floor = 1e-14 * (np.linalg.norm(y) + np.linalg.norm(point[coefs != 0]))
         is_last = np.linalg.norm(error) <= max(floor, 1e-3 * np.linalg.norm(coefs - start) / length)
         for _ in range(40):
@@ -158,8 +158,17 @@ def _proximal_step(
             error = y - residual - share * step - coefs @ rows
             if is_last or error @ step >= -0.1 * slope:
                 break
-            share *= max(slope / (slope - error @ step), 0.3)
+            share *= max(slope / (slope - float(error @ step)), 0.3)
         point, residual = point + share * shift, residual + share * step
         if is_last:
             break
     return coefs, residual
+
+
+def _newton_step(response: Floats, error: Floats) -> Floats:
+    """Solve with I + R'R. Where forming it would round the identity away, factor [R; I] instead."""
+    identity = np.eye(len(error))
+    if np.square(response).sum() < 1e13:
+        return np.linalg.solve(response.T @ response + identity, error)
+    upper = np.linalg.qr(np.vstack([response, identity]), mode="r")
+    return cho_solve((upper, False), error, check_finite=False)

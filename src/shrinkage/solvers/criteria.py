@@ -9,6 +9,10 @@ intercept, smaller is better for
     cp           RSS/σ² + 2k − n                (σ² from the full model)
     adjusted_r2  RSS/(n − k) / (null RSS/(n − 1))  (reported as one minus this)
 
+Near saturation the RSS vanishes even on pure noise. So the extended BIC never charges less than
+the best of C(p, d) subsets can gain by chance, which no shrunken fit on d columns can exceed. The
+other criteria have no such guard, and `Criterion.saturates` says where they cannot be trusted.
+
 Weights are precisions: n counts the rows of positive weight. An RSS that is only rounding is
 raised to a floor, so that perfect fits tie and the smallest of them wins.
 """
@@ -45,9 +49,6 @@ class Criterion:
         n_candidates: The number of columns that are chosen among.
         variance: The noise variance, which only Cp needs.
         n_forced: Degrees of freedom that every model has, and that no search paid for.
-        searched: The models are the best of a search, and not shrunk. Near saturation such a search
-            beats even the extended BIC on pure noise, so its charge is then never less than what
-            the best of C(p, d) subsets can gain by chance.
     """
 
     name: str
@@ -57,7 +58,6 @@ class Criterion:
     intercept: bool = True
     variance: float | None = None
     n_forced: int = 0
-    searched: bool = False
 
     def __post_init__(self) -> None:
         if self.name == "cp" and self.variance is None:
@@ -107,10 +107,16 @@ class Criterion:
             return 1 / np.maximum(self.n_rows - self.intercept - df, 1e-9), np.zeros_like(df)
         return np.exp(np.minimum(self._charge(df) / self.n_rows, 300.0)), np.zeros_like(df)
 
+    def saturates(self, df: Any) -> Any:
+        """Whether a model is so near saturation that this criterion cannot tell it from noise."""
+        unguarded = self.name in ("aic", "bic", "adjusted_r2")
+        crowded = 4 * (self.n_candidates + self.n_forced) >= 3 * self.n_rows
+        half = (self.n_rows - self.intercept) / 2
+        return (unguarded and crowded) & (df > max(half, self.n_forced))
+
     def warn_near_saturation(self, df: float) -> None:
         """Warn if a model of `df` was chosen where this criterion is known to overfit."""
-        crowded = 2 * self.n_candidates >= self.n_rows and 2 * df >= self.n_rows - self.intercept
-        if self.name in ("aic", "bic", "adjusted_r2") and crowded and df > self.n_forced:
+        if self.saturates(df):
             warnings.warn(
                 f"{LABELS[self.name]} chose {df:g} columns for {self.n_rows} rows. Near saturation "
                 "it keeps improving on pure noise. Use criterion='ebic' or cross-validation.",
@@ -141,9 +147,9 @@ class Criterion:
         half = np.minimum(chosen, p / 2)
         log_subsets = gammaln(p + 1) - gammaln(half + 1) - gammaln(p - half + 1)
         charge = chosen * np.log(n) + 2 * log_subsets
-        if self.searched:
-            # On noise the RSS falls by a Beta(a, b) factor, below t with chance tᵃ / (a B(a, b)).
-            a, b = np.maximum(n - k, 1) / 2, np.maximum(chosen, 1) / 2
-            by_chance = n * (log_subsets - np.log(a) - betaln(a, b)) / a
-            charge = np.maximum(charge, by_chance * (chosen > 0))
+        # On noise the RSS falls by a Beta(a, b) factor, below t with chance tᵃ / (a B(a, b)).
+        a, b = np.maximum(n - k, 1e-9) / 2, np.maximum(chosen, 1) / 2
+        rarity = 7 * (k / n) ** 3  # That chance is held to e⁻⁷ at saturation, where it matters.
+        by_chance = n * (log_subsets + rarity - np.log(a) - betaln(a, b)) / a
+        charge = np.maximum(charge, by_chance * np.minimum(chosen, 1))
         return charge + (k - chosen) * np.log(n)

@@ -27,7 +27,7 @@ from shrinkage.solvers.convergence import (
     misses,
 )
 from shrinkage.solvers.descent import CoordinateDescent
-from shrinkage.solvers.dual_newton import solve_in_dual
+from shrinkage.solvers.dual_newton import flat_columns, solve_in_dual
 from shrinkage.solvers.penalty import (
     Penalty,
     effective_df,
@@ -234,10 +234,7 @@ class ElasticNetSolver:
         if gram.is_sparse and (size > _EXACT_COLUMNS or not is_wanted.any()):
             columns = working.gathered.compressed()
             result = judged(*descent.solve(attempt, columns, working.columns, y, 0.99 * tolerances))
-        elif (
-            active > _DUAL_FROM * gram.n_rows
-            and task.alphas[-1] * task.penalties.l2.min() > 1e-9 * size
-        ):
+        elif active - np.count_nonzero(task.start[flat_columns(task)]) > _DUAL_FROM * gram.n_rows:
             result = judged(*solve_in_dual(attempt, working.gathered.dense(), y))
         if result is not None and (not can_rescue or (result[0].gaps <= tolerances).all()):
             return result

@@ -12,8 +12,6 @@ from shrinkage.solvers.lars import LarsSolver
 from shrinkage.solvers.linalg.qr import qr_factor
 
 _FIRST_SIZE = 500
-# Nearer to saturation than this, log RSS falls fast enough to fool even the extended BIC.
-_LARGEST_SHARE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +37,7 @@ def score_knots(
     room = n - gram.scaling.center
     whole = factorable_side(gram) == "columns" and p < room
     if name == "ebic":
-        variance, room = None, max(int(_LARGEST_SHARE * room), 1)
+        variance = None
 
     def scored(knots: Path) -> ScoredKnots:
         if variance is None:

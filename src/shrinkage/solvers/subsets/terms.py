@@ -90,16 +90,8 @@ class Terms:
             full = qr_factor(gram, self.columns, from_rows=False)
             variance = float(full.loss) * gram.weight / (gram.n_rows - center - len(full.kept))
         n_forced = int(self.widths[self.forced].sum())
-        return Criterion(
-            name,
-            gram.n_rows,
-            len(self.columns) - n_forced,
-            float(gram.yy * gram.weight),
-            center,
-            variance,
-            n_forced,
-            searched=True,
-        )
+        n_free, null_rss = len(self.columns) - n_forced, float(gram.yy * gram.weight)
+        return Criterion(name, gram.n_rows, n_free, null_rss, center, variance, n_forced)
 
 
 @dataclass(frozen=True, eq=False)
