@@ -6,9 +6,7 @@ os.environ.setdefault("SHRINKAGE_ALWAYS_COMPILE", "1")  # Small jobs would run a
 import pytest
 from hypothesis import HealthCheck, settings
 
-from shrinkage.problem import problem
-from shrinkage.solvers import screening
-from shrinkage.sources import dense
+from shrinkage.choose import using
 
 settings.register_profile(
     "seeded",
@@ -22,9 +20,8 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(params=["full", "lazy"])
-def route(request, monkeypatch):
+def route(request):
     """Run the test once with all cross-products at hand, and once with them made on demand."""
-    monkeypatch.setattr(problem, "choose_route", lambda *_: request.param)
-    monkeypatch.setattr(screening, "_SPARE_ENTRANTS", 2)  # so that small problems guess wrong too
-    monkeypatch.setattr(dense, "_WORTH_A_SKETCH", 0)
-    return request.param
+    # With so few spare columns, small problems guess wrong as large ones do.
+    with using(route=request.param, spare_entrants=2, unscreened_columns=12, sketch_values=0):
+        yield request.param

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from shrinkage import fit_path
+from shrinkage.choose import using
 from shrinkage.kernels.lanes import LANES
 from shrinkage.kernels.linalg.cholesky import extend
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import Problem
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.solvers import elastic_net
-from shrinkage.sources import cross_products, dense
+from shrinkage.sources import cross_products
 from shrinkage.sources.columns import sparse_products
 from shrinkage.sources.dense import DenseSource
 
@@ -33,9 +33,8 @@ layouts = st.sampled_from(
 
 
 def lazy(source, scaling):
-    problem = Problem(source, scaling)
-    problem.route = "lazy"
-    return problem
+    with using(route="lazy"):
+        return Problem(source, scaling)
 
 
 @given(seeds, st.lists(st.integers(0, 75), min_size=1, max_size=4))
@@ -99,8 +98,7 @@ def test_a_sketch_never_underestimates_a_gradient(seed, n, p, count, layout):
     residuals = rng.standard_normal((count, gram.n_rows)) * 10.0 ** rng.integers(
         -60, 60, (count, 1)
     )
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(dense, "_WORTH_A_SKETCH", 0)
+    with using(sketch_values=0):
         sketch = problem.gram([1, 2]).sketch()
         assert gram.sketch() is sketch
     exact = gram.gather(np.arange(p)).correlate(residuals)
@@ -115,9 +113,9 @@ def test_copies_of_an_active_column_do_not_crowd_the_working_set(monkeypatch):
     X = rng.standard_normal((60, 6000))
     X[:, 1000:] = X[:, :1]
     add = WorkingSet.add
-    monkeypatch.setattr(dense, "_WORTH_A_SKETCH", 0)
     monkeypatch.setattr(WorkingSet, "add", lambda own, new: (add(own, new), sizes.append(len(own))))
-    path = fit_path(X, X[:, :4].sum(axis=1) + rng.standard_normal(60))
+    with using(sketch_values=0):
+        path = fit_path(X, X[:, :4].sum(axis=1) + rng.standard_normal(60))
     assert path.gaps.max() < 1e-12
     assert max(sizes) < 1500
 
@@ -136,15 +134,14 @@ def test_sparse_products_match_scipy(seed, count):
     [{}, {"l1_ratio": 0.4}, {"bounds": (-0.2, 0.5)}, {"penalty_factor": np.arange(400) % 50}],
     ids=["lasso", "net", "bounds", "unpenalised"],
 )
-def test_alphas_solved_side_by_side_match_the_exact_solver(monkeypatch, count, options):
+def test_alphas_solved_side_by_side_match_the_exact_solver(count, options):
     rng = np.random.default_rng(count)
     X = rng.exponential(size=(300, 400)) * (rng.uniform(size=(300, 400)) < 0.04)
     y = X[:, :30] @ rng.standard_normal(30) + rng.standard_normal(300)
     alphas = 0.01 * 1.06 ** np.arange(count)
     exact = fit_path(X, y, alphas=alphas, **options)
-    monkeypatch.setattr(elastic_net, "_EXACT_COLUMNS", 0)
-    monkeypatch.setattr(elastic_net, "_RESCUED_COLUMNS", 0)
-    descended = fit_path(sparse.csc_array(X), y, alphas=alphas, tol=1e-12, **options)
+    with using(solver="coordinate descent"):
+        descended = fit_path(sparse.csc_array(X), y, alphas=alphas, tol=1e-12, **options)
     assert descended.gaps.max() <= 1e-12
     np.testing.assert_allclose(descended.coefs, exact.coefs, atol=1e-4)
 

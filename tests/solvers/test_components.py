@@ -13,8 +13,7 @@ from sklearn.decomposition import PCA
 from sklearn.model_selection import LeaveOneOut
 
 from shrinkage import InputError, PCRegression, PLSRegression
-from shrinkage.problem.lazy import LazyGram
-from shrinkage.solvers.components import partial, principal
+from shrinkage.choose import using
 from shrinkage.solvers.linalg import lanczos
 from tests.oracles import exact_fit, off_by
 from tests.shared import reference
@@ -69,13 +68,13 @@ def test_pls_has_scikit_learns_attributes(targets, scale, route):
 @pytest.mark.parametrize("scale", [True, False])
 @pytest.mark.parametrize("targets", [None, 2])
 @pytest.mark.parametrize("rank", [5, 40])
-def test_pls_within_the_rows_gives_the_same_components(rank, targets, scale, monkeypatch):
+def test_pls_within_the_rows_gives_the_same_components(rank, targets, scale):
     X, y = sample(1, 40, 300, targets)
     X, weights = X[np.arange(40) % rank], np.arange(40) % 7
     expected = PLSRegression(8, scale=scale).fit(X, y, weights)
-    monkeypatch.setattr(partial, "_SMALL_DATA", 0)
-    monkeypatch.setattr(LazyGram, "multiply", None)  # It must not be reached.
-    model = PLSRegression(8, scale=scale).fit(X, y, weights)
+    with using(solver="row PLS"):
+        model = PLSRegression(8, scale=scale).fit(X, y, weights)
+    assert set(model.path_.solved_by) == {"row PLS"}
     for name in "coef_", "x_weights_", "x_rotations_", "x_loadings_", "y_loadings_":
         assert_allclose(getattr(model, name), getattr(expected, name), 1e-7, 1e-10, err_msg=name)
     assert_allclose(model.path_.rss, expected.path_.rss, 0, 1e-10 * np.max(model.path_.null_rss))
@@ -93,13 +92,13 @@ def test_pls_is_least_squares_on_a_krylov_space(route, seed, n, p, k):
     assert off_by(X, PLSRegression(k, scale=False).fit(X, y).coef_, expected) < 1e-8
 
 
-@pytest.mark.parametrize("by_products", [False, True])
+@pytest.mark.parametrize("solver", ["spectrum", "Lanczos", "sparse Lanczos"])
 @pytest.mark.parametrize("shape", [(60, 8), (12, 30)])
-def test_pcr_is_least_squares_on_principal_scores(shape, by_products, route, monkeypatch):
-    if by_products:
-        monkeypatch.setattr(principal, "factorable_side", lambda gram: None)
+def test_pcr_is_least_squares_on_principal_scores(shape, solver, route):
     X, y = sample(0, *shape, targets=2)
-    model, pca = PCRegression(3).fit(X, y), PCA(3, svd_solver="full").fit(X)
+    with using(solver=solver):
+        model, pca = PCRegression(3).fit(X, y), PCA(3, svd_solver="full").fit(X)
+    assert set(model.path_.solved_by) == {solver}
     scores = pca.transform(X)
     assert_allclose(model.transform(X), scores, atol=1e-9)
     assert_allclose(model.inverse_transform(scores), pca.inverse_transform(scores))

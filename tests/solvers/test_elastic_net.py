@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from shrinkage import ElasticNetCV, Ridge, RidgeCV, fit_path
-from shrinkage.solvers import elastic_net
+from shrinkage.choose import using
 from tests.oracles import optimality_error
 
 STORAGES = [np.ascontiguousarray, np.asfortranarray, sparse.csr_array, sparse.csc_matrix]
@@ -99,14 +99,12 @@ def sparse_problem(rng, n, p):
 
 @settings(max_examples=15)
 @given(seed=seeds)
-def test_coordinate_descent_reports_an_honest_gap(monkeypatch, seed):
+def test_coordinate_descent_reports_an_honest_gap(seed):
     rng = np.random.default_rng(seed)
     X, y = sparse_problem(rng, 200, 400)
     options, l1_ratio = random_options(rng, *X.shape), rng.choice([1, 0.5])
     exact = fit_path(X, y, l1_ratio, 8, eps=0.02, **options)
-    with monkeypatch.context() as patch:
-        patch.setattr(elastic_net, "_EXACT_COLUMNS", 0)
-        patch.setattr(elastic_net, "_RESCUED_COLUMNS", 0)
+    with using(solver="coordinate descent"):
         loose = fit_path(X, y, l1_ratio, exact.alphas, tol=1e-4, **options)
 
     def objective(path):
@@ -125,6 +123,7 @@ def test_thousands_of_active_sparse_columns():
     X, y = sparse_problem(np.random.default_rng(0), 2500, 5000)
     path = fit_path(X, y, alphas=6, eps=0.05, standardize=True)
     assert path.n_nonzero[-1] > 1500
+    assert path.solved_by[-1] == "coordinate descent"
     assert path.gaps.max() <= 1e-7
     last = path.coefs[-1], path.intercepts[-1], path.alphas[-1]
     assert optimality_error(X, y, *last, standardize=True) < 1e-6
@@ -139,6 +138,7 @@ def test_far_more_active_columns_than_rows(bounds, first_factors):
     options = {"bounds": bounds, "penalty_factor": np.append(first_factors, np.ones(3000))[:3000]}
     path = fit_path(X, y, 0.01, np.geomspace(100, 0.1, 20), **options)
     assert path.n_nonzero[-1] > 400
+    assert path.solved_by[-1] == "dual Newton"
     for point in zip(path.coefs, path.intercepts, path.alphas, strict=True):
         assert optimality_error(X, y, *point, 0.01, **options) < 1e-9
 

@@ -21,7 +21,8 @@ from shrinkage import (
     MultiTaskLasso,
     MultiTaskLassoCV,
 )
-from shrinkage.solvers.groups import continuation, lasso
+from shrinkage.choose import using
+from shrinkage.solvers.groups import lasso
 from tests.solvers.problems import (
     HARD,
     convex_solution,
@@ -124,19 +125,19 @@ def test_raw_powers_beside_unpenalised_and_copied_columns(route):
     assert abs((rest - fitted) @ free) < 1e-7
 
 
-@pytest.mark.parametrize("only", ["sweep_work", "tracking_work", "polish_work"])
+@pytest.mark.parametrize("only", ["block descent", "tracking", "group Newton"])
 @pytest.mark.parametrize("kind", ["groups", "ridge share", "targets"])
 @pytest.mark.parametrize("n", [25, 100])
-def test_each_solver_follows_a_path(only, kind, n, route, monkeypatch):
-    for name in ("sweep_work", "tracking_work", "polish_work"):
-        monkeypatch.setattr(continuation, name, lambda *_, name=name: 1.0 if name == only else 1e9)
+def test_each_solver_follows_a_path(only, kind, n, route):
     X, y = simulated(n, 90, 0.9, targets=3 if kind == "targets" else None)
     size, l1_ratio = 1 if kind == "targets" else 5, 0.3 if kind == "ridge share" else 1.0
     model = MultiTaskLasso() if size == 1 else GroupLasso(groups=size, l1_ratio=l1_ratio)
-    path, groups = model.fit_path(X, y, 60), np.arange(90).reshape(-1, size)
+    with using(solver=only):
+        path, groups = model.fit_path(X, y, 60), np.arange(90).reshape(-1, size)
+    assert np.mean(path.solved_by == only) > 0.7  # Descent gives tracking its start.
     for alpha, coef in zip(path.alphas[::3], path.coefs[::3], strict=True):
         assert group_error(X, y, coef.T, alpha, groups, l1_ratio) <= 1e-8
-    if only == "tracking_work":
+    if only == "tracking":
         assert path.iterations.mean() < 15
 
 

@@ -12,11 +12,11 @@ from sklearn import linear_model
 from sklearn.datasets import load_diabetes
 
 from shrinkage import ConvergenceWarning, Lars, LassoLars, LassoLarsIC, ShrinkageWarning
+from shrinkage.choose import using
 from shrinkage.estimators.splits import folds_from
 from shrinkage.methods.lars import LarsMethod
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.solvers import lars
 from shrinkage.sources.choose import as_source
 from shrinkage.tuning.cross_validation import cross_validation
 from shrinkage.tuning.grids import AlphaRange
@@ -26,11 +26,10 @@ from tests.shared import reference
 
 
 @pytest.fixture(autouse=True)
-def small_batches(monkeypatch):
+def small_batches():
     """Make small problems pause, screen and roll back as large ones do."""
-    monkeypatch.setattr(lars, "_CANDIDATES", 3)
-    monkeypatch.setattr(lars._Screened, "batch", 4)
-    monkeypatch.setattr(lars._Whole, "batch", 7)
+    with using(spare_candidates=3, knots_a_check=4, knots_a_call=7):
+        yield
 
 
 def correlated(seed, n, p, correlation=0.8):

@@ -8,6 +8,7 @@ from weakref import WeakSet
 import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats
+from shrinkage.choose import Route, strategy
 from shrinkage.errors import InputError
 from shrinkage.families import GAUSSIAN, Family
 from shrinkage.problem.gram import FullGram, Gram, Scaling
@@ -18,46 +19,41 @@ from shrinkage.sources.base import Block, Cells, ColumnSource, Source
 from shrinkage.sources.moments import Moments
 from shrinkage.sources.sketch import Sketch
 
-Route = Literal["full", "lazy"]
-
-# Up to this many columns all cross-products cost next to nothing, whatever the shape.
-_FEW_COLUMNS = 256
-# From this many, and this much work, a method that uses few of them gains by not forming the rest.
-_MANY_COLUMNS, _COSTLY_PRODUCTS = 700, 1.5e9
-# A pass over X costs about as much as the cross-products of this many columns with all the rest.
-_COLUMNS_A_PASS, _COLUMNS_A_CACHED_PASS = 50, 20
-_CACHED_VALUES = 2**21  # the largest X that stays in the cache between passes
 # An error computed from moments is trusted while it exceeds this share of its terms' size.
 _CANCELLED = 1e-8
 
 
 def choose_route(source: Source, sparse_model: bool = False, products: float = np.inf) -> Route:
     """Hold all cross-products unless they would outweigh the data, or mostly go unused."""
-    p = source.n_columns
-    if p <= _FEW_COLUMNS or not isinstance(source, ColumnSource):
+    p, rules = source.n_columns, strategy()
+    if not isinstance(source, ColumnSource):
         return "full"
-    is_costly = p >= _MANY_COLUMNS and source.n_rows * p * p >= _COSTLY_PRODUCTS
-    pass_cost = _COLUMNS_A_PASS if source.n_stored > _CACHED_VALUES else _COLUMNS_A_CACHED_PASS
+    if rules.route or p <= rules.few_columns:
+        return rules.route or "full"
+    is_costly = p >= rules.many_columns and source.n_rows * p * p >= rules.costly_products
+    is_cached = source.n_stored <= rules.cached_values
+    pass_cost = rules.columns_a_cached_pass if is_cached else rules.columns_a_pass
     few_products = (products * source.passes_a_product + 3) * pass_cost < p
     if source.is_local and (few_products or (sparse_model and is_costly)):
         return "lazy"
     affordable = 8 * _values_of_moments(source) <= memory_limit() / 2
-    return "full" if affordable and source.n_rows >= p and p * p <= 8 * source.n_stored else "lazy"
+    compact = source.n_rows >= p and p * p <= rules.products_a_value * source.n_stored
+    return "full" if affordable and compact else "lazy"
 
 
 def outgrew_lazy_route(source: Source, n_gathered: int) -> bool:
     """Whether this many gathered columns take more room than all cross-products would."""
-    share = n_gathered / source.n_columns
-    larger = share * source.n_stored > max(1.5 * source.n_columns**2, source.n_stored / 25)
-    return larger and choose_route(source) == "full"
+    share, rules = n_gathered / source.n_columns, strategy()
+    larger = share * source.n_stored > rules.gathered_of_gram * source.n_columns**2
+    return larger and share > rules.gathered_of_data and choose_route(source) == "full"
 
 
 def factorable_side(gram: Gram) -> Literal["columns", "rows"] | None:
     """Which of Z'Z and ZZ' a direct solver should factor; None if both outweigh the data."""
     if isinstance(gram, FullGram):
         return "columns"
-    side = min(gram.n_rows, gram.n_columns)
-    if side > 4 * _FEW_COLUMNS and side * side > 8 * gram.source.n_stored:
+    side, rules = min(gram.n_rows, gram.n_columns), strategy()
+    if side > rules.factored_side and side * side > rules.products_a_value * gram.source.n_stored:
         return None
     return "rows" if gram.n_rows < gram.n_columns else "columns"
 

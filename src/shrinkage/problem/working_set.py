@@ -41,6 +41,16 @@ class WorkingSet:
         self._known = len(known)
         self._matrix[: len(known), : len(known)] = self._matrix[known].take(known, axis=1)
 
+    def positions(self, columns: Ints) -> Ints:
+        """Where some of the columns are in the set."""
+        order = np.argsort(self.columns)
+        return order[np.searchsorted(self.columns, columns, sorter=order)]
+
+    def block(self, columns: Ints) -> Floats:
+        """G[columns][:, columns] for some of the columns, as a new array."""
+        positions = self.positions(columns)
+        return self.matrix()[positions].take(positions, axis=1)
+
     def matrix(self) -> Floats:
         """A C-contiguous array whose leading corner is G[columns][:, columns]."""
         known, size = self._known, len(self)

@@ -17,7 +17,7 @@ from scipy.linalg import cho_solve
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.optimality import GRADIENT_NOISE
 from shrinkage.problem.gram import Gram
-from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.lazy import by_rows
 from shrinkage.problem.memory import require_memory
 from shrinkage.results import Path, stack_paths
 from shrinkage.solvers.elastic_net import ElasticNetSolver
@@ -74,8 +74,8 @@ class BridgeSolver:
             f"Bridge regression on {len(columns):,} columns",
             "Use q=1 or q=2, or fewer columns.",
         )
-        if isinstance(gram, LazyGram) and gram.n_rows < len(columns):
-            return columns, gram.gather(columns).dense(), gram.y, 0.0
+        if (wide := by_rows(gram)) and gram.n_rows < len(columns):
+            return columns, wide.gather(columns).dense(), wide.y, 0.0
         qr = qr_factor(gram.full(), columns)
         rows = qr.root(gram.n_columns).T[columns]
         return columns, rows, qr.projections, float(qr.loss)
@@ -111,7 +111,13 @@ class BridgeSolver:
         loss = np.array([unexplained + residual @ residual])
         gaps, rounds = np.array([gap]), np.array([steps])
         return gram.path(
-            columns, coefs[None], loss, alphas=alphas, gaps=gaps, iterations=rounds, solver=self
+            columns,
+            coefs[None],
+            loss,
+            alphas=alphas,
+            gaps=gaps,
+            iterations=rounds,
+            solved_by="proximal Newton",
         )
 
 

@@ -14,6 +14,11 @@ DESCENT_TOLERANCE, DESCENT_COLUMNS = 1e-7, 1000
 MAX_ITER = 10_000
 
 
+def default_tolerance(n_active: int) -> float:
+    """For coordinate descent. The margin allows for columns that leave on the way."""
+    return DESCENT_TOLERANCE if n_active > 1.2 * DESCENT_COLUMNS else EXACT_TOLERANCE
+
+
 def misses(path: Path, tol: float | None) -> Mask:
     """Which steps have a gap above their tolerance."""
     missed = ~(path.gaps <= (tol or EXACT_TOLERANCE))

@@ -10,48 +10,29 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shrinkage.arrays import EPSILON, Floats, Ints, Mask
+from shrinkage.arrays import Floats, Mask
+from shrinkage.choose import strategy
 from shrinkage.kernels.optimality import GRADIENT_NOISE, PROJECTED, ColumnPenalties
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.problem.problem import outgrew_lazy_route
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import Path, stack_paths, with_steps
+from shrinkage.results import Path, stack_paths
+from shrinkage.solvers import convergence
 from shrinkage.solvers.active_set import ActiveSet, solve_exactly
-from shrinkage.solvers.convergence import (
-    DESCENT_COLUMNS,
-    DESCENT_TOLERANCE,
-    EXACT_TOLERANCE,
-    MAX_ITER,
-    misses,
-)
+from shrinkage.solvers.convergence import MAX_ITER
 from shrinkage.solvers.descent import CoordinateDescent
 from shrinkage.solvers.dual_newton import flat_columns, solve_in_dual
-from shrinkage.solvers.penalty import (
-    Penalty,
-    effective_df,
-    gaps_of,
-    resting_point,
-    unpenalised,
-)
+from shrinkage.solvers.mending import mended
+from shrinkage.solvers.penalty import Penalty, effective_df, gaps_of, resting_point, unpenalised
 from shrinkage.solvers.ridge import ridge_path
-from shrinkage.solvers.screening import Solutions, screen, with_waypoints
+from shrinkage.solvers.screening import Solutions, path_through, screen, with_waypoints
 from shrinkage.solvers.task import Task
 
 Start = tuple[float, Floats]  # an alpha, and its coefficients in the columns' own units
 
-# Sparse working sets beyond the first size go to coordinate descent. If that stalls on correlated
-# columns, sets up to the second size come back to the exact solver.
-_EXACT_COLUMNS = 600
-_RESCUED_COLUMNS = 4000
-_PATIENCE = 40
-# With this many active columns for each row, the n × n dual is the smaller problem.
-_DUAL_FROM = 2.5
 _WAYPOINT_TOLERANCE = 1e-4
-# Mending factors at every step. A path that would need more operations reports its gaps instead.
-_MOST_MENDING = 1e8
-_BLINDING = 1e-8
 
 
 def largest_alpha(gram: Gram, penalty: Penalty) -> float:
@@ -64,10 +45,8 @@ def largest_alpha(gram: Gram, penalty: Penalty) -> float:
     free = unpenalised(penalties)
     involved = np.flatnonzero(free | (coefs != 0))
     if len(involved):
-        held = penalties._replace(
-            lower=np.where(free, penalties.lower, coefs),
-            upper=np.where(free, penalties.upper, coefs),
-        )
+        lower, upper = (np.where(free, side, coefs) for side in (penalties.lower, penalties.upper))
+        held = penalties._replace(lower=lower, upper=upper)
         task = Task(held.take(involved), np.zeros(1), coefs[involved], gram.yy, MAX_ITER)
         null = solve_exactly(task, gram.block(involved), gram.xy[involved], gram.max_rank)[0]
         gradient = gradient - gram.multiply(null, involved)[0]
@@ -76,9 +55,8 @@ def largest_alpha(gram: Gram, penalty: Penalty) -> float:
         saturated = np.count_nonzero(null[0, free[involved]]) >= gram.max_rank
         if (saturated and not penalty.is_bounded) or np.abs(gradient).max() <= noise:
             return 1.0
-    movable = (penalties.l1 > 0) & np.where(
-        gradient > 0, coefs < penalties.upper, coefs > penalties.lower
-    )
+    has_room = np.where(gradient > 0, coefs < penalties.upper, coefs > penalties.lower)
+    movable = has_room & (penalties.l1 > 0)
     alpha = np.max(np.abs(gradient[movable]) / penalties.l1[movable], initial=0.0)
     return float(alpha / (penalty.l1_ratio or 1e-3)) or 1.0
 
@@ -104,7 +82,7 @@ class ElasticNetSolver:
         n_sparse = int(np.count_nonzero(falling * self.penalty.l1_ratio))
         if n_sparse < len(alphas) and self.penalty.is_bounded:
             n_sparse = len(alphas)
-        parts = [self._mended(self._sparse_path(falling[:n_sparse], warm))] if n_sparse else []
+        parts = [self._sparse_path(falling[:n_sparse], warm)] if n_sparse else []
         if len(smooth := falling[n_sparse:]):
             totals = smooth * self.gram.weight / self.penalty.y_scale
             ridge = ridge_path(self.gram, totals, replace(self.penalty, y_scale=1.0))
@@ -158,40 +136,9 @@ class ElasticNetSolver:
                 start[batches[-1].columns] = batches[-1].coefs[-1]
             batches.append(self._solve_whole(self._task(penalties, alphas[done:], start)))
 
-        whole = Solutions.joined(batches)
-        keep = slice(None) if len(alphas) == len(wanted) else is_wanted
-        return gram.path(
-            whole.columns,
-            whole.coefs[keep],
-            whole.losses[keep],
-            alphas=wanted,
-            gaps=whole.gaps[keep],
-            iterations=whole.rounds[keep],
-            solver=self,
-        )
-
-    def _mended(self, path: Path) -> Path:
-        """Where G lacks the digits for a step, solve it again from the rows, as single groups."""
-        gram, tol = self.gram, self.tol and max(self.tol, EXACT_TOLERANCE)
-        # The gap is itself rounding where the fit is a small difference of huge terms.
-        doubt = np.square(path.values * gram.scales[path.columns]).sum(axis=1) * EPSILON
-        blind = doubt > _BLINDING * gram.yy
-        missed = (blind | misses(path, tol)) & (path.iterations < self.max_iter)
-        if not missed.any() or not gram.may_reread or self.penalty.is_bounded:
-            return path
-        size = len(path.columns)
-        if missed.sum() * size**2 * (size + 50) > _MOST_MENDING and len(path) > 1:
-            return path
-        # Most fits never need these kernels, so they should not wait for them.
-        from shrinkage.solvers.groups.driver import grouped_path
-        from shrinkage.solvers.groups.grouping import Grouping
-
-        grouping = Grouping(gram, list(np.arange(gram.n_columns)[:, None]), self.penalty)
-        if not len(grouping.members):
-            return path
-        again = grouped_path(grouping, path.alphas[missed], tol, self.max_iter)
-        better = again.gaps < np.maximum(path.gaps, blind * doubt / gram.yy)[missed]
-        return with_steps(path, np.flatnonzero(missed)[better], again, np.flatnonzero(better))
+        path = path_through(gram, batches, alphas, is_wanted)
+        path = mended(gram, self.penalty, path, self.tol, self.max_iter)
+        return replace(path, known_df=None, solver=self)
 
     def _task(self, penalties: ColumnPenalties, alphas: Floats, start: Floats) -> Task:
         return Task(penalties, alphas, start, float(self.gram.yy), self.max_iter)
@@ -202,7 +149,7 @@ class ElasticNetSolver:
         gradients = gram.xy - gram.multiply(coefs)
         losses = np.maximum(gram.yy - np.einsum("sj,sj->s", coefs, gram.xy + gradients), 0.0)
         gaps = gaps_of(coefs, gradients, losses, task.alphas, task.penalties, gram.yy)
-        return Solutions(np.arange(gram.n_columns), coefs, losses, gaps, rounds)
+        return Solutions(np.arange(gram.n_columns), coefs, losses, gaps, rounds, "active set")
 
     def _solve_batch(
         self,
@@ -212,35 +159,35 @@ class ElasticNetSolver:
         exact: ActiveSet,
         descent: CoordinateDescent,
     ) -> tuple[Solutions, Floats]:
-        gram, size = working.gram, len(working)
-        y, active = gram.y, np.count_nonzero(task.start)
-        tolerance = self.tol or (
-            DESCENT_TOLERANCE if active > 1.2 * DESCENT_COLUMNS else EXACT_TOLERANCE
-        )
-        tolerances = (
-            np.where(is_wanted, tolerance, max(tolerance, _WAYPOINT_TOLERANCE)) * gram.yy / 2
-        )
+        gram, size, rules = working.gram, len(working), strategy()
+        y, columns, gathered = gram.y, working.columns, working.gathered
+        tolerance = self.tol or convergence.default_tolerance(np.count_nonzero(task.start))
+        tolerances = np.where(is_wanted, tolerance, max(tolerance, _WAYPOINT_TOLERANCE))
+        tolerances *= gram.yy / 2
 
-        def judged(coefs: Floats, rounds: Ints) -> tuple[Solutions, Floats]:
-            residuals = y - working.gathered.combine(coefs)
+        def solve(name: str, task: Task) -> tuple[Solutions, Floats]:
+            if name == "coordinate descent":
+                found = descent.solve(task, gathered.compressed(), columns, y, 0.99 * tolerances)
+            elif name == "dual Newton":
+                found = solve_in_dual(task, gathered.dense(), y)
+            else:
+                purpose = f"An exact fit with {size:,} columns in play"
+                require_memory(4.0 * size**2, purpose, "Use a larger alpha.")
+                found = exact.solve(task, working.matrix(), gram.xy[columns], columns)
+            coefs, rounds = found
+            residuals = y - gathered.combine(coefs)
             losses = np.einsum("si,si->s", residuals, residuals)
-            gradients = working.gathered.correlate(residuals)
+            gradients = gathered.correlate(residuals)
             gaps = gaps_of(coefs, gradients, losses, task.alphas, task.penalties, gram.yy)
-            return Solutions(working.columns, coefs, losses, gaps, rounds), residuals
+            return Solutions(columns, coefs, losses, gaps, rounds, name), residuals
 
-        can_rescue = size <= _RESCUED_COLUMNS
-        attempt = replace(task, max_iter=min(task.max_iter, _PATIENCE)) if can_rescue else task
-        result = None
-        if gram.is_sparse and (size > _EXACT_COLUMNS or not is_wanted.any()):
-            columns = working.gathered.compressed()
-            result = judged(*descent.solve(attempt, columns, working.columns, y, 0.99 * tolerances))
-        elif active - np.count_nonzero(task.start[flat_columns(task)]) > _DUAL_FROM * gram.n_rows:
-            result = judged(*solve_in_dual(attempt, working.gathered.dense(), y))
-        if result is not None and (not can_rescue or (result[0].gaps <= tolerances).all()):
-            return result
-        require_memory(
-            4.0 * size**2, f"An exact fit with {size:,} columns in play", "Use a larger alpha."
-        )
-        return judged(
-            *exact.solve(task, working.matrix(), gram.xy[working.columns], working.columns)
-        )
+        name = "active set"
+        if gram.is_sparse and (size > rules.exact_columns or not is_wanted.any()):
+            name = "coordinate descent"
+        elif np.count_nonzero(task.start[~flat_columns(task)]) > rules.dual_from * gram.n_rows:
+            name = "dual Newton"
+        name = rules.pick(name, "active set", "coordinate descent", "dual Newton")
+        if name == "active set" or rules.solver or size > rules.rescued_columns:
+            return solve(name, task)
+        attempt = solve(name, replace(task, max_iter=min(task.max_iter, rules.patience)))
+        return attempt if (attempt[0].gaps <= tolerances).all() else solve("active set", task)

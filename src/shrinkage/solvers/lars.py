@@ -17,6 +17,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.choose import strategy
 from shrinkage.errors import LimitError
 from shrinkage.kernels.homotopy import ENDED, NOISE, STUCK, Rules, follow
 from shrinkage.problem.gram import Gram
@@ -32,9 +33,6 @@ from shrinkage.solvers.screening import largest
 from shrinkage.solvers.verifier import ByColumn, Verifier
 from shrinkage.threads import check_stop
 
-_KNOTS_A_CALL = 400
-_KNOTS_A_CHECK = 32
-_CANDIDATES = 192
 _CHECKS_BEFORE_A_SKETCH = 2
 
 
@@ -59,7 +57,7 @@ class LarsSolver:
         gram, penalties = self.gram, self.penalty.per_column(self.gram)
         size = gram.max_rank if max_size is None else min(max_size, gram.max_rank)
         rules = Rules(self.lasso, self.positive, float(floor), size, gram.max_rank, ALIASED_SHARE)
-        search = _Screened(self) if isinstance(gram, LazyGram) else _Whole(self)
+        search = _Screened(self, gram) if isinstance(gram, LazyGram) else _Whole(self)
         top = max(float(self.pressures(gram.xy).max()), rules.floor)
         alphas, losses, gaps = [top], [gram.yy], [0.0]
         parts: list[tuple[Ints, Floats]] = [(np.empty(0, dtype=int), np.empty((1, 0)))]
@@ -99,6 +97,7 @@ class LarsSolver:
             alphas=np.array(alphas),
             gaps=np.array(gaps),
             solver=self,
+            solved_by="homotopy",
         )
 
     def path(self, alphas: Floats) -> Path:
@@ -131,7 +130,7 @@ class LarsSolver:
 
     def _mended(self, path: Path) -> Path:
         missed = np.flatnonzero(misses(path, EXACT_TOLERANCE))
-        if not len(missed):
+        if not len(missed) or strategy().solver == "homotopy":
             return path
         solved = ElasticNetSolver(self.gram, self.penalty).path(path.alphas[missed])
         return with_steps(path, missed, solved, np.arange(len(solved)))
@@ -151,10 +150,8 @@ class LarsSolver:
 class _Whole:
     """Every column takes part, so there is nothing to check."""
 
-    batch = _KNOTS_A_CALL
-
     def __init__(self, solver: LarsSolver) -> None:
-        self.solver = solver
+        self.solver, self.batch = solver, strategy().knots_a_call
 
     def block(self) -> tuple[Ints, Floats]:
         gram = self.solver.gram.full()
@@ -174,13 +171,10 @@ class _Whole:
 class _Screened(_Whole):
     """The active columns take part, with those nearest to entering."""
 
-    batch = _KNOTS_A_CHECK
-
-    def __init__(self, solver: LarsSolver) -> None:
-        super().__init__(solver)
-        assert isinstance(solver.gram, LazyGram)
-        self.working = WorkingSet(solver.gram)
-        self.working.add(largest(solver.pressures(solver.gram.xy), _CANDIDATES, -np.inf))
+    def __init__(self, solver: LarsSolver, gram: LazyGram) -> None:
+        self.solver, self.working = solver, WorkingSet(gram)
+        self.batch, self.spare = strategy().knots_a_check, strategy().spare_candidates
+        self.working.add(largest(solver.pressures(gram.xy), self.spare, -np.inf))
         self.thresholds, self.n_checks = ByColumn(solver.penalty.per_column(solver.gram)), 0
 
     def block(self) -> tuple[Ints, Floats]:
@@ -207,11 +201,11 @@ class _Screened(_Whole):
         pressures = self.solver.pressures(gradients[min(valid, last - 1)])
         active = working.columns[coefs[max(valid - 1, 0)] != 0]
         wanted = np.zeros(gram.n_columns, dtype=bool)
-        wanted[active] = wanted[largest(pressures, len(active) + _CANDIDATES, -np.inf)] = True
-        if valid < last:  # Every failure must make progress.
+        wanted[active] = wanted[largest(pressures, len(active) + self.spare, -np.inf)] = True
+        if valid < last:  # The worst violator joins, so the same failure cannot recur.
             wanted[suspects[excess[valid].argmax()]] = True
         columns = np.flatnonzero(wanted)
-        if valid and len(working) > len(columns) + _CANDIDATES:
+        if valid and len(working) > len(columns) + self.spare:
             working.keep(np.flatnonzero(wanted[working.columns]))
         working.add(columns)
         return valid

@@ -35,7 +35,9 @@ def least_squares(gram: Gram, columns: Ints, from_rows: bool | None = None) -> P
 def basic_solution(gram: Gram, qr: QRFactor, refine: bool = True) -> Path:
     """The fit on the kept columns, with the aliased ones at zero."""
     kept, df = qr.kept, np.array([float(len(qr.kept))])
-    path = gram.path(kept, qr.solve(qr.projections)[None], qr.loss[None], df=df)
+    path = gram.path(
+        kept, qr.solve(qr.projections)[None], qr.loss[None], df=df, solved_by=qr.solver
+    )
     if not (refine and len(path.columns) and _needs_refining(gram, qr, path)):
         return path
     slopes = path.coefs[0, kept].reshape(len(kept), -1)
@@ -69,7 +71,9 @@ def smallest_solution(gram: Gram, qr: QRFactor, basic: Path) -> Path:
     k = null_space.shape[1]
     upper = np.asarray(np.linalg.qr(np.hstack([null_space, coefs]) * weights, mode="r"))
     coefs -= null_space @ solve_triangular(upper[:k, :k], upper[:k, k:], check_finite=False)
-    return gram.path(columns, coefs[None], basic.rss / gram.weight, df=basic.known_df)
+    return gram.path(
+        columns, coefs[None], basic.rss / gram.weight, df=basic.known_df, solved_by=qr.solver
+    )
 
 
 def _needs_refining(gram: Gram, qr: QRFactor, path: Path) -> bool:

@@ -14,10 +14,11 @@ from scipy.linalg import cho_solve
 from scipy.sparse.linalg import LinearOperator, cg
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.choose import strategy
 from shrinkage.kernels.linalg.cholesky import extend
 from shrinkage.kernels.optimality import GRADIENT_NOISE
 from shrinkage.problem.gram import Gram
-from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.lazy import LazyGram, by_rows
 from shrinkage.problem.problem import factorable_side
 from shrinkage.results import Path, stack_paths
 from shrinkage.solvers.least_squares import least_squares
@@ -27,8 +28,7 @@ from shrinkage.solvers.linalg.spectrum import Spectrum, decompose
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.threads import check_stop, threaded_blas
 
-_FEW_ALPHAS = 4
-_THREADED_FACTOR = 3000  # From this size, many threads beat one quicker kernel.
+_FEW_TARGETS = 4  # Refinement takes a pass for each.
 # One step of refinement doubles the correct digits, and this condition leaves at least four.
 _REFINABLE_CONDITION = 1e12
 _ITERATIVE_TOLERANCE = 1e-11
@@ -71,13 +71,19 @@ def ridge_path(
         return both.take(np.where(alphas > 0, np.cumsum(alphas > 0), 0))
 
     coefs = losses = df = iterations = None
-    gram = gram.full() if side == "columns" else gram
-    if spectrum is None and side is None:
+    rules = strategy()
+    name = "Cholesky" if len(alphas) <= rules.few_alphas else "spectrum"
+    name = rules.pick(
+        name if side else "conjugate gradients", "Cholesky", "spectrum", "conjugate gradients"
+    )
+    if spectrum is None and name == "conjugate gradients" and isinstance(gram, LazyGram):
         coefs, iterations = _iterate(gram, weights, ridges)
-    elif spectrum is None and len(alphas) <= _FEW_ALPHAS:
-        coefs = (_by_rows if side == "rows" else _by_columns)(gram, weights, ridges)
+    elif (wide := by_rows(gram)) is None:
+        gram = gram.full()
+    if spectrum is None and name == "Cholesky":
+        coefs = _by_rows(wide, weights, ridges) if wide else _by_columns(gram, weights, ridges)
     if coefs is None:
-        spectrum = spectrum or decompose(gram, weights, float(ridges.min()))
+        name, spectrum = "spectrum", spectrum or decompose(gram, weights, float(ridges.min()))
         kept = 1 / (1 + ridges[:, None] / spectrum.eigenvalues)
         coefs, df = spectrum.coefs(kept), kept.sum(axis=1)
         losses = spectrum.losses(spectrum.damping(ridges))
@@ -98,6 +104,7 @@ def ridge_path(
         iterations=iterations,
         df=df,
         solver=solver,
+        solved_by=name,
     )
 
 
@@ -142,7 +149,7 @@ def _factored(matrix: Floats) -> tuple[Callable[[Floats], Floats], float]:
 
 def _cholesky(matrix: Floats) -> Floats:
     """The upper factor, in Fortran order. Its diagonal is not finite if there is none."""
-    if len(matrix) < _THREADED_FACTOR:
+    if len(matrix) < strategy().threaded_factor:
         extend(matrix, 0, len(matrix), 0.0)
         return matrix.T
     with threaded_blas(np.inf):
@@ -153,11 +160,11 @@ def _cholesky(matrix: Floats) -> Floats:
 
 
 def _by_columns(gram: Gram, weights: Floats, ridges: Floats) -> Floats | None:
-    """None if the spectrum is needed. A few lost digits are recovered from the rows instead."""
+    """Solve with G, and refine on the rows if a few digits are lost. None if too many are."""
     columns = np.flatnonzero(weights < np.inf)
     xy = gram.xy.reshape(gram.n_columns, -1)
     coefs = np.zeros((len(ridges), *xy.shape))
-    refinable = gram.may_reread and len(gram.targets) <= _FEW_ALPHAS
+    refinable = gram.may_reread and len(gram.targets) <= _FEW_TARGETS
     for step, ridge in enumerate(ridges if len(columns) else ()):
         matrix, diagonal = gram.block(columns), ridge * weights[columns]
         matrix.flat[:: len(columns) + 1] += diagonal
@@ -179,8 +186,7 @@ def _gradients(gram: Gram, columns: Ints, coefs: Floats) -> Floats:
     return np.transpose([exact_gradient(gram, columns, k, b0, b.copy())[0] for k, b0, b in models])
 
 
-def _by_rows(gram: Gram, weights: Floats, ridges: Floats) -> Floats | None:
-    assert isinstance(gram, LazyGram)
+def _by_rows(gram: LazyGram, weights: Floats, ridges: Floats) -> Floats | None:
     if not (weights.all() and gram.varies.any()):
         return None
     products = gram.row_products(1 / np.sqrt(weights))
@@ -198,8 +204,7 @@ def _by_rows(gram: Gram, weights: Floats, ridges: Floats) -> Floats | None:
     return coefs
 
 
-def _iterate(gram: Gram, weights: Floats, ridges: Floats) -> tuple[Floats, Ints]:
-    assert isinstance(gram, LazyGram)
+def _iterate(gram: LazyGram, weights: Floats, ridges: Floats) -> tuple[Floats, Ints]:
     usable = weights < np.inf
     weights = np.where(usable, weights, 0.0)
     z = gram.gather(np.arange(gram.n_columns), 1.0 * usable).compressed()

@@ -10,19 +10,21 @@ before that of the columns.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.choose import strategy
 from shrinkage.kernels.optimality import GRADIENT_NOISE, ColumnPenalties
+from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import on_shared_columns
+from shrinkage.results import Path, on_shared_columns
 from shrinkage.solvers.verifier import ByColumn, Thresholds, Verifier
 
 # A batch holds at most this many alphas, spanning at most this ratio. Sparse ones fill the lanes.
 _BATCH, _SPARSE_BATCH, _SPAN = 10, 8, 3.0
-_SPARE_ENTRANTS = 100
 # No solve starts from an alpha more than this many times larger: waypoints are put between.
 _LONGEST_STRIDE = 4.0
 
@@ -36,21 +38,35 @@ class Solutions:
     losses: Floats
     gaps: Floats
     rounds: Ints
-
-    @staticmethod
-    def joined(batches: Sequence["Solutions"]) -> "Solutions":
-        """Single-target batches, one after another."""
-        if len(batches) == 1:
-            return batches[0]
-        columns, coefs = on_shared_columns([(batch.columns, batch.coefs) for batch in batches])
-        parts = zip(*((batch.losses, batch.gaps, batch.rounds) for batch in batches), strict=True)
-        return Solutions(columns, coefs, *map(np.concatenate, parts))
+    solver: Any  # its name, or one for each alpha
 
     def head(self, count: int) -> "Solutions":
         """The first solutions, without the columns that none of them uses."""
         used = _used(self.coefs[:count])
         parts = (self.losses[:count], self.gaps[:count], self.rounds[:count])
-        return Solutions(self.columns[used], self.coefs[:count].compress(used, axis=-1), *parts)
+        coefs = self.coefs[:count].compress(used, axis=-1)
+        return Solutions(
+            self.columns[used], coefs, *parts, np.full(len(self.gaps), self.solver, object)[:count]
+        )
+
+
+def path_through(gram: Gram, batches: Sequence[Solutions], alphas: Floats, is_wanted: Mask) -> Path:
+    """The wanted steps of consecutive batches, whose coefficients have columns on axis 1."""
+    columns, coefs = batches[0].columns, batches[0].coefs
+    if len(batches) > 1:
+        columns, coefs = on_shared_columns([(batch.columns, batch.coefs) for batch in batches])
+    keep = slice(None) if is_wanted.all() else is_wanted
+    parts = ((b.losses, b.gaps, b.rounds, np.full(len(b.gaps), b.solver, object)) for b in batches)
+    losses, gaps, rounds, names = (np.concatenate(part)[keep] for part in zip(*parts, strict=True))
+    return gram.path(
+        columns,
+        coefs[keep],
+        losses,
+        alphas=alphas[keep],
+        gaps=gaps,
+        iterations=rounds,
+        solved_by=names,
+    )
 
 
 # Solves a range of the alphas over the working set, from a start; also returns the residuals.
@@ -70,14 +86,11 @@ def screen(
 
     An alpha that only bridges the way, and so is not wanted, is accepted with its violations.
     """
-    working, coefs = WorkingSet(gram), start.copy()
+    working, coefs, rules = WorkingSet(gram), start.copy(), strategy()
     thresholds = ByColumn(penalties) if isinstance(penalties, ColumnPenalties) else penalties
     working.add(np.flatnonzero(thresholds.whole(_used(coefs))))
-    if (
-        isinstance(penalties, ColumnPenalties)
-        and gram.n_columns <= 6 * _SPARE_ENTRANTS
-        and len(alphas) > _BATCH
-    ):
+    is_narrow = gram.n_columns <= rules.unscreened_columns
+    if isinstance(penalties, ColumnPenalties) and is_narrow and len(alphas) > _BATCH:
         working.add(np.arange(gram.n_columns))  # Guessing would cost more than it saves.
         yield inner(working, slice(len(alphas)), coefs[working.columns])[0]
         return
@@ -85,7 +98,7 @@ def screen(
     if len(working):
         fitted = working.gathered.combine(np.atleast_2d(coefs[..., working.columns]))
         gradient = gram.correlate(gram.y - fitted).reshape(coefs.shape)
-    verifier = Verifier(working, thresholds, coefs.shape, len(alphas) > 3 * _BATCH)
+    verifier = Verifier(working, thresholds, coefs.shape, len(alphas) > rules.sketch_alphas)
     batch_size = _SPARSE_BATCH if gram.is_sparse else _BATCH
     known_alpha, slope = alphas[0], np.zeros(coefs.shape)
     done, advanced = 0, True
@@ -93,11 +106,11 @@ def screen(
     while done < len(alphas):
         end = done + int(np.count_nonzero(alphas[done : done + batch_size] * _SPAN >= alphas[done]))
         active = _used(coefs[..., working.columns])
-        room = _SPARE_ENTRANTS + int(active.sum())
+        room = rules.spare_entrants + int(active.sum())
         ahead = gradient + slope * (alphas[end - 1] - known_alpha)
         promise = thresholds.excess(ahead, alphas[end - 1])
         promise[working.columns[active]] = -np.inf
-        count = min(2 * int(np.count_nonzero(promise > 0)) + _SPARE_ENTRANTS, 2 * room)
+        count = min(2 * int(np.count_nonzero(promise > 0)) + rules.spare_entrants, 2 * room)
         likely = np.zeros(gram.n_columns, dtype=bool)
         likely[missed] = likely[largest(promise, count, -np.inf)] = True
         likely[working.columns[active]] = True

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats, Ints
+from shrinkage.choose import strategy
 from shrinkage.kernels.sources.dense import add_row_mixtures, gather_scaled, sums_about
 from shrinkage.kernels.sources.one_pass import scatter_times
 from shrinkage.kernels.sources.scatter import centred_symmetric
@@ -23,7 +24,6 @@ from shrinkage.threads import check_stop, parallel_map, parallel_sum, shares, th
 _TILE_VALUES = 2**16
 _SAMPLE_ROWS = 32
 _FEW_PRODUCTS = 16
-_WORTH_A_SKETCH = 2**20  # values; fewer stay in the cache as they are
 # A rough mean this many squared deviations away has cost four digits, so the pass is repeated.
 _POOR_ORIGIN = 1e4
 
@@ -207,7 +207,7 @@ class DenseSource(ColumnSource):
         )
 
     def sketch(self, origin: Floats) -> Sketch | None:
-        if not self._kernel_ready or self.n_stored < _WORTH_A_SKETCH:
+        if not self._kernel_ready or self.n_stored < strategy().sketch_values:
             return None
         return Sketch(*self._stored(self.X), self.rows_in(None), origin)
 

@@ -9,8 +9,9 @@ from scipy import stats
 from sklearn.model_selection import KFold
 
 from shrinkage import BestSubsetRegression, StepwiseRegression, best_subsets
+from shrinkage.choose import using
 from shrinkage.problem.lazy import LazyGram
-from shrinkage.solvers.subsets import best_subset, proof, splicing
+from shrinkage.solvers.subsets import best_subset, proof
 from shrinkage.solvers.subsets.stepwise import log_p_values
 from tests.solvers.subsets.brute_force import (
     every_subset,
@@ -120,11 +121,10 @@ def test_each_step_is_the_best_refit(route, problem, direction, start):
 
 
 @pytest.mark.parametrize("pool_from", [0, 1000])
-def test_unproved_subsets_admit_no_better_swap(route, pool_from, monkeypatch):
-    monkeypatch.setattr(splicing, "_POOL_FROM", pool_from)
-    monkeypatch.setattr(splicing, "_POOLED_PER_SIZE", 2)
+def test_unproved_subsets_admit_no_better_swap(route, pool_from):
     X, y = paired_effects(np.random.default_rng(0), 40, 120)
-    path = best_subsets(X, y, 6)
+    with using(pool_from=pool_from, pooled_per_size=2):
+        path = best_subsets(X, y, 6)
     assert not path.proved_optimal
     for coefs, rss in zip(path.coefs[2::2], path.rss[2::2], strict=True):
         kept = set(np.flatnonzero(coefs))

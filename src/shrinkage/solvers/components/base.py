@@ -1,13 +1,11 @@
 """The result of both methods, and what they share on the way to it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.problem.gram import Gram
-from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.results import Path
 
@@ -27,6 +25,7 @@ class Components:
     vectors: Floats
     y_loadings: Floats
     variances: Floats
+    solver: str = "kernel PLS"
 
     @staticmethod
     def zeros(count: int, gram: Gram) -> "Components":
@@ -48,6 +47,7 @@ class Components:
             coefs.transpose(0, 2, 1),
             gram.yy - explained.cumsum(axis=0),
             df=np.minimum(np.arange(float(steps)), np.count_nonzero(self.variances)),
+            solved_by=self.solver,
         )
 
 
@@ -60,11 +60,3 @@ def target_scales(gram: Gram) -> Floats:
 def signs_of(vectors: Floats) -> Floats:
     """The column of signs that makes each vector's largest entry positive."""
     return np.where(vectors.max(axis=1) >= -vectors.min(axis=1), 1.0, -1.0)[:, None]
-
-
-def multiplier(gram: Gram) -> Callable[[Floats], Floats]:
-    """The quickest way to multiply one row after another by G."""
-    if not (isinstance(gram, LazyGram) and gram.is_sparse):
-        return gram.multiply
-    columns = gram.gather(np.arange(gram.n_columns)).compressed()
-    return lambda coefs: columns.multiply(coefs[0])[None]

@@ -4,20 +4,18 @@ It follows the improved kernel algorithm of Dayal and MacGregor, which needs one
 each component. Directions are orthogonalised again as they are made, since short recurrences drift.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import lapack
 
 from shrinkage.arrays import Floats
+from shrinkage.choose import strategy
 from shrinkage.kernels.deflation import deflate, propose
 from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.problem import Problem
-from shrinkage.solvers.components.base import (
-    Components,
-    multiplier,
-    signs_of,
-    target_scales,
-)
+from shrinkage.solvers.components.base import Components, signs_of, target_scales
 from shrinkage.solvers.linalg.qr import ALIASED_SHARE, TRUSTED_CONDITION
 from shrinkage.sources.dense import DenseSource
 from shrinkage.threads import check_stop
@@ -25,9 +23,6 @@ from shrinkage.threads import check_stop
 # A covariance below this share of the target's spread is rounding.
 _EXPLAINED = 1e-13
 _UNEVEN = 100.0  # a ratio of columns' spreads
-# One product with G costs about as much as the products of this many rows with all the rest.
-_ROWS_A_COMPONENT = 40
-_SMALL_DATA = 2**17  # With up to this many values of X, overhead outweighs arithmetic.
 
 
 def partial_least_squares(gram: Gram, count: int) -> Components:
@@ -35,10 +30,10 @@ def partial_least_squares(gram: Gram, count: int) -> Components:
     found, stretch = Components.zeros(count, gram), gram.varies / gram.penalty_scales
     uneven = stretch.max() > _UNEVEN * stretch.min(initial=np.inf, where=gram.varies)
     if not uneven and isinstance(gram, LazyGram) and _within_rows(gram, stretch, found):
-        return found
+        return replace(found, solver="row PLS")
     covariances = np.multiply(gram.xy.reshape(gram.n_columns, -1).T, stretch, order="C")
     rounding = _EXPLAINED * np.sqrt(gram.yy).reshape(-1, 1) * stretch
-    multiply, mixture = multiplier(gram), np.ones(1)
+    multiply, mixture = gram.multiplier(), np.ones(1)
     k, wanted, retries = 0, min(count, gram.max_rank), count
     while k < wanted and retries:
         check_stop()
@@ -77,9 +72,10 @@ def _within_rows(gram: LazyGram, stretch: Floats, found: Components) -> bool:
 
     With AA' = LL', A is L times orthonormal rows, so both have the same components.
     """
-    n, count = gram.n_rows, len(found.variances)
-    cost = 3 + n * (1 + 2 * n / gram.n_columns) / _ROWS_A_COMPONENT  # in components
-    if count < cost or gram.is_sparse or gram.source.n_stored <= _SMALL_DATA:
+    n, count, rules = gram.n_rows, len(found.variances), strategy()
+    cost = 3 + n * (1 + 2 * n / gram.n_columns) / rules.rows_a_component  # in components
+    quicker = count >= cost and not gram.is_sparse and gram.source.n_stored > rules.tiny_values
+    if rules.pick("row PLS" if quicker else "kernel PLS", "row PLS", "kernel PLS") != "row PLS":
         return False
     products = gram.row_products(stretch)
     factor, order, rank, _ = lapack.dpstrf(products, tol=1e-13 * products.trace(), lower=True)
@@ -88,7 +84,7 @@ def _within_rows(gram: LazyGram, stretch: Floats, found: Components) -> bool:
         return False
     y = np.atleast_2d(gram.y).T[order] / units
     source = DenseSource(lower * np.sqrt(n), y * np.sqrt(n))
-    small = partial_least_squares(Problem(source, Scaling(center=False)).gram(), count)
+    small = partial_least_squares(Problem(source, Scaling(center=False)).gram().full(), count)
     # A vector v over L's columns is A'L⁻ᵀv over A's. The rotations are mixtures of the weights.
     weights, rotations, loadings = small.vectors
     mixtures = np.zeros((2 * count, n))

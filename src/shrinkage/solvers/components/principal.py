@@ -1,23 +1,19 @@
 """Principal components: each has the most variance that is left. They are A'A's eigenvectors."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from shrinkage.arrays import Floats
+from shrinkage.choose import strategy
 from shrinkage.problem.gram import Gram
-from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.lazy import by_rows
 from shrinkage.problem.memory import require_memory
 from shrinkage.problem.problem import factorable_side
-from shrinkage.solvers.components.base import (
-    Components,
-    multiplier,
-    signs_of,
-)
+from shrinkage.solvers.components.base import Components, signs_of
 from shrinkage.solvers.linalg.lanczos import leading, proved_leading
 from shrinkage.solvers.linalg.qr import ALIASED_SHARE, TRUSTED_CONDITION
 from shrinkage.solvers.linalg.spectrum import decompose
-
-# Lanczos's method beats a full decomposition where the matrix's side is this many for each.
-_SIDE_A_COMPONENT = 20
 
 Eigenpairs = tuple[Floats, Floats, Floats]
 """Eigenvalues and eigenvectors of A'A, and each score's covariance with the targets."""
@@ -33,18 +29,21 @@ def principal_components(gram: Gram, count: int, from_rows: bool = True) -> Comp
     found, rank = Components.zeros(count, gram), min(count, gram.max_rank)
     if not rank:
         return found
+    rules, side = strategy(), min(gram.n_rows, gram.n_columns)
+    name = "Lanczos" if side >= rules.side_a_component * (rank + 10) else "spectrum"
     if factorable_side(gram) is None and 2 * rank < gram.max_rank:
-        variances, vectors, covariances = _by_products(gram, rank)
-    else:
-        variances, vectors, covariances = _by_lanczos(gram, rank) or _by_spectrum(
-            gram, rank, from_rows
-        )
+        name = "sparse Lanczos"
+    name = rules.pick(name, "spectrum", "Lanczos", "sparse Lanczos")
+    pairs = None
+    if name != "spectrum":
+        pairs = (_by_lanczos if name == "Lanczos" else _by_products)(gram, rank)
+    variances, vectors, covariances = pairs or _by_spectrum(gram, rank, from_rows)
     rank = len(variances)
     signs = signs_of(vectors)
     found.vectors[:, :rank] = vectors * signs
     found.y_loadings[:rank] = covariances * signs / variances[:, None]
     found.variances[:rank] = variances
-    return found
+    return replace(found, solver=name if pairs else "spectrum")
 
 
 def _by_spectrum(gram: Gram, count: int, from_rows: bool) -> Eigenpairs:
@@ -63,15 +62,13 @@ def _by_spectrum(gram: Gram, count: int, from_rows: bool) -> Eigenpairs:
 
 
 def _by_lanczos(gram: Gram, count: int) -> Eigenpairs | None:
-    """The same, if so few are wanted that finding only those is quicker."""
+    """The same without the later components; None if they cannot be proved to be the first."""
     stretch, side = gram.varies / gram.penalty_scales, min(gram.n_rows, gram.n_columns)
-    if side < _SIDE_A_COMPONENT * (count + 10):
-        return None
     require_memory(3.0 * side**2, f"Decomposing a {side:,} × {side:,} matrix", "Use PLS.")
-    if isinstance(gram, LazyGram) and gram.n_rows < gram.n_columns:
-        found = proved_leading(gram.row_products(stretch), count)
+    if wide := by_rows(gram):
+        found = proved_leading(wide.row_products(stretch), count)
         if found is not None:
-            found = found[0], gram.correlate(found[1] / np.sqrt(found[0])[:, None]) * stretch
+            found = found[0], wide.correlate(found[1] / np.sqrt(found[0])[:, None]) * stretch
     else:
         found = proved_leading(gram.full().matrix * stretch * stretch[:, None], count)
     return None if found is None else _with_covariances(gram, *found)
@@ -79,7 +76,7 @@ def _by_lanczos(gram: Gram, count: int) -> Eigenpairs | None:
 
 def _by_products(gram: Gram, count: int) -> Eigenpairs:
     """The same for sparse data, where neither A'A nor AA' is worth forming."""
-    stretch, multiply = gram.varies / gram.penalty_scales, multiplier(gram)
+    stretch, multiply = gram.varies / gram.penalty_scales, gram.multiplier()
     values, vectors = leading(lambda row: multiply(row * stretch) * stretch, len(stretch), count)
     real = values > ALIASED_SHARE * values[0]
     return _with_covariances(gram, values[real], vectors[real])

@@ -9,7 +9,8 @@ import math
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import Floats
+from shrinkage.choose import strategy
 from shrinkage.solvers.groups.descent import BlockDescent, sweep_work
 from shrinkage.solvers.groups.design import GroupDesign
 from shrinkage.solvers.groups.newton import polish, polish_work
@@ -32,8 +33,8 @@ class Continuation:
 
     def solve(
         self, design: GroupDesign, alphas: Floats, tolerances: Floats, past: Floats
-    ) -> tuple[Floats, Ints]:
-        """Coefficients (alphas, targets, columns), and the rounds that each took.
+    ) -> tuple[Floats, list[int], list[str]]:
+        """Coefficients (alphas, targets, columns), and each alpha's rounds and solver.
 
         Only the last `len(tolerances)` alphas are solved. `past` holds the solutions at those
         before, and perhaps a start for the first of them. It ends early where the design
@@ -42,28 +43,38 @@ class Continuation:
         known = len(alphas) - len(tolerances)
         path = np.empty((len(alphas), *past.shape[1:]))
         path[: len(past)] = past
-        rounds = np.zeros(len(path), dtype=np.int64)
+        rounds: list[int] = []
+        names: list[str] = []
         for step, tolerance in enumerate(tolerances.tolist(), known):
             if step >= len(past):
                 path[step] = _extrapolated(alphas[: step + 1], path[:step])
             problem = design, float(alphas[step]), path[step], tolerance
-            rounds[step], done = self._iterate(*problem)
-            if not done:
-                rounds[step] = self._polish(*problem, int(rounds[step]))
+            spent, name = self._iterate(*problem)
+            if name is None:
+                spent, name = self._polish(*problem, spent), "group Newton"
             if self._lacks_digits(design, path[step]):
-                return path[known:step], rounds[known:step]
-        return path[known:], rounds[known:]
+                break
+            rounds.append(spent)
+            names.append(name)
+        return path[known : known + len(rounds)], rounds, names
 
     def _iterate(
         self, design: GroupDesign, alpha: float, coefs: Floats, tolerance: float
-    ) -> tuple[int, bool]:
-        """Descend while that is cheapest, then track. Return the rounds, and if that is all."""
+    ) -> tuple[int, str | None]:
+        """Descend while that is cheapest, and then track.
+
+        Returns the rounds, and the solver that finished. None leaves the rest to Newton's method.
+        """
+        if (only := strategy().solver) == "block descent":
+            return self._descent.run(design, alpha, coefs, tolerance, self._max_iter)[0], only
         near = int(np.sum((self._alphas < _NEAR * alpha) & (_NEAR * self._alphas > alpha)))
-        rounds, done = 0, False
+        rounds, done, name = 0, False, "block descent"
         self._distrust = max(0.7 * self._distrust, 1.0)
-        while not done and rounds < self._max_iter:
+        while not done and rounds < self._max_iter and only != "group Newton":
             used = design, *design.in_use(coefs)
             polishing, tracking = polish_work(*used), self._distrust * tracking_work(*used, near)
+            if only == "tracking":
+                tracking = 0.0
             spare = min(polishing, tracking) - self._descent.setup_work(design) / near
             patience = int(spare / sweep_work(*used)) + 4
             if max(self._sweeps_needed, rounds) < patience:
@@ -74,14 +85,16 @@ class Continuation:
             elif tracking < polishing:
                 steps, done = self._tracker.run(design, alpha, coefs, tolerance)
                 rounds += steps
-                if done:  # On cross-products it solves a stand-in, which descent must confirm.
-                    self._distrust, done = 1.0, design.by_rows
+                if done:
+                    self._distrust, name = 1.0, "tracking"
+                    if not design.by_rows:  # It solved a factor of G, so one sweep checks it on G.
+                        done = self._descent.run(design, alpha, coefs, tolerance, 1)[1]
                     break
                 self._distrust, self._sweeps_needed = 10 * self._distrust, 0
             else:
                 break
         # Where the fit is a small difference of large terms, rounding hides these solvers' errors.
-        return rounds, done and not design.cancels(coefs)
+        return rounds, name if done and not design.cancels(coefs) else None
 
     def _polish(
         self, design: GroupDesign, alpha: float, coefs: Floats, tolerance: float, rounds: int

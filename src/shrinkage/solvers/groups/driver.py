@@ -1,5 +1,6 @@
 """Take a group lasso down its alphas, over screened columns or over all of them."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,11 +10,11 @@ from shrinkage.problem.gram import FullGram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.problem import outgrew_lazy_route
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import Path, on_shared_columns
+from shrinkage.results import Path
 from shrinkage.solvers.convergence import EXACT_TOLERANCE
 from shrinkage.solvers.groups.continuation import REMEMBERED, Continuation
 from shrinkage.solvers.groups.grouping import Grouping
-from shrinkage.solvers.screening import Solutions, screen, with_waypoints
+from shrinkage.solvers.screening import Solutions, path_through, screen, with_waypoints
 
 _ROUGH_TOLERANCE = 1e-2
 
@@ -30,15 +31,11 @@ def grouped_path(grouping: Grouping, wanted: Floats, tol: float | None, max_iter
     driver.advance_to(lead)
     driver.advance_to(len(alphas))
 
-    completed = [grouping.completed(batch.columns, batch.coefs) for batch in driver.batches]
-    columns, coefs = on_shared_columns([(c, b.transpose(0, 2, 1)) for c, b in completed])
-    losses, gaps, sweeps = (
-        np.concatenate([getattr(batch, name) for batch in driver.batches])[is_wanted]
-        for name in ("losses", "gaps", "rounds")
-    )
-    return grouping.gram.path(
-        columns, coefs[is_wanted], losses, alphas=wanted, gaps=gaps, iterations=sweeps
-    )
+    batches = []
+    for batch in driver.batches:
+        columns, coefs = grouping.completed(batch.columns, batch.coefs)
+        batches.append(replace(batch, columns=columns, coefs=coefs.transpose(0, 2, 1)))
+    return path_through(grouping.gram, batches, alphas, is_wanted)
 
 
 class _Driver:
@@ -78,7 +75,7 @@ class _Driver:
     def _solve(
         self, held: FullGram | WorkingSet, columns: Ints, end: int
     ) -> tuple[Solutions, Floats | None]:
-        """The solutions up to `end`, with their residuals if those came for free."""
+        """The solutions up to `end`, and their residuals if the design holds the rows."""
         order, done = self._grouping.in_order(columns), self._done
         if columns is not self._columns:
             self._columns, self._design = columns, self._grouping.design(columns[order], held)
@@ -87,18 +84,22 @@ class _Driver:
         known = range(max(done - REMEMBERED, 0), done + (done in self._tried))
         past = self._recall(known)[..., columns[order]] / design.lengths
         alphas, tolerances = self._alphas[known.start : end], self._tolerances[done:end]
-        coefs, sweeps = self._continuation.solve(design, alphas, tolerances, past)
+        coefs, sweeps, names = self._continuation.solve(design, alphas, tolerances, past)
         has_rows = design.by_rows
         if len(coefs) < len(tolerances):
             design = self._grouping.design(columns[order], held, from_rows=True)
             past = np.concatenate([past[: done - known.start], coefs])
-            rest, more = self._continuation.solve(design, alphas, tolerances[len(coefs) :], past)
-            coefs, sweeps = np.concatenate([coefs, rest]), np.concatenate([sweeps, more])
+            rest, more, others = self._continuation.solve(
+                design, alphas, tolerances[len(coefs) :], past
+            )
+            coefs, sweeps, names = np.concatenate([coefs, rest]), sweeps + more, names + others
         losses, gaps, residuals = design.judge(coefs, self._alphas[done:end])
         coefs = (coefs * design.lengths).take(np.argsort(order), axis=2)
         self._tried = {step: self._tried[step] for step in known}
         self._tried.update((step, (columns, own)) for step, own in enumerate(coefs, done))
-        return Solutions(columns, coefs, losses, gaps, sweeps), residuals if has_rows else None
+        return Solutions(
+            columns, coefs, losses, gaps, np.array(sweeps), names
+        ), residuals if has_rows else None
 
     def _recall(self, steps: range) -> Floats:
         """The solutions over all the columns; zero before the first step."""

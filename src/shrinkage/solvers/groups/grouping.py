@@ -101,18 +101,14 @@ class Grouping:
             "Use a larger alpha.",
         )
         if isinstance(held, WorkingSet) and is_wide:
-            matrix, target = held.gathered.take(_places(held, columns)).dense(), held.gram.y
+            matrix, target = held.gathered.take(held.positions(columns)).dense(), held.gram.y
             if len(overlap):
                 basis = self._basis(held)
                 matrix, target = matrix - overlap.T @ basis, target - self._projections @ basis
         elif from_rows:
             matrix, target = self._reduced_rows(columns)
         else:
-            if isinstance(held, FullGram):
-                matrix = held.block(columns)
-            else:
-                places = _places(held, columns)
-                matrix = held.matrix()[places].take(places, axis=1)
+            matrix = held.block(columns)
             if len(overlap):
                 matrix -= overlap.T @ overlap
             matrix *= lengths
@@ -160,8 +156,3 @@ class Grouping:
 
     def _basis(self, working: WorkingSet) -> Floats:
         return self.forced.solve(working.gram.gather(self.forced.kept).dense(), transposed=True)
-
-
-def _places(working: WorkingSet, columns: Ints) -> Ints:
-    order = np.argsort(working.columns)
-    return order[np.searchsorted(working.columns, columns, sorter=order)]

@@ -12,6 +12,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.choose import strategy
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.problem import work_of
@@ -24,9 +25,6 @@ from shrinkage.solvers.groups.grouping import Grouping
 from shrinkage.solvers.groups.newton import divergence
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.threads import parallel_map, thread_count
-
-# A thread must first find its way to its largest alpha, which costs as much as some ten others.
-_LEAST_STRETCH = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +80,9 @@ class GroupSolver:
 
     def _stretches(self, falling: Floats) -> list[Floats]:
         """The alphas for each thread. Smaller ones cost more, so later stretches are shorter."""
-        count = min(thread_count(work_of(self.gram.source) / 2000), len(falling) // _LEAST_STRETCH)
+        count = min(
+            thread_count(work_of(self.gram.source) / 2000), len(falling) // strategy().least_stretch
+        )
         ends = len(falling) * np.sqrt(np.arange(1, count) / count)
         return np.split(falling, ends.astype(int))
 

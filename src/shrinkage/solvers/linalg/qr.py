@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.choose import strategy
 from shrinkage.kernels.linalg import cholesky
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.memory import require_memory
@@ -34,6 +35,7 @@ class QRFactor:
     projections: Floats  # Q'ỹ, (kept[, targets])
     loss: Floats  # |ỹ − QQ'ỹ|², for each target
     condition: float  # an estimate for G[kept][:, kept]
+    solver: str = "Cholesky"
 
     def root(self, n_columns: int) -> Floats:
         """Q'Z: (kept, n_columns), with zeros for the columns that were not factored."""
@@ -55,7 +57,7 @@ def qr_factor(gram: Gram, columns: Ints, from_rows: bool | None = None) -> QRFac
     require_memory(
         3.0 * len(columns) ** 2, f"Least squares on {len(columns):,} columns", "Use ridge."
     )
-    if not from_rows:
+    if not from_rows and strategy().solver != "QR":
         qr = _from_gram(gram, columns)
         if from_rows is not None or not gram.may_reread:
             return qr
@@ -163,7 +165,7 @@ def _from_rows(gram: Gram, columns: Ints) -> QRFactor:
     projections = lower[rank:, :rank].T.reshape(rank, *np.shape(gram.yy))
     loss = (lower[rank:, rank:] ** 2).sum(axis=1).reshape(np.shape(gram.yy))
     kept, aliased = columns[is_kept], columns[~is_kept]
-    return QRFactor(kept, aliased, upper, dependence, projections, loss, condition_of(upper))
+    return QRFactor(kept, aliased, upper, dependence, projections, loss, condition_of(upper), "QR")
 
 
 def _upper_of(rows: Floats) -> Floats:

@@ -9,7 +9,7 @@ from a root of G by Jacobi's method, which stays accurate however the columns' s
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -18,13 +18,14 @@ from scipy.linalg import lapack, lstsq
 
 from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.problem.gram import Gram
-from shrinkage.problem.lazy import LazyGram
+from shrinkage.problem.lazy import LazyGram, by_rows
 from shrinkage.problem.memory import require_memory
 from shrinkage.solvers.linalg.qr import TRUSTED_CONDITION, QRFactor, qr_factor
 from shrinkage.sources.base import Block
 from shrinkage.threads import threaded_blas
 
 Result = TypeVar("Result")
+Lift = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +45,14 @@ class Spectrum:
     Attributes:
         projections: U'ỹ, (components, targets).
         lift: Turns (k, components) amounts into coefficients b of Z with Zb = U·amounts.
-        row_scores: U itself, where it was the rows that were decomposed.
+        scores: All of U, where it was the rows that were decomposed.
     """
 
     gram: Gram
     eigenvalues: Floats
     projections: Floats
-    lift: Callable[[Floats], Floats]
-    row_scores: Floats | None = None
+    lift: Lift
+    scores: Scores | None = None
 
     def damping(self, ridges: Floats) -> Floats:
         """The share of each projection that each penalty removes, (penalties, components)."""
@@ -81,10 +82,8 @@ class Spectrum:
     ) -> Result:
         """Apply `function` to blocks of rows of U, and merge in row order."""
         gram = self.gram
-        if self.row_scores is not None:
-            assert isinstance(gram, LazyGram)
-            y = np.atleast_2d(gram.y).T
-            return function(Scores(self.row_scores, y, gram.root_weights**2, gram.rows))
+        if self.scores is not None:
+            return function(self.scores)
         basis = self.basis.T
 
         def on_block(block: Block) -> Result:
@@ -101,19 +100,19 @@ def decompose(gram: Gram, weights: Floats, smallest_ridge: float) -> Spectrum:
 
     A weight of infinity leaves its column out.
     """
-    by_rows = isinstance(gram, LazyGram) and gram.n_rows < gram.n_columns
-    side = gram.n_rows if by_rows else gram.n_columns
+    wide = by_rows(gram)
+    side = gram.n_rows if wide else gram.n_columns
     require_memory(5.0 * side**2, f"Decomposing a {side:,} × {side:,} matrix", "Use k-fold ridge.")
-    gram = gram if by_rows else gram.full()
+    gram = wide or gram.full()
     usable = gram.varies & (weights < np.inf)
     free = qr_factor(gram, np.flatnonzero(usable & (weights == 0)))
     penalised = np.flatnonzero(usable & (weights > 0))
     part = _Deflated(gram, free, penalised, 1 / np.sqrt(weights[penalised]))
-    spectrum = part.from_row_products() if by_rows else part.from_gram()
+    spectrum = part.from_row_products(wide) if wide else part.from_gram()
     values = spectrum.eigenvalues[len(free.kept) :]
     if not len(values) or values[0] <= TRUSTED_CONDITION * (values[-1] + smallest_ridge):
         return spectrum
-    return part.from_all_rows() if by_rows else part.from_qr()
+    return part.from_all_rows(wide) if wide else part.from_qr()
 
 
 class _Deflated:
@@ -139,12 +138,10 @@ class _Deflated:
         projections = basis @ (xy - self.coupling.T @ self.free_projections)
         return self._spectrum(values, projections, lambda amounts: amounts @ basis)
 
-    def from_row_products(self) -> Spectrum:
-        gram = self.gram
-        assert isinstance(gram, LazyGram)
+    def from_row_products(self, gram: LazyGram) -> Spectrum:
         stretch = np.zeros(gram.n_columns)
         stretch[self.columns] = self.stretch
-        matrix, fitted = gram.row_products(stretch), self._fitted_directions()
+        matrix, fitted = gram.row_products(stretch), self._fitted_directions(gram)
         if len(self.coupling):
             matrix -= fitted.T @ (fitted @ matrix)
             matrix -= (matrix @ fitted.T) @ fitted
@@ -157,7 +154,7 @@ class _Deflated:
         def lift(amounts: Floats) -> Floats:
             return gram.correlate(amounts / values @ vectors.T)[:, self.columns] * self.stretch**2
 
-        return self._spectrum(values, (np.atleast_2d(gram.y) @ vectors).T, lift, vectors)
+        return self._spectrum_of_rows(gram, values, vectors, lift)
 
     def from_qr(self) -> Spectrum:
         start = len(self.free.kept)
@@ -167,18 +164,15 @@ class _Deflated:
         projections = whole.projections.reshape(len(root), -1)[start:]
         return self._spectrum(values, rotation.T @ projections, lambda amounts: amounts @ basis)
 
-    def from_all_rows(self) -> Spectrum:
-        gram = self.gram
-        assert isinstance(gram, LazyGram)
+    def from_all_rows(self, gram: LazyGram) -> Spectrum:
         require_memory(6.0 * gram.n_rows * gram.n_columns, "This near-singular fit", "Raise alpha.")
-        columns, fitted = gram.gather(self.columns).dense(), self._fitted_directions()
+        columns, fitted = gram.gather(self.columns).dense(), self._fitted_directions(gram)
         columns -= (columns @ fitted.T) @ fitted
         right, sizes, left = np.linalg.svd(columns, full_matrices=False)
         rank = np.count_nonzero(sizes > 1e-13 * max(sizes[0], 1.0))
         values, rotation, basis = self._jacobi((right[:, :rank] * sizes[:rank]).T)
         vectors = left[:rank].T @ rotation
-        projections = (np.atleast_2d(gram.y) @ vectors).T
-        return self._spectrum(values, projections, lambda amounts: amounts @ basis, vectors)
+        return self._spectrum_of_rows(gram, values, vectors, lambda amounts: amounts @ basis)
 
     def _jacobi(self, root: Floats) -> tuple[Floats, Floats, Floats]:
         """Eigenvalues, left singular vectors and their coefficients, from a root of full rank."""
@@ -195,20 +189,19 @@ class _Deflated:
         basis += lstsq(root, left - root @ basis, lapack_driver="gelsy")[0]
         return sizes**2, left, basis.T
 
-    def _fitted_directions(self) -> Floats:
+    def _fitted_directions(self, gram: LazyGram) -> Floats:
         """Orthonormal rows that span the unpenalised columns, then the intercept."""
-        gram = self.gram
-        assert isinstance(gram, LazyGram)
         free = gram.gather(self.free.kept).combine(self.free_basis)
         return np.vstack([free, gram.root_weights]) if gram.scaling.center else free
 
-    def _spectrum(
-        self,
-        values: Floats,
-        projections: Floats,
-        lift_penalised: Callable[[Floats], Floats],
-        vectors: Floats | None = None,
+    def _spectrum_of_rows(
+        self, gram: LazyGram, values: Floats, vectors: Floats, lift: Lift
     ) -> Spectrum:
+        y, free = np.atleast_2d(gram.y).T, self._fitted_directions(gram)[: len(self.free.kept)]
+        scores = Scores(np.hstack([free.T, vectors]), y, gram.root_weights**2, gram.rows)
+        return replace(self._spectrum(values, vectors.T @ y, lift), scores=scores)
+
+    def _spectrum(self, values: Floats, projections: Floats, lift_penalised: Lift) -> Spectrum:
         start = len(self.free.kept)
 
         def lift(amounts: Floats) -> Floats:
@@ -218,13 +211,8 @@ class _Deflated:
             coefs[:, self.free.kept] = left_over @ self.free_basis
             return coefs
 
-        return Spectrum(
-            self.gram,
-            np.concatenate([np.full(start, np.inf), values]),
-            np.vstack([self.free_projections, projections]),
-            lift,
-            None if vectors is None else np.hstack([self._fitted_directions()[:start].T, vectors]),
-        )
+        values = np.concatenate([np.full(start, np.inf), values])
+        return Spectrum(self.gram, values, np.vstack([self.free_projections, projections]), lift)
 
 
 def _falling_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:

@@ -66,7 +66,13 @@ class Records:
     def path(self) -> Path:
         book = self.book
         df = book.dfs[:BEST].astype(float)
-        return self.gram.path(self.terms.columns, book.coefs[:BEST], book.losses[:BEST], df=df)
+        return self.gram.path(
+            self.terms.columns,
+            book.coefs[:BEST],
+            book.losses[:BEST],
+            df=df,
+            solved_by="subset search",
+        )
 
     @contextmanager
     def among(self, pool: Ints) -> Iterator[Book]:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from shrinkage.arrays import Ints
+from shrinkage.choose import strategy
 from shrinkage.kernels.subsets.splices import OVERSHOOT, Book, nearest, splice
 from shrinkage.solvers.screening import largest
 from shrinkage.solvers.subsets.records import BEST, Records
@@ -19,9 +20,8 @@ from shrinkage.solvers.subsets.tableau import Tableau
 from shrinkage.solvers.subsets.terms import Terms
 from shrinkage.threads import check_stop, stop_flag
 
-_POOL_FROM = 400
-# A pool takes this many terms for each record, or fewer to stay near this many columns.
-_POOLED_PER_SIZE, _POOL = 24, 1500
+# A pool takes fewer terms for each record where it would grow past this many columns.
+_POOL = 1500
 # With this many terms or fewer, greedy passes over all sizes cost next to nothing.
 FEW_TERMS = 100
 # A search by criterion covers at least this many sizes past its choice.
@@ -47,7 +47,7 @@ def greedy_passes(model: Tableau, records: Records, by_criterion: bool) -> None:
 def improve(model: Tableau, records: Records, budget: float) -> None:
     """Search from every record until none changes, or the model's work reaches `budget`."""
     book, terms = records.book, model.terms
-    if len(terms if model.dense else terms.columns) <= _POOL_FROM:
+    if len(terms if model.dense else terms.columns) <= strategy().pool_from:
         _splice(model, terms, book, budget)
         return
     # Most of the greedy records are about to fall, so pricing their swaps would be wasted.
@@ -65,7 +65,7 @@ def _pool(model: Tableau, book: Book, pricings: list[Callable[[], int]], budget:
     pooled, left = np.asarray(book.members.any(axis=0)), book.fresh.copy()
     model.fetch(np.flatnonzero(book.members[left].any(axis=0).take(model.terms.owners)))
     room = _POOL / (model.terms.widths.mean() * len(pricings) * left.sum())
-    count = int(np.clip(room, 1, _POOLED_PER_SIZE))
+    count = int(np.clip(room, 1, strategy().pooled_per_size))
     while (size := nearest(left, model.size)) >= 0 and model.work < budget:
         left[size] = False
         model.move_to(book.members[size])

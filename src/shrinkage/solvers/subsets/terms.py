@@ -111,4 +111,4 @@ class SubsetFit:
 def path_of(gram: Gram, fits: Sequence[SubsetFit]) -> Path:
     columns, coefs = on_shared_columns([(fit.columns, fit.coefs[None]) for fit in fits])
     losses, df = np.array([(fit.loss, fit.df) for fit in fits], dtype=float).T
-    return gram.path(columns, coefs, losses, df=df)
+    return gram.path(columns, coefs, losses, df=df, solved_by="stepwise")

@@ -1,0 +1,137 @@
+"""Each solver alone, on each kind of storage and each route that it serves.
+
+No other solver takes over inside `using(solver=...)`, and the path says which one ran. So a broken
+solver fails here, where a fallback would otherwise hide it.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.cross_decomposition import PLSRegression
+
+import shrinkage as s
+from shrinkage.choose import using
+from shrinkage.problem.gram import Scaling
+from shrinkage.problem.problem import Problem
+from shrinkage.solvers.elastic_net import ElasticNetSolver
+from shrinkage.solvers.mending import mended
+from shrinkage.solvers.penalty import Penalty
+from shrinkage.sources.choose import as_source
+from tests.oracles import exact_fit, off_by, optimality_error
+from tests.solvers.problems import HARD, group_error, hard, simulated
+
+STORAGE = pytest.mark.parametrize("store", [np.array, np.asfortranarray, sparse.csr_array])
+SHAPES = pytest.mark.parametrize("shape", [(60, 24), (20, 48)])
+OPTIONS = {
+    "plain": lambda p: {},
+    "bounds": lambda p: {"bounds": (-0.1, 0.5)},
+    "factors": lambda p: {"penalty_factor": np.r_[0, 0, np.inf, np.linspace(0.5, 2, p - 3)]},
+}
+
+
+@pytest.mark.parametrize(
+    ("solver", "route", "l1_ratio"),
+    [
+        *((name, way, 1.0) for name in ("active set", "QR active set") for way in ("full", "lazy")),
+        *((name, "lazy", 0.3) for name in ("active set", "QR active set", "dual Newton")),
+        *(("coordinate descent", "lazy", share) for share in (0.3, 1.0)),
+    ],
+)
+@pytest.mark.parametrize("kind", OPTIONS)
+@STORAGE
+@SHAPES
+def test_the_elastic_net(solver, route, l1_ratio, kind, store, shape):
+    (X, y), options = simulated(*shape), OPTIONS[kind](shape[1])
+    with using(route=route, solver=solver):
+        path = s.fit_path(store(X), y, l1_ratio, 6, eps=0.02, tol=1e-13, **options)
+    assert set(path.solved_by) == {solver}
+    limit = 1e-6 if solver == "coordinate descent" else 1e-10
+    for point in zip(path.coefs, path.intercepts, path.alphas, strict=True):
+        assert optimality_error(X, y, *point, l1_ratio, **options) < limit
+
+
+@pytest.mark.parametrize("name", HARD)
+@pytest.mark.parametrize("bounds", [(-np.inf, np.inf), (-0.05, 0.5)])
+def test_the_qr_solver_needs_no_good_start(name, bounds):
+    X, y = hard(name)
+    with using(solver="QR active set"):
+        solver = ElasticNetSolver(
+            Problem(as_source(X, y), Scaling()).gram(), Penalty(1, 1, *bounds)
+        )
+        far = replace(solver.path(np.array([3.0, 0.5])), alphas=np.array([0.1, 1e-3]))
+        path = mended(solver.gram, solver.penalty, far, None, 10_000)
+    for coef, intercept, alpha in zip(path.coefs, path.intercepts, path.alphas, strict=True):
+        limit = 1e-6 if name == "huge mean" else 1e-8  # The intercept itself is rounded.
+        assert optimality_error(X, y, coef, intercept, alpha, bounds=bounds) < limit
+
+
+@pytest.mark.parametrize("solver", ["Cholesky", "spectrum", "conjugate gradients"])
+@STORAGE
+@SHAPES
+def test_ridge(solver, route, store, shape):
+    X, y = simulated(*shape)
+    with using(solver=solver):
+        fit = s.Ridge(2.0).fit(store(X), y).solution_
+    expected = "spectrum" if (solver, route) == ("conjugate gradients", "full") else solver
+    assert set(fit.solved_by) == {expected}
+    assert optimality_error(X, y, fit.coefs[0], fit.intercepts[0], 2.0 / len(y), 0.0) < 1e-9
+
+
+@pytest.mark.parametrize("solver", ["Cholesky", "QR"])
+@STORAGE
+def test_least_squares(solver, route, store):
+    X, y = simulated(60, 8)
+    with using(solver=solver):
+        fit = s.LinearRegression().fit(store(X), y).solution_
+    assert set(fit.solved_by) == {solver}
+    assert off_by(X, fit.coefs[0], exact_fit(X, y)[0]) < 1e-13
+
+
+@STORAGE
+@SHAPES
+def test_the_homotopy(route, store, shape):
+    X, y = simulated(*shape)
+    with using(solver="homotopy"):
+        path = s.LassoLars(0.01).fit(store(X), y).path_
+    assert set(path.solved_by) == {"homotopy"}
+    assert path.alphas[-1] == 0.01
+    for point in zip(path.coefs, path.intercepts, path.alphas, strict=True):
+        assert optimality_error(X, y, *point) < 1e-10
+
+
+@pytest.mark.parametrize("solver", ["block descent", "tracking", "group Newton"])
+@STORAGE
+@SHAPES
+def test_the_group_lasso(solver, route, store, shape):
+    X, y = simulated(*shape, 0.9)
+    with using(solver=solver):
+        path = s.GroupLasso(groups=4).fit_path(store(X), y, np.geomspace(0.1, 0.03, 8))
+    assert path.solved_by[-1] == solver
+    for alpha, coef in zip(path.alphas, path.coefs, strict=True):
+        assert group_error(X, y, coef, alpha, np.arange(shape[1]).reshape(-1, 4)) <= 1e-8
+
+
+@pytest.mark.parametrize(("solver", "route"), [("kernel PLS", "full"), ("row PLS", "lazy")])
+@STORAGE
+def test_partial_least_squares(solver, route, store):
+    X, y = simulated(20, 48)
+    with using(route=route, solver=solver):
+        model = s.PLSRegression(3).fit(store(X), y)
+    assert set(model.path_.solved_by) == {solver}
+    assert_allclose(model.predict(X), PLSRegression(3).fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
+@pytest.mark.parametrize("bounds", [(-np.inf, np.inf), (-1e3, 1e3)])
+def test_raw_powers_are_solved_from_the_rows(l1_ratio, bounds, route):
+    rng = np.random.default_rng(0)
+    t = 10 * rng.random(100)
+    X, y = t[:, None] ** np.arange(1, 13), np.sin(t) + 0.01 * rng.normal(size=100)
+    path = s.fit_path(X, y, l1_ratio, [1e-4, 1e-7, 1e-10], bounds=bounds)
+    assert path.solved_by[-1] == "QR active set"
+    for alpha, coef, fitted in zip(path.alphas, path.coefs, path.predict(X).T, strict=True):
+        slopes, intercept = exact_fit(X, y, alpha * l1_ratio, alpha * (1 - l1_ratio), coef)
+        assert_allclose(fitted, X @ slopes + intercept, atol=1e-6)
