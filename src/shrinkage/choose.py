@@ -3,8 +3,8 @@
 None of them changes an answer beyond its tolerance. The limits that guard accuracy, and the group
 solvers' estimates of their own work, stand beside the algorithms that they come from.
 
-The figures are from `python -m benchmarks 'routes/*'`, which times each choice against the one
-that it turns down. Tests use `using` to run each solver alone.
+A figure is how many times as long the other choice takes, in the named job of
+`python -m benchmarks 'routes/*'`. Tests call `using` to run each solver alone.
 
 >>> with using(route="lazy", solver="coordinate descent"):
 ...     strategy().solver
@@ -33,59 +33,64 @@ class Strategy:
     route: Route | None = None
     solver: str | None = None
 
-    # The route. @ROUTE
+    # All cross-products are held if they are few, or take at most so many times the room of the
+    # data (full, 2.2×). Otherwise they are computed on demand (lazy, 49×).
     few_columns: int = 256
-    products_a_value: float = 8.0  # A Gram may take this many times the room of the data.
-    # A sparse model forms only its own cross-products, from this many columns and this much work. @SPARSE
+    products_a_value: float = 8.0
+    # From this many columns and this much work, a sparse model forms only the cross-products that
+    # it uses (sparse-model, 3.8×), until its columns outweigh both these shares (outgrown, 4.8×).
     many_columns: int = 700
     costly_products: float = 1.5e9
-    # It turns to the full route once its columns outweigh both of these shares. @OUTGROW
     gathered_of_gram: float = 1.5
     gathered_of_data: float = 0.04
-    # A pass over X costs as much as this many rows of G, and less while X stays in the cache. @PASS
+    # A method that needs few products with G makes passes over X instead (few-products, 5.4×). One
+    # pass costs as much as this many rows of G, and less while X stays in the cache.
     columns_a_pass: int = 50
     columns_a_cached_pass: int = 20
     cached_values: int = 2**21
 
-    # Screening guesses which columns will enter. @SCREEN
-    unscreened_columns: int = 600
+    # A path guesses which columns will enter, and adds some spare ones (screening, 23×). Among few
+    # columns it takes them all (unscreened, 2.0×).
     spare_entrants: int = 100
-    # A path of many alphas verifies its guesses on a 16-bit sketch of a large X. @SKETCH
+    unscreened_columns: int = 600
+    # A long path over a large X verifies its guesses on a 16-bit copy (sketch, 1.5×).
     sketch_values: float = 2**20
     sketch_alphas: int = 30
-    # Least-angle paths keep this many columns in reserve, and verify this many knots at once. @LARS
+    # A least-angle path keeps spare columns, and verifies knots in batches (lars-screening, 6.0×).
     spare_candidates: int = 192
     knots_a_check: int = 32
     knots_a_call: int = 400
 
-    # Sparse working sets larger than this go to coordinate descent. @DESCENT
+    # Larger sparse working sets go to coordinate descent (descent, 4.8×), and the rest to the exact
+    # solver (active-set, 4.4×).
     exact_columns: int = 600
-    # Up to this size, the exact solver takes over from one that is not done in so many rounds. @RESCUE
+    # With this many active columns for each row, an elastic net is solved in the dual (dual, 57×).
+    dual_from: float = 2.5
+    # Up to this size, the exact solver takes over from either of those after so many rounds.
     rescued_columns: int = 4000
     patience: int = 40
-    # From this many active columns for each row, an elastic net is solved in the dual. @DUAL
-    dual_from: float = 2.5
-    # A path is solved again from the rows, where G lacks the digits, within this many operations.
-    # That is about a second.
+    # A path whose steps need more operations to solve again from the rows reports its gaps instead.
     most_mending: float = 1e8
 
-    # Ridge takes a Cholesky factor for each of this many alphas, and one spectrum for more. @CHOL
+    # Ridge takes a Cholesky factor for each of a few alphas (ridge-cholesky, 12×), and one spectrum
+    # for more.
     few_alphas: int = 4
-    # Past this side, a factor that outweighs the data gives way to conjugate gradients. @CG
+    # Conjugate gradients replace a larger factor that outweighs the data (ridge-iterative, 63×).
     factored_side: int = 1024
-    # From this side, LAPACK on all threads beats our Cholesky kernel on one. @THREADED
+    # From this side LAPACK matches our Cholesky kernel on one thread (ridge-threaded, 1.1×), and it
+    # can use the others.
     threaded_factor: int = 3000
 
-    # Each thread takes at least this many of a group lasso's alphas. @STRETCH
+    # A thread takes at least this many of a group lasso's alphas, as its first costs some ten
+    # others. On each alpha descent (group-descent, 1.3×) comes before tracking, and tracking
+    # (group-tracking, 3.9×) before Newton's method.
     least_stretch: int = 25
 
-    # PLS works within AA' when it wants a component for every so many rows, unless X is tiny. @PLS
-    rows_a_component: float = 40
-    tiny_values: int = 2**17
-    # Lanczos's method finds the principal components if the side is this many for each. @LANCZOS
+    # Lanczos's method finds the first principal components, if the matrix's side is this many
+    # times their number (pcr-lanczos, 2.5×).
     side_a_component: float = 20
 
-    # Among more terms than this, subsets are improved within a pool of the likely ones. @POOL
+    # Among more terms than this, subsets are improved in a pool of likely ones (subset-pool, 3.3×).
     pool_from: float = 400
     pooled_per_size: int = 24
 

@@ -114,13 +114,11 @@ def test_the_group_lasso(solver, route, store, shape):
         assert group_error(X, y, coef, alpha, np.arange(shape[1]).reshape(-1, 4)) <= 1e-8
 
 
-@pytest.mark.parametrize(("solver", "route"), [("kernel PLS", "full"), ("row PLS", "lazy")])
 @STORAGE
-def test_partial_least_squares(solver, route, store):
+def test_partial_least_squares(route, store):
     X, y = simulated(20, 48)
-    with using(route=route, solver=solver):
-        model = s.PLSRegression(3).fit(store(X), y)
-    assert set(model.path_.solved_by) == {solver}
+    model = s.PLSRegression(3).fit(store(X), y)
+    assert set(model.path_.solved_by) == {"kernel PLS"}
     assert_allclose(model.predict(X), PLSRegression(3).fit(X, y).predict(X))
 
 

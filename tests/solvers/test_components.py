@@ -65,21 +65,6 @@ def test_pls_has_scikit_learns_attributes(targets, scale, route):
     assert not hasattr(pickle.loads(pickle.dumps(ours)), "x_scores_")
 
 
-@pytest.mark.parametrize("scale", [True, False])
-@pytest.mark.parametrize("targets", [None, 2])
-@pytest.mark.parametrize("rank", [5, 40])
-def test_pls_within_the_rows_gives_the_same_components(rank, targets, scale):
-    X, y = sample(1, 40, 300, targets)
-    X, weights = X[np.arange(40) % rank], np.arange(40) % 7
-    expected = PLSRegression(8, scale=scale).fit(X, y, weights)
-    with using(solver="row PLS"):
-        model = PLSRegression(8, scale=scale).fit(X, y, weights)
-    assert set(model.path_.solved_by) == {"row PLS"}
-    for name in "coef_", "x_weights_", "x_rotations_", "x_loadings_", "y_loadings_":
-        assert_allclose(getattr(model, name), getattr(expected, name), 1e-7, 1e-10, err_msg=name)
-    assert_allclose(model.path_.rss, expected.path_.rss, 0, 1e-10 * np.max(model.path_.null_rss))
-
-
 @given(st.integers(0, 10_000), st.integers(6, 30), st.integers(3, 40), st.integers(1, 3))
 def test_pls_is_least_squares_on_a_krylov_space(route, seed, n, p, k):
     X, y = sample(seed, n, p)

@@ -161,7 +161,7 @@ class ElasticNetSolver:
     ) -> tuple[Solutions, Floats]:
         gram, size, rules = working.gram, len(working), strategy()
         y, columns, gathered = gram.y, working.columns, working.gathered
-        tolerance = self.tol or convergence.default_tolerance(np.count_nonzero(task.start))
+        tolerance = self.tol or convergence.default_tolerance(int(np.count_nonzero(task.start)))
         tolerances = np.where(is_wanted, tolerance, max(tolerance, _WAYPOINT_TOLERANCE))
         tolerances *= gram.yy / 2
 

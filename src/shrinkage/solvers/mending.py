@@ -41,7 +41,7 @@ def mended(gram: Gram, penalty: Penalty, path: Path, tol: float | None, max_iter
 
     alphas, penalties = path.alphas[steps], penalty.per_column(gram)
     coefs, rounds = path.coefs[steps] * gram.scales, np.zeros(len(steps), dtype=int)
-    coefs, losses = np.clip(coefs, penalties.lower, penalties.upper), np.empty(len(steps))
+    coefs = np.clip(coefs, penalties.lower, penalties.upper)
     while True:
         gradients = gram.xy - gram.multiply(coefs[:, columns], columns)
         noise = GRADIENT_NOISE * (np.sqrt(gram.yy) + np.abs(coefs).sum(axis=1, keepdims=True))
@@ -53,12 +53,11 @@ def mended(gram: Gram, penalty: Penalty, path: Path, tol: float | None, max_iter
         columns = np.append(columns, largest(excess.max(axis=0), _CANDIDATES, -PROJECTED))
         factor, own = qr_factor(gram, columns, from_rows=True), penalties.take(columns)
         root = factor.root(gram.n_columns)[:, columns]
+        residuals = np.empty((len(steps), len(root)))
         for step, alpha in enumerate(alphas):
-            solution = coefs[step, columns]
-            rounds[step] += _solve(root, factor.projections, own, alpha, solution, max_iter)
-            coefs[step, columns] = solution
-        residuals = factor.projections - coefs[:, columns] @ root.T
-        losses = factor.loss + np.square(residuals).sum(axis=1)
+            found = _solve(root, factor.projections, own, alpha, coefs[step, columns], max_iter)
+            coefs[step, columns], residuals[step], rounds[step] = found
+    losses = factor.loss + np.square(residuals).sum(axis=1)
     gaps = gaps_of(coefs[:, columns], residuals @ root, losses, alphas, own, gram.yy)
     again = gram.path(
         columns,
@@ -74,8 +73,11 @@ def mended(gram: Gram, penalty: Penalty, path: Path, tol: float | None, max_iter
 
 def _solve(
     root: Floats, y: Floats, penalties: ColumnPenalties, alpha: float, coefs: Floats, max_iter: int
-) -> int:
-    """Move `coefs` to the minimum of ½|y − root·b|² plus the penalty, and count the rounds."""
+) -> tuple[Floats, Floats, int]:
+    """From `coefs`, the minimum of ½|y − root·b|² plus the penalty; its residual; and the rounds.
+
+    The residual is formed from the orthogonal factor, since y − root·b would cancel.
+    """
     slopes, lower, upper = alpha * penalties.l1, penalties.lower, penalties.upper
     ridge = np.sqrt(alpha * penalties.l2) + _LEAST_PIVOT
     a, y = np.vstack([root, np.diag(ridge)]), np.pad(y, (0, len(ridge)))
@@ -103,7 +105,8 @@ def _solve(
             coefs[leaver], refused[leaver] = ends[place], reach <= 0
             q, r = qr_delete(q, r, place, which="col")
             continue
-        gradient = (q @ np.append(held, rotated[k:])) @ a
+        residual = q @ np.append(held, rotated[k:])
+        gradient = residual @ a
         signs = np.where(coefs != 0, np.sign(coefs), np.sign(gradient))
         gradient -= slopes * signs
         may_move = np.where(gradient > 0, coefs < upper, coefs > lower) & ~refused
@@ -113,4 +116,4 @@ def _solve(
             break
         members.append(int(excess.argmax()))
         q, r = qr_insert(q, r, a[:, members[-1]], k, which="col")
-    return rounds
+    return coefs, (y - a @ coefs if rounds == max_iter else residual)[: len(root)], rounds

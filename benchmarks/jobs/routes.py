@@ -1,0 +1,68 @@
+"""Each choice in `shrinkage.choose`, against the one that it turns down.
+
+A ratio near or below 1 means that a route no longer earns its keep.
+"""
+
+import numpy as np
+
+import shrinkage as s
+from benchmarks.harness import Race, register
+from benchmarks.workloads import dense, workload
+from shrinkage.choose import using
+
+
+def path(l1_ratio=1.0):
+    return lambda X, y: s.fit_path(X, y, l1_ratio, standardize=True)
+
+
+def groups(X, y):
+    return s.GroupLasso(groups=5, standardize=True).fit_path(X, y, eps=0.01)
+
+
+def subsets(X, y):
+    return s.best_subsets(X, y, 40)
+
+
+SHAPES = {
+    "narrow-wide": (100, 500, "ar1", 0.5, 10),
+    "flat": (60, 8_000, "ar1", 0.5, 30),
+    "grouped": (100, 1_000, "equal", 0.8, 20),
+    "large": (4_000, 3_500, "ar1", 0.0, 30),
+    "long": (20_000, 800, "ar1", 0.5, 400),
+}
+CHOICES = {
+    "full": ("square", path(), {"route": "lazy"}),
+    "lazy": ("riboflavin", path(), {"route": "full"}),
+    "sparse-model": ("square", s.Lasso(0.3, standardize=True).fit, {"route": "full"}),
+    "outgrown": ("long", s.Lasso(0.01, standardize=True).fit, {"gathered_of_data": 2}),
+    "few-products": ("square", s.PLSRegression(5).fit, {"route": "full"}),
+    "screening": ("blocks", path(), {"unscreened_columns": 10**6}),
+    "unscreened": ("narrow-wide", path(), {"unscreened_columns": 0}),
+    "sketch": ("wide", path(), {"sketch_values": np.inf}),
+    "lars-screening": ("blocks", s.Lars(n_nonzero_coefs=100).fit, {"spare_candidates": 3_000}),
+    "descent": ("we8there", path(), {"solver": "active set"}),
+    "active-set": ("riboflavin", path(), {"solver": "coordinate descent"}),
+    "dual": ("flat", path(0.01), {"dual_from": np.inf}),
+    "ridge-cholesky": ("square", s.Ridge().fit, {"solver": "spectrum"}),
+    "ridge-iterative": ("we8there", s.Ridge(10.0).fit, {"factored_side": 10**6}),
+    "ridge-threaded": ("large", s.Ridge().fit, {"threaded_factor": 10**6}),
+    "group-descent": ("factors", groups, {"solver": "tracking"}),
+    "group-tracking": ("grouped", groups, {"solver": "group Newton"}),
+    "group-stretches": ("blocks", groups, {"least_stretch": 100}),
+    "pcr-lanczos": ("square", s.PCRegression(5).fit, {"solver": "spectrum"}),
+    "subset-pool": ("dense-truth", subsets, {"pool_from": np.inf}),
+}
+
+
+def choice(name, fit, changes):
+    X, y = dense(*SHAPES[name]) if name in SHAPES else workload(name)
+
+    def otherwise():
+        with using(**changes):
+            return fit(X, y)
+
+    return Race(lambda: fit(X, y), {"otherwise": otherwise})
+
+
+for name, arguments in CHOICES.items():
+    register(f"routes/{name}", "over 1.1x", choice, *arguments)
