@@ -10,9 +10,8 @@ import pytest
 from scipy import sparse
 
 import shrinkage
+from shrinkage.choose import using
 from shrinkage.kernels import allowance, compiler, native
-from shrinkage.solvers import elastic_net
-from shrinkage.sources import dense
 
 ESTIMATORS = [name for name in shrinkage.__all__ if hasattr(getattr(shrinkage, name), "get_params")]
 
@@ -55,13 +54,11 @@ def test_every_estimator_fits_the_same_either_way(monkeypatch, name, dtype):
 def test_sketches_and_descent_give_the_same_path_either_way(monkeypatch, route, storage, count):
     X, y = data(20, 40)
     X = storage(X * (X > 4))
-    monkeypatch.setattr(dense, "_WORTH_A_SKETCH", 0)
-    monkeypatch.setattr(elastic_net, "_EXACT_COLUMNS", 0)
-    monkeypatch.setattr(elastic_net, "_RESCUED_COLUMNS", 0)
     alphas = 0.5 * 0.9 ** np.arange(count)
-    interpreted, compiled = both_ways(
-        monkeypatch, lambda: shrinkage.fit_path(X, y, alphas=alphas, l1_ratio=0.8, tol=1e-13)
-    )
+    with using(exact_columns=0, rescued_columns=0):
+        interpreted, compiled = both_ways(
+            monkeypatch, lambda: shrinkage.fit_path(X, y, alphas=alphas, l1_ratio=0.8, tol=1e-13)
+        )
     assert interpreted.gaps.max() <= 1e-13
     np.testing.assert_allclose(interpreted.coefs, compiled.coefs, atol=1e-6)
 
