@@ -1,4 +1,4 @@
-"""Streamed files, Dask and the GPU. The streaming jobs write up to 2.5 GB of temporary files."""
+"""Streamed files, Dask and the GPU. The streaming jobs write up to 4.5 GB of temporary files."""
 
 import atexit
 import subprocess
@@ -49,14 +49,35 @@ def streamed_speed(millions):
     return Race(lambda: shrinkage.fit(path, "y"), scans)
 
 
-def streamed_memory(millions):
+@cache
+def csv_file(millions):
+    """30 predictors and a target, with six decimals: 0.3 GB for each million rows."""
+    import polars as pl
+
+    folder = tempfile.TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    X, y = dense(millions * 10**6, 30, "ar1", 0.5, 10)
+    pl.DataFrame(X).with_columns(y=y).write_csv(path := f"{folder.name}/a.csv", float_precision=6)
+    return path
+
+
+def csv_speed(millions):
+    import polars as pl
+
+    path = csv_file(millions)
+    return Race(
+        lambda: shrinkage.fit(path, "y"), {"(Polars' read)": lambda: pl.read_csv(path).shape}
+    )
+
+
+def streamed_memory(file, millions):
     """In a fresh process. Linux only: elsewhere a child's peak includes its parent's."""
     if sys.platform != "linux":
         raise Unavailable("needs Linux")
     script = f"""if True:
         import re, time, shrinkage
         start = time.perf_counter()
-        shrinkage.fit({parquet_file(millions)!r}, "y")
+        shrinkage.fit({file(millions)!r}, "y")
         peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
         print(time.perf_counter() - start, peak)
     """
@@ -128,8 +149,12 @@ def _path(X, y):
 
 
 register("stream/parquet", "3 times a scan", streamed_speed, 10)
-register("stream/memory-1m", "none", streamed_memory, 1)
-register("stream/memory-10m", "1 GB, and 1.5 times the peak at 1m", streamed_memory, 10)
+register("stream/memory-1m", "none", streamed_memory, parquet_file, 1)
+register(
+    "stream/memory-10m", "1 GB, and 1.5 times the peak at 1m", streamed_memory, parquet_file, 10
+)
+register("stream/csv", "2.5 times the read", csv_speed, 3)
+register("stream/csv-memory", "1 GB", streamed_memory, csv_file, 3)
 register("dask/lasso", "10x at an equal gap", dask_lasso, 400_000, 100)
 register("gpu/lasso-cv", "0.4 s on an H100", on_gpu, 2_000_000, 1_000, "float64", 100, _lasso_cv)
 register("gpu/wide-path", "2 s on an H100", on_gpu, 5_000, 1_000_000, "float32", 100, _path)

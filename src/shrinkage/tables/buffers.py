@@ -51,6 +51,13 @@ def to_bytes(texts: pa.Array) -> tuple[Ints, Ints]:
     return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
+def wrap(values: Floats | Ints) -> pa.Array:
+    """64-bit numbers as they are, with no null and no copy."""
+    kind, dtype = (pa.float64(), np.float64) if values.dtype.kind == "f" else (pa.int64(), np.int64)
+    data = pa.py_buffer(np.ascontiguousarray(values, dtype))
+    return pa.Array.from_buffers(kind, len(values), [None, data])
+
+
 def from_mask(mask: Mask) -> pa.Array:
     packed = pa.py_buffer(np.packbits(mask, bitorder="little"))
     return pa.Array.from_buffers(pa.bool_(), len(mask), [None, packed])

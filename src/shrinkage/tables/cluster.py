@@ -84,4 +84,6 @@ def _unchanged(partition: Any, fingerprint: Sequence[int]) -> Frame:
 
 
 def _count(part: Part) -> int:
-    return part.n_rows if part.n_rows is not None else sum(len(b[0]) for b in part.read([0]))
+    if part.n_rows is not None:
+        return part.n_rows
+    return sum(len(load()[0]) for load in part.read([0]))

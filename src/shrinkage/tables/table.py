@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,14 +14,16 @@ import pyarrow as pa
 from shrinkage.arrays import Ints
 from shrinkage.errors import InputError
 from shrinkage.tables import buffers
+from shrinkage.tables.ahead import ahead
 from shrinkage.tables.cells import Cells
 from shrinkage.tables.formats import open_file, open_folder
 from shrinkage.tables.formats.frame import Frame
 from shrinkage.tables.formats.objects import MIXED
-from shrinkage.tables.formats.part import Part
+from shrinkage.tables.formats.part import Load, Part
 from shrinkage.tables.header import listed
 from shrinkage.tables.options import Options
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Each thread holds a batch, so this bounds the memory on a machine with many cores.
@@ -84,6 +87,10 @@ class OnCluster:
     path: str | os.PathLike[str]
 
 
+def _carry_on() -> None:
+    """On the main thread, Ctrl-C needs no check."""
+
+
 class Table:
     """One or more parts with the same columns. `paths` are the files that it reads.
 
@@ -97,7 +104,7 @@ class Table:
         self.header, self.paths, self.first_row = parts[0].header, tuple(paths), first_row
         self.continental = any(part.continental for part in parts)
         self._parts = parts
-        self._check_stop: Callable[[], None] | None = None
+        self._check_stop: Callable[[], None] = _carry_on
         counts: list[Any] = [part.n_rows for part in parts]
         self.n_rows = None if None in counts else sum(counts)
         for part in parts[1:]:
@@ -111,14 +118,37 @@ class Table:
         """One pass over the named columns, or all of them. No batch is empty."""
         names = list(dict.fromkeys(self.header.names if names is None else names))
         names = names or [self.header.names[0]]
-        start = self.first_row
+        # Only text needs parsing, and only its rows are not counted beforehand.
+        for batch in ahead(self._numbering(names), MAX_THREADS if self.n_rows is None else 1):
+            self._check_stop()
+            if len(batch):
+                yield batch
+
+    def _numbering(self, names: list[str]) -> Iterator[Callable[[], Batch]]:
+        """Batches are parsed side by side, and then each waits to learn its first row's number."""
+
+        def numbered(load: Load, start: Future[int], end: Future[int]) -> Batch:
+            try:
+                columns = load()
+                end.set_result(start.result() + len(columns[0]))
+            except BaseException as failure:
+                end.set_exception(failure)
+                raise
+            batch = Batch.of(start.result(), names, columns)
+            if len(batch):
+                self._prepare(batch)
+            return batch
+
+        start: Future[int] = Future()
+        start.set_result(self.first_row)
         for part in self._parts:
-            for columns in part.read([part.header.positions[name] for name in names]):
-                if self._check_stop:
-                    self._check_stop()
-                if count := len(columns[0]):
-                    yield Batch.of(start, names, columns)
-                    start += count
+            for load in part.read([part.header.positions[name] for name in names]):
+                end: Future[int] = Future()
+                yield partial(numbered, load, start, end)
+                start = end
+
+    def _prepare(self, batch: Batch) -> None:
+        """Work on a batch that is best done by the thread that parsed it."""
 
     def reduce(
         self,
@@ -127,38 +157,31 @@ class Table:
         threads: int = MAX_THREADS,
     ) -> Result:
         """Apply `function` to runs of the rows, side by side, and merge the results in order."""
+        runs = self._runs(threads)
+        if len(runs) == 1:
+            return function(runs[0])
+        from shrinkage.threads import check_stop, parallel_map
+
+        for run in runs:
+            run._check_stop = check_stop  # Ctrl-C reaches only the main thread.
+        return reduce(merge, parallel_map(function, runs))
+
+    def _runs(self, most: int) -> list["Table"]:
         if self.n_rows is None or len(self._parts) == 1:
-            return function(self)
-        from shrinkage.threads import check_stop, parallel_map, thread_count
-
-        count, tables, start = min(threads, thread_count(), len(self._parts)), [], self.first_row
-        for run in np.array_split(np.arange(len(self._parts)), count):
-            tables.append(Table([self._parts[i] for i in run], first_row=start))
-            tables[-1]._check_stop = check_stop  # Ctrl-C reaches only the main thread.
-            start += tables[-1].n_rows or 0
-        return reduce(merge, parallel_map(function, tables))
+            return [self]
+        runs, start = [], self.first_row
+        for parts in consecutive(self._parts, most):
+            runs.append(Table(parts, first_row=start))
+            start += runs[-1].n_rows or 0
+        return runs
 
 
-class RememberingTable(Table):
-    """Keeps the batches of a pass for the next ones, unless they take over `limit` bytes."""
+def consecutive(items: Sequence[Item], most: int) -> list[list[Item]]:
+    """Share the items among the threads that may be used, and at most `most` of them."""
+    from shrinkage.threads import thread_count
 
-    def __init__(self, table: Table, limit: int) -> None:
-        super().__init__(table._parts, table.paths, table.first_row)
-        self._limit = limit
-        self._kept: list[Batch] = []
-
-    def batches(self, names: Sequence[str] | None = None) -> Iterator[Batch]:
-        if self._kept and self._kept[0].columns.keys() >= set(names or self.header.names):
-            yield from self._kept
-            return
-        kept: list[Batch] = []
-        size = 0
-        for batch in super().batches(names):
-            # What is read from a cell takes about two numbers more.
-            size += sum(column.nbytes + 16 * len(batch) for column in batch.columns.values())
-            kept = [*kept, batch] if size <= self._limit else []
-            yield batch
-        self._kept = kept
+    count = min(most, thread_count(), len(items))
+    return [[items[i] for i in run] for run in np.array_split(np.arange(len(items)), count)]
 
 
 def open_table(

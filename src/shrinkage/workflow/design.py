@@ -17,8 +17,9 @@ from shrinkage.problem.memory import memory_limit, require_memory, values_of_mom
 from shrinkage.sources.base import Cells, Source, skipping_none
 from shrinkage.sources.chunked import ChunkedSource
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
+from shrinkage.tables.remembering import RememberingTable
 from shrinkage.tables.survey import resolve
-from shrinkage.tables.table import MAX_THREADS, RememberingTable
+from shrinkage.tables.table import MAX_THREADS
 from shrinkage.threads import check_stop
 from shrinkage.tuning.method import Method, Roles
 from shrinkage.workflow.roles import roles_of
@@ -73,12 +74,14 @@ class Design:
         if self.table.n_rows is not None:
             _room_for(self.table.n_rows, len(resolve(options, self.table.header)[1]), n_folds)
         table = (
-            RememberingTable(self.table, 4 * IN_MEMORY_VALUES)
+            RememberingTable(self.table, options, 4 * IN_MEMORY_VALUES)
             if self.table.is_local
             else self.table
         )
         self.profile = profile = tables.profile_table(table, options)
         _require_columns(profile.schema, profile.notices)
+        if isinstance(table, RememberingTable):
+            table = table.settled(profile.schema)
         folds, schema = profile.folds(n_folds, seed, test_size), profile.schema
         self.has_test_share = test_size > 0
         if self.has_test_share:
@@ -104,6 +107,7 @@ class Design:
             self._whole = self.encoding.whole(table, n, p)
             source = self._whole.source
         else:
+            self.table = table
             source = ChunkedSource(self.scan, shape, 1, self.test_cell + 1)
         source.names = self.layout.names
         self.problem = (_StreamedProblem if self._whole is None else ImputingProblem)(

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
 from shrinkage.errors import InputError
 from shrinkage.tables import buffers
-from shrinkage.tables.formats.part import Part, explaining_errors
+from shrinkage.tables.formats.part import Load, Part, explaining_errors
 from shrinkage.tables.header import Header
 
 # These formats keep replaced and deleted rows in their folder; only their log tells them apart.
@@ -77,10 +78,15 @@ class Partition:
         self.header = Header([*part.header.written, *cells], part.header.index)
         self._part, self._cells = part, dict(enumerate(cells.values(), len(part.header.names)))
 
-    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+    def read(self, positions: list[int]) -> Iterator[Load]:
         stored = [position for position in positions if position not in self._cells] or [0]
-        for batch in self._part.read(stored):
-            columns = dict(zip(stored, batch, strict=True))
+
+        def with_cells(load: Load) -> list[pa.Array]:
+            columns = dict(zip(stored, load(), strict=True))
             for position, cell in self._cells.items():
-                columns[position] = pa.repeat(buffers.from_texts([cell])[0], len(batch[0]))
-            yield [columns[position] for position in positions]
+                columns[position] = pa.repeat(
+                    buffers.from_texts([cell])[0], len(columns[stored[0]])
+                )
+            return [columns[position] for position in positions]
+
+        return (partial(with_cells, load) for load in self._part.read(stored))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence, Sized
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -11,7 +12,7 @@ from shrinkage.errors import InputError
 from shrinkage.tables.cells import as_text
 from shrinkage.tables.formats.arrow_types import plain, saved_index
 from shrinkage.tables.formats.objects import MIXED, from_objects
-from shrinkage.tables.formats.part import batch_rows, checked_header
+from shrinkage.tables.formats.part import Load, batch_rows, checked_header
 from shrinkage.tables.formats.subheader import BODY_ROWS, further_rows
 from shrinkage.tables.options import Options
 
@@ -70,14 +71,17 @@ class Frame:
             columns.append(as_text(cells.field(0) if cells.type == MIXED else cells).to_pylist())
         return list(zip(*columns, strict=True))
 
-    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+    def read(self, positions: list[int]) -> Iterator[Load]:
         for position in positions:
             self._columns[position] = _to_arrow(self._columns[position])
         step = batch_rows(len(positions))
         fields = self._fields or [None] * len(self._columns)
         for start in range(self._skipped, len(self._columns[0]), step):
             pieces = [_whole(self._columns[position].slice(start, step)) for position in positions]
-            yield [plain(piece, fields[at]) for piece, at in zip(pieces, positions, strict=True)]
+            yield partial(
+                list,
+                [plain(piece, fields[at]) for piece, at in zip(pieces, positions, strict=True)],
+            )
 
 
 def _whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:

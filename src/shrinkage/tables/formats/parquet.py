@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from copy import copy
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
 from shrinkage.tables.formats.arrow_types import plain, saved_index
-from shrinkage.tables.formats.part import Stamp, batch_rows, checked_header, explaining_errors
+from shrinkage.tables.formats.part import Load, Stamp, batch_rows, checked_header, explaining_errors
 
 # Row groups are read side by side, in pieces of at least this many cells.
 PIECE_CELLS = 1 << 23
@@ -43,7 +44,7 @@ class ParquetFile:
         if not self._groups:
             yield self
 
-    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+    def read(self, positions: list[int]) -> Iterator[Load]:
         from pyarrow import parquet
 
         names = [self.header.written[position] for position in positions]
@@ -62,4 +63,6 @@ class ParquetFile:
             for batch in file.iter_batches(
                 batch_rows(len(names)), list(self._groups), names, use_threads=_CORES_TO_SPARE
             ):
-                yield [plain(batch.column(name), batch.field(name)) for name in names]
+                yield partial(
+                    list, [plain(batch.column(name), batch.field(name)) for name in names]
+                )

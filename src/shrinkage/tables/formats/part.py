@@ -3,7 +3,7 @@
 import csv
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
@@ -20,6 +20,10 @@ BATCH_CELLS = 2_000_000
 _CHECKED_BYTES = 1 << 16
 
 
+# Returns the columns of one batch. Any thread may call it, so slow parsing belongs inside.
+Load = Callable[[], list[pa.Array]]
+
+
 class Part(Protocol):
     name: str
     header: Header
@@ -27,7 +31,7 @@ class Part(Protocol):
     continental: bool
     n_rows: int | None  # if it is known without reading them
 
-    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+    def read(self, positions: list[int]) -> Iterator[Load]:
         """The columns at these positions, a batch at a time."""
 
 
@@ -88,15 +92,15 @@ class Stamp(NamedTuple):
     @contextmanager
     def unchanged(self) -> Iterator[None]:
         """Refuse a file that changed before or during a pass, which may be why the pass failed."""
-        self._check()
+        self.check()
         try:
             yield
         except InputError:
-            self._check()
+            self.check()
             raise
-        self._check()
+        self.check()
 
-    def _check(self) -> None:
+    def check(self) -> None:
         with explaining_errors(self.name, "It was there when the run began; run again."):
             if Stamp.of(self.name) != self:
                 raise InputError(f"{self.name} changed while it was being read. Run again.")

@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -35,15 +36,22 @@ def split_rows(text: str, separator: str) -> Iterator[tuple[list[str], int]]:
     return ((row, reader.line_num) for row in reader)
 
 
-def blocks(stream: Any, separator: str, size: int) -> Iterator[bytes]:
-    """The stream's rows, about `size` bytes at a time."""
-    rest = b""
-    while more := stream.read(size):
-        data = rest + more
+def blocks(stream: Any, separator: str, size: int) -> Iterator[pa.Buffer]:
+    """The stream's rows, about `size` bytes at a time, in memory that Arrow owns."""
+    data, rest = bytearray(), bytearray()
+    while True:
+        # One array is filled again and again, since fresh memory is slow to touch.
+        if len(data) < len(rest) + size // 2 + 1:
+            data = bytearray(len(rest) + size)
+        data[: len(rest)] = rest
+        count = stream.readinto(memoryview(data)[len(rest) :])
+        if not count:
+            break
+        del data[len(rest) + count :]
         end = _end_of_rows(data, separator)
         rest = data[end:]
         if end:
-            yield data[:end]
+            yield _copied(data, end)
         if len(rest) > MAX_ROW_BYTES:
             raise BadRow(0, f"takes over {MAX_ROW_BYTES >> 20} MB. Look for an open double quote.")
     if _end_of_rows(rest + b"\n", separator) <= len(rest):
@@ -54,10 +62,16 @@ def blocks(stream: Any, separator: str, size: int) -> Iterator[bytes]:
             f"{first!r}. Close or delete the quote.",
         )
     if rest:
-        yield rest + b"\n"
+        yield _copied(rest + b"\n", len(rest) + 1)
 
 
-def _end_of_rows(data: bytes, separator: str) -> int:
+def _copied(data: bytearray, size: int) -> pa.Buffer:
+    block = pa.allocate_buffer(size)
+    np.frombuffer(block, np.uint8)[:] = np.frombuffer(data, np.uint8, size)
+    return block
+
+
+def _end_of_rows(data: bytearray, separator: str) -> int:
     """The position after the last line end that lies outside quotes. `data` starts a row."""
     if b'"' not in data:
         last = data.rfind(b"\n")
@@ -74,26 +88,31 @@ def _end_of_rows(data: bytes, separator: str) -> int:
     return 0
 
 
-def parse(block: bytes, separator: str, width: int, numeric: Sequence[int]) -> list[pa.Array]:
+def parse(block: pa.Buffer, separator: str, width: int, numeric: Sequence[int]) -> list[pa.Array]:
     """A block's columns, as text. `numeric` are the positions that usually hold numbers."""
     from pyarrow import csv as arrow_csv
 
     names = list(map(str, range(width)))
-    copy = pa.allocate_buffer(len(block))
-    pa.FixedSizeBufferWriter(copy).write(block)
-    quoted = b'"' in block
+    data = np.frombuffer(block, np.uint8)
+    quoted = bool((data == ord('"')).any())
+    # Arrow is a third faster on pieces that fit the cache, unless it must mind quotes to cut them.
+    piece = len(block) if quoted else max(1 << 20, 1024 * width)
     try:
         table = arrow_csv.read_csv(
-            copy,
-            arrow_csv.ReadOptions(column_names=names, block_size=len(block), use_threads=False),
-            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            block,
+            arrow_csv.ReadOptions(column_names=names, block_size=piece, use_threads=False),
+            arrow_csv.ParseOptions(
+                delimiter=separator, quote_char='"' if quoted else False, newlines_in_values=quoted
+            ),
+            arrow_csv.ConvertOptions(
+                check_utf8=bool(data.max() > 127), column_types=dict.fromkeys(names, pa.string())
+            ),
         )
         columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
     except pa.ArrowInvalid:
-        columns = _parse_loosely(block.decode(), separator, width)
+        columns = _parse_loosely(str(block, "utf-8"), separator, width)
     if quoted and any(_has_many_lines(column, separator, width) for column in columns):
-        _refuse_swallowed_rows(block.decode(), separator, width, numeric)
+        _refuse_swallowed_rows(str(block, "utf-8"), separator, width, numeric)
     return columns
 
 

@@ -4,8 +4,9 @@ import codecs
 import io
 import itertools
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import pyarrow as pa
 
@@ -13,6 +14,7 @@ from shrinkage.errors import InputError
 from shrinkage.tables.formats import records
 from shrinkage.tables.formats.part import (
     EmptyFile,
+    Load,
     Stamp,
     checked_header,
     explaining_errors,
@@ -23,7 +25,7 @@ from shrinkage.tables.header import HEADER_ROWS, find_header
 from shrinkage.tables.options import Options
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 8 << 20
 _PREFIX_BYTES = 4 << 20
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 # Bytes that need no recoding. chardet has no name for text that is padded with NUL.
@@ -88,21 +90,33 @@ class TextFile:
             lines.pop()  # It may be cut short.
         return lines
 
-    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
-        done = 0
+    def read(self, positions: list[int]) -> Iterator[Load]:
+        count = 0
         with self._stamp.unchanged(), explaining_errors(self.name, self._REMEDY):
             try:
                 for block in self._blocks():
-                    width = len(self.header.names)
-                    columns = records.parse(block, self._separator, width, self._numeric)
-                    yield without_empty_rows(columns, positions)
-                    done += 1
+                    yield partial(self._parse, block, count, positions)
+                    count += 1
             except records.BadRow as bad:
-                line = self._lines_in(done) + bad.line + 1
-                raise InputError(f"Row {line:,} of {self.name} {bad.problem}") from None
+                yield partial(self._refuse, bad, count)  # A fault in an earlier block comes first.
 
-    def _blocks(self) -> Iterator[bytes]:
-        size = min(max(BLOCK_BYTES, BLOCK_BYTES // 1024 * len(self.header.names)), 16 << 20)
+    def _parse(self, block: pa.Buffer, number: int, positions: list[int]) -> list[pa.Array]:
+        try:
+            with explaining_errors(self.name, self._REMEDY):
+                width = len(self.header.names)
+                columns = records.parse(block, self._separator, width, self._numeric)
+        except records.BadRow as bad:
+            self._refuse(bad, number)
+        return without_empty_rows(columns, positions)
+
+    def _refuse(self, bad: records.BadRow, block_number: int) -> NoReturn:
+        self._stamp.check()
+        line = self._lines_in(block_number) + bad.line + 1
+        raise InputError(f"Row {line:,} of {self.name} {bad.problem}") from None
+
+    def _blocks(self) -> Iterator[pa.Buffer]:
+        # A block of a wide table needs enough rows to repay the work on each of its columns.
+        size = BLOCK_BYTES * (2 if len(self.header.names) > 2000 else 1)
         with pa.input_stream(self.name, self._compression) as stored:
             stream = pa.transcoding_input_stream(stored, self._encoding, "utf-8")
             stream.read(self._skipped_bytes)
@@ -111,7 +125,7 @@ class TextFile:
     def _lines_in(self, n_blocks: int) -> int:
         """The lines of the file up to the end of so many blocks. Only an error needs them."""
         lines, previous = self._skipped_lines, b""
-        for block in itertools.islice(self._blocks(), n_blocks):
+        for block in map(bytes, itertools.islice(self._blocks(), n_blocks)):
             lines += len(block.splitlines()) - (previous + block[:1] == b"\r\n")
             previous = block[-1:]
         return lines

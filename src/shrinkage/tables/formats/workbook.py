@@ -4,6 +4,7 @@ import datetime
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import pyarrow as pa
 from shrinkage.errors import InputError, LimitError
 from shrinkage.tables import buffers
 from shrinkage.tables.formats.objects import from_objects
-from shrinkage.tables.formats.part import EmptyFile, checked_header, explaining_errors
+from shrinkage.tables.formats.part import EmptyFile, Load, checked_header, explaining_errors
 from shrinkage.tables.formats.subheader import further_rows
 from shrinkage.tables.header import HEADER_ROWS, find_header
 from shrinkage.tables.options import Options
@@ -28,7 +29,6 @@ class Workbook:
     """One sheet: the one asked for, or the first visible one that holds the wanted names."""
 
     continental = False
-    n_rows: int | None = None
 
     def __init__(self, path: Path, wanted: Sequence[str], options: Options) -> None:
         from python_calamine import CalamineError, CalamineWorkbook
@@ -48,11 +48,12 @@ class Workbook:
         names, *rows = best[1]
         self.header = checked_header(list(map(_spelt, names)), self.name)
         skipped = further_rows(self.header, _texts(rows), wanted, options, self.name)
+        self.n_rows: int | None = len(rows) - skipped
         self._columns = [_column(cells) for cells in zip(*rows[skipped:], strict=True)]
 
-    def read(self, positions: list[int]) -> Iterator[list[pa.Array]]:
+    def read(self, positions: list[int]) -> Iterator[Load]:
         if self._columns:
-            yield [self._columns[position] for position in positions]
+            yield partial(list, [self._columns[position] for position in positions])
 
     def _sheets(self, book: Any, sheet: str | int | None) -> list[str]:
         from python_calamine import SheetTypeEnum, SheetVisibleEnum
