@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shrinkage.arrays import Floats, column_names
 from shrinkage.estimators.arguments import choice, count, penalty_from, scaling_from
+from shrinkage.estimators.docstrings import complete_docstring
 from shrinkage.estimators.inputs import (
     described,
     matrix_in_place,
@@ -40,11 +41,7 @@ class LinearModel(RegressorMixin, BaseEstimator):
     """A fitted model predicts `X @ coef_.T + intercept_`.
 
     Attributes:
-        coef_: In the columns' own units; (targets, columns) for several targets.
-        intercept_: One for each target.
-        solution_: The model as a `Path` of one step, with its RSS, duality gap, count of
-            non-zeros, norms and effective degrees of freedom.
-        fit_: The `Fit` behind it: its method, and all that tuning tried.
+        coef_, intercept_, sparse_coef_, solution_, fit_, n_features_in_, feature_names_in_
     """
 
     _several_targets: ClassVar[bool] = True
@@ -53,6 +50,11 @@ class LinearModel(RegressorMixin, BaseEstimator):
     intercept_: Any
     solution_: Path
     fit_: Fit
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith("shrinkage."):  # A user's subclass keeps its own words.
+            complete_docstring(cls)
 
     @property
     def sparse_coef_(self) -> Any:
@@ -141,12 +143,14 @@ class LinearModel(RegressorMixin, BaseEstimator):
         return self
 
 
+complete_docstring(LinearModel)
+
+
 class TunedModel(LinearModel):
     """A model whose alpha was chosen from a grid.
 
     Attributes:
-        alpha_: The choice.
-        search_: The grid that it was chosen from, with its error curve.
+        alpha_, alphas_, curve_, path_, search_
     """
 
     search_: Search

@@ -25,21 +25,15 @@ class BestSubsetRegression(SelectedModel):
     that a swap search found, and `proved_optimal_` says which.
 
     Args:
-        size: The number of terms, or None to let the criterion choose. Sizes count a group as one,
-            and leave out forced terms.
+        size: The number of terms, or None to let the criterion choose.
         criterion: "aic", "bic", "ebic", "cp", "adjusted_r2" or "cv". "auto" is BIC while there are
             fewer than half as many columns as rows, and the extended BIC beyond.
-        max_size: The largest size to consider.
         budget: The work that the search may do, roughly in multiply-adds. The default takes a few
             seconds at most. With "cv" the folds share as much again.
-
-    The other arguments are those of `StepwiseRegression`.
 
     Attributes:
         proved_optimal_: Whether no other subset is better.
         path_: The best model found of each size, with its `criteria` and `proved_optimal`.
-
-    It also has the attributes of `SelectedModel`: `support_`, `size_`, `criterion_` and `curve_`.
 
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 20))

@@ -15,7 +15,10 @@ class BridgeRegression(LinearModel):
 
     q = 1 is `Lasso(alpha)`, and the only q that drops columns. q = 2 is `Ridge(n·alpha)`. Choose a
     q between them when a few effects are large and none is zero, and a larger q when effects are
-    alike in size. The other arguments are those of `ElasticNet`.
+    alike in size.
+
+    Args:
+        q: The power, from 1 to `np.inf`.
 
     >>> import numpy as np
     >>> X, y = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]), np.array([4, -4, 3, -3])

@@ -28,6 +28,24 @@ from shrinkage.tuning.tune import tune
 
 
 class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
+    """Least squares on a few directions of X.
+
+    Args:
+        n_components: A number, or "cv" to choose it, from 0 up, by cross-validation.
+        scale: Standardise X and y, inside each fold.
+        standardize: Overrides `scale`, if given.
+        max_components: The most that "cv" tries. By default the search grows as it needs to.
+
+    Attributes:
+        n_components_: The number used.
+        path_: Row k is the fit with k components.
+        curve_: The held-out error of each number of components; None without "cv".
+        explained_variance_ratio_: The share of X's variance in each component.
+        x_weights_: (columns, components): each direction, in what the earlier ones leave of X.
+        x_rotations_: (columns, components): what turns the centred and scaled X into its scores.
+        x_loadings_, y_loadings_: The regressions of the scaled X and y on those scores.
+    """
+
     _method: ClassVar[type[ComponentMethod]]
     __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
 
@@ -100,20 +118,14 @@ class PLSRegression(_ComponentModel):
     several related targets. Components beyond the rank of X add nothing: the fit is least squares.
 
     Args:
-        n_components: A number, or "cv" to choose it, from 0 up, by cross-validation.
-        scale: Standardise X and y, inside each fold. `standardize` overrides it, if given.
-        cv, rule: As in `ElasticNetCV`.
-        max_components: The most that "cv" tries. By default the search grows as it needs to.
-
-    `max_iter`, `tol` and `copy` only steer scikit-learn's algorithm.
+        max_iter, tol: No effect.
 
     Attributes:
-        n_components_: The number used.
-        path_: Row k is the fit with k components.
-        curve_: The held-out error of each number of components; None without "cv".
         vip_: Each column's importance in projection. The squares average one.
-        explained_variance_ratio_: The share of X's variance in each component.
-        x_weights_, x_loadings_, x_rotations_, x_scores_: As in scikit-learn, and likewise for y.
+        x_scores_, y_scores_: The training rows' scores. They read the rows again.
+        y_weights_: The same as `y_loadings_`.
+        y_rotations_: (targets, components): what turns the centred and scaled y into its scores.
+        n_iter_: 1 for each component, since none is iterated.
 
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 20))
@@ -200,7 +212,7 @@ class PCRegression(_ComponentModel):
     """Regress on the directions of X with the most variance: principal components regression.
 
     Choose it when the columns are noisy measures of a few factors. Set `scale` if their units
-    differ. Arguments and attributes are those of `PLSRegression`, without VIP and y's scores.
+    differ.
 
     >>> rng = np.random.default_rng(0)
     >>> factors = rng.normal(size=(80, 3))

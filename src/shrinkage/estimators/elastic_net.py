@@ -18,22 +18,8 @@ class ElasticNet(LinearModel):
 
     Choose it over the lasso when correlated columns should enter together.
 
-    Args:
-        alpha: The strength of the penalty; 0 gives least squares.
-        l1_ratio: The lasso's share of the penalty.
-        standardize: Penalise the coefficients of columns scaled to unit standard deviation.
-        penalty_factor: One multiplier for each column: 0 keeps it in, `inf` keeps it out.
-        bounds: (lower, upper) for the coefficients, in the columns' own units; each side is None,
-            a number, or one for each column. `positive=True` is a lower bound of 0.
-        tol: The largest duality gap to accept, as a share of the null model's objective. Dense
-            fits are exact whatever it is.
-        max_iter: The most rounds that the solver may take.
-        warm_start: Start from the previous fit.
-        device: "cuda" takes the products with X on a GPU, and "cpu" on the host. By default they
-            are taken where X is.
-
-    `precompute`, `copy_X`, `random_state` and `selection` only pick scikit-learn's algorithm, and
-    have no effect.
+    Attributes:
+        n_iter_, dual_gap_
 
     >>> X, y = np.array([[0, 1], [1, 0], [2, 1], [3, 0]]), np.array([0, 1, 2, 3])
     >>> ElasticNet(alpha=0.5).fit(X, y).coef_.round(4)
@@ -89,7 +75,7 @@ class ElasticNet(LinearModel):
 
 
 class Lasso(ElasticNet):
-    """Minimise RSS/(2n) + alpha·|b|₁, exactly. The arguments are those of `ElasticNet`.
+    """Minimise RSS/(2n) + alpha·|b|₁, exactly.
 
     Choose it when few columns matter, or when the model should name them.
 

@@ -19,7 +19,11 @@ from shrinkage.tuning.method import Search
 
 
 class CrossValidatedModel(TunedModel):
-    """A penalised model that is tuned on folds, along a falling grid of alphas."""
+    """A penalised model that is tuned on folds, along a falling grid of alphas.
+
+    Attributes:
+        l1_ratio_, mse_path_, n_iter_, dual_gap_
+    """
 
     _several_targets = False
     __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
@@ -60,23 +64,10 @@ class CrossValidatedModel(TunedModel):
 class ElasticNetCV(CrossValidatedModel):
     """`ElasticNet` with alpha, and optionally `l1_ratio`, chosen by cross-validation.
 
+    With several `l1_ratio`, `alphas_` and `mse_path_` gain a first axis.
+
     Args:
-        l1_ratio: One share, or several to choose from.
-        alphas: The alphas to try, or how many to spread from the largest useful one down to `eps`
-            of it (`n_alphas` is the older name). With neither, a grid of 100 down to 1e-3
-            grows downwards while the optimum may lie below it.
-        cv: A number of unshuffled folds (None for five), a splitter, or (train, test) pairs.
-        rule: "min" takes the least error; "1se" the largest alpha within one standard error of it.
-        n_jobs: The most threads to use; by default, all that BLAS may.
-
-    The other arguments are those of `ElasticNet`. Columns are standardised inside each fold.
-
-    Attributes:
-        alpha_, l1_ratio_: The choice.
-        alphas_, mse_path_: The grid, and its error in each fold. With several `l1_ratio` they gain
-            a first axis.
-        curve_: The mean error and its standard error, for the chosen `l1_ratio`.
-        path_: The fits to all the rows along that grid.
+        l1_ratio: The lasso's share of the penalty, or several shares to choose from.
 
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 5))
@@ -123,7 +114,7 @@ class ElasticNetCV(CrossValidatedModel):
 
 
 class LassoCV(ElasticNetCV):
-    """`Lasso` with alpha chosen by cross-validation. See `ElasticNetCV` for the arguments.
+    """`Lasso` with alpha chosen by cross-validation.
 
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 5))

@@ -18,6 +18,18 @@ from shrinkage.tuning.grids import AlphaRange
 
 
 class _Grouped(LinearModel):
+    """A penalty on whole groups of columns.
+
+    Args:
+        groups: Another name for `column_groups`.
+        l1_ratio: The group penalty's share; the rest is ridge.
+        penalty_factor: One for each column. A column at 0 or `inf` leaves its group, to stay in or
+            out. The root mean square of the others multiplies their group's penalty.
+
+    Attributes:
+        n_iter_, dual_gap_
+    """
+
     _several_targets = False
     _cost = 30.0  # So that small fits hold BLAS too, whose own threads would stall them.
 
@@ -38,16 +50,6 @@ class GroupLasso(_Grouped):
 
     |b_g| is the L2 norm of the p_g coefficients of group g. Choose it when columns only make sense
     together, such as the dummies of a factor or the powers of one variable.
-
-    Args:
-        column_groups: A size for consecutive groups, one label for each column, or lists of column
-            indices or names. A column in no list is a group of its own. `groups` is another name.
-        l1_ratio: The group penalty's share; the rest is ridge.
-        penalty_factor: One for each column. A column at 0 or `inf` leaves its group, to stay in or
-            out. The root mean square of the others multiplies their group's penalty.
-        tol: The duality gap to reach, as a share of the null model's objective; None for 1e-9.
-
-    The other arguments are those of `ElasticNet`.
 
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 6))

@@ -21,6 +21,20 @@ from shrinkage.tuning.method import Fit
 
 
 class _KnotModel(LinearModel):
+    """The last knot of a piecewise linear path.
+
+    Args:
+        standardize: Compare correlations, as R's lars does, rather than covariances.
+        eps: No effect.
+
+    Attributes:
+        path_: The knots, as a `Path`. With several targets, this and the next four are lists.
+        alphas_: Each knot's largest covariance with the residual, on `Lasso`'s scale.
+        coef_path_: (columns, knots).
+        active_: The columns at the last knot, in order of entry.
+        n_iter_: The number of steps.
+    """
+
     _paths: list[Path]
 
     def _walk(self, X: Any, y: Any, sample_weight: Any, knots: Callable[[Gram], Path]) -> Self:
@@ -68,17 +82,6 @@ class Lars(_KnotModel):
 
     Args:
         n_nonzero_coefs: Stop where more than this many columns would be in.
-        standardize: Compare correlations, as R's lars does, rather than covariances.
-
-    `verbose`, `precompute`, `eps`, `copy_X`, `fit_path`, `jitter` and `random_state` only steer
-    scikit-learn's algorithm.
-
-    Attributes:
-        path_: The knots, as a `Path`. With several targets, this and the next four are lists.
-        alphas_: Each knot's largest covariance with the residual, on `Lasso`'s scale.
-        coef_path_: (columns, knots).
-        active_: The columns at the last knot, in order of entry.
-        n_iter_: The number of steps.
 
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 5))
@@ -112,8 +115,10 @@ class Lars(_KnotModel):
 class LassoLars(_KnotModel):
     """Minimise RSS/(2n) + alpha·|b|₁, through every knot on the way down to `alpha`.
 
-    Choose it over `Lasso` to see the exact alphas at which columns enter and leave. `max_iter`
-    limits the number of steps, and `positive` the signs. The rest is as in `Lars`.
+    Choose it over `Lasso` to see the exact alphas at which columns enter and leave.
+
+    Args:
+        max_iter: The most steps to take; None for no limit.
 
     >>> X = np.array([[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]])
     >>> LassoLars(alpha=0.5).fit(X, X @ [3, 1]).alphas_
@@ -169,11 +174,11 @@ class LassoLarsIC(LinearModel):
             than half as many columns as rows, and the extended BIC beyond.
         noise_variance: For AIC and BIC; by default from the full model. Where that leaves no
             residual, and for the extended BIC, models are compared by log RSS instead.
-
-    The other arguments are those of `LassoLars`.
+        max_iter: The most steps to take; None for no limit.
+        eps: No effect.
 
     Attributes:
-        alpha_: The choice.
+        alpha_, n_iter_
         path_, alphas_, criterion_: The knots, their alphas and their scores.
         noise_variance_: The variance in the scores, or else the chosen model's.
 

@@ -33,8 +33,9 @@ class LinearRegression(LinearModel):
     is the solution of least norm (of the standardised coefficients, with `standardize`), while
     `summary()` names them and reports the fit without them.
 
-    `penalty_factor` (only `inf` matters), `bounds`, `positive` and `device` are as in
-    `ElasticNet`. `tol` and `copy_X` only pick scikit-learn's algorithm.
+    Args:
+        penalty_factor: `inf` keeps a column out. Other values have no effect.
+        tol: No effect.
 
     Attributes:
         rank_: The number of independent columns, decided on scaled columns.

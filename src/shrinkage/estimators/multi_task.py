@@ -26,9 +26,10 @@ class MultiTaskLasso(_MultiTask, GroupLasso):
     """Minimise RSS/(2n) + alpha·Σ |b_j|, where b_j holds column j's coefficients for all targets.
 
     Choose it when the same few columns should explain several targets. Larger targets count for
-    more, so give them comparable units. The arguments are those of `GroupLasso`; `copy_X`,
-    `warm_start`, `random_state` and `selection` only pick scikit-learn's algorithm, and have no
-    effect.
+    more, so give them comparable units.
+
+    Args:
+        warm_start: No effect.
 
     >>> X, Y = np.array([[0, 1], [1, 0], [2, 1], [3, 0]]), np.outer([0, 1, 2, 3], [3, 4])
     >>> MultiTaskLasso(alpha=2.5).fit(X, Y).coef_.round(6)

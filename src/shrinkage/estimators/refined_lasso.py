@@ -22,11 +22,8 @@ class RelaxedLassoCV(CrossValidatedModel):
         l1_ratio: Below 1, the columns are selected by an elastic net.
         rule: "1se" takes the largest alpha, and then the largest gamma, within one standard error.
 
-    The other arguments are those of `ElasticNetCV`.
-
     Attributes:
-        alpha_, gamma_: The choice.
-        alphas_, mse_path_, curve_, path_: As for `LassoCV`, at the chosen gamma.
+        gamma_: The blend that was chosen. `mse_path_`, `curve_` and `path_` are at this one.
         curves_: The error curve of each of the `gammas`.
 
     >>> rng = np.random.default_rng(0)
@@ -69,19 +66,16 @@ class AdaptiveLassoCV(CrossValidatedModel):
     """Minimise RSS/(2n) + alpha·Σ |b_j| / |first_j|^power, tuned by cross-validation.
 
     The coefficients of a first fit set each column's penalty, and are recomputed inside each fold.
-    Choose it when the aim is to name the columns that matter, with few false ones.
+    `penalty_factor` applies to both fits. Choose it to name the columns that matter, with few false
+    ones.
 
     Args:
         first_fit: "lasso", whose dropped columns stay out; "ridge", which gives all of a set of
             correlated columns a chance; or "ols". The first two are tuned on the same folds.
         power: How much more gently the larger effects are treated.
-        penalty_factor: Applies to both fits.
-
-    The other arguments are those of `ElasticNetCV`.
 
     Attributes:
         penalty_factor_: The factors from the first fit to all the rows.
-        alpha_, alphas_, mse_path_, curve_, path_: As for `LassoCV`.
 
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 5))

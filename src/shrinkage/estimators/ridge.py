@@ -20,9 +20,11 @@ class Ridge(LinearModel):
 
     Args:
         alpha: The strength of the penalty, or one for each target; 0 gives least squares.
+        tol, max_iter: No effect.
 
-    `standardize`, `penalty_factor`, `bounds`, `positive` and `device` are as in `ElasticNet`.
-    `solver`, `tol`, `max_iter`, `copy_X` and `random_state` only pick scikit-learn's algorithm.
+    Attributes:
+        n_iter_
+        solver_: Always "exact".
 
     >>> X, y = np.array([[0.0], [1.0], [2.0]]), np.array([0.0, 1.0, 2.0])
     >>> Ridge(alpha=2.0).fit(X, y).coef_

@@ -41,21 +41,16 @@ class RidgeCV(TunedModel):
     Args:
         alphas: The alphas to try. By default, five to a decade over all that the data can use.
         cv: None for exact leave-one-out (ten group folds if `groups` is given), "gcv" for its
-            generalised form, or anything that `ElasticNetCV` takes. The closed forms scale the
-            columns once; every other choice rescales them in each fold.
-        rule: "min" takes the least error; "1se" the largest alpha within one standard error of it.
+            generalised form, or folds as a number, a splitter or its splits. The closed forms scale
+            the columns once; every other choice rescales them in each fold.
         scoring: A scikit-learn scorer to choose by, in place of squared error.
         store_cv_results: Keep each row's leave-one-out squared error (its prediction, with
             `scoring`) in `cv_results_`.
         alpha_per_target: Give each target its own alpha.
 
-    The other arguments are those of `Ridge`. `gcv_mode` only picks scikit-learn's algorithm.
-
     Attributes:
-        alpha_: The choice.
-        best_score_: Its negated mean squared error; its mean R² over folds, if there are folds.
-        alphas_, curve_: The falling grid, and its mean error and standard error.
-        path_: The fits to all the rows along that grid.
+        best_score_: The choice's negated mean squared error; its mean R², if there are folds.
+        cv_results_: With `store_cv_results`, (rows[, targets], alphas).
 
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(60, 40))

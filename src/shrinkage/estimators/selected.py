@@ -24,12 +24,16 @@ from shrinkage.tuning.curve import RULES
 class SelectedModel(LinearModel):
     """Least squares on a chosen subset of the columns.
 
+    Args:
+        max_size: The most terms to keep. Sizes count a group as one, and leave out forced terms.
+
     Attributes:
         support_: A mask of the chosen columns, forced ones included.
         size_: The number of chosen columns and groups, without the forced ones.
         criterion_: What chose them: a criterion's name, "pvalue", "cv" or "size".
         path_: The models that were compared, with their `criteria`.
         curve_: The held-out error by size if that was cross-validated, or else None.
+        selection_: The chosen terms, and the subsets that they were chosen from.
     """
 
     _several_targets = False

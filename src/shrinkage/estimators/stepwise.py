@@ -25,17 +25,10 @@ class StepwiseRegression(SelectedModel):
         start: Where "both" starts: "null" or "full".
         p_enter, p_remove: For "pvalue", a term enters below the first and leaves above the second.
         size: Walk to this many terms, whatever the criterion.
-        max_size: The most terms to keep. Sizes count a group as one, and leave out forced terms.
-        force: Indices or names of columns that every model keeps.
-        column_groups: Columns that enter and leave together: a label for each column, or lists of
-            indices or names.
-        cv, rule: For "cv", as in `LassoCV`. The selection is run again inside each fold.
 
     Attributes:
         steps_: Every move, with its action, name, df, RSS, F and deciding statistic.
         path_: The model at the start and after each move, with its `criteria`.
-
-    It also has the attributes of `SelectedModel`: `support_`, `size_`, `criterion_` and `curve_`.
 
     >>> import numpy as np
     >>> rng = np.random.default_rng(0)

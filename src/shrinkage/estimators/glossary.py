@@ -1,0 +1,58 @@
+"""What each argument and fitted attribute means, for every estimator that shares it."""
+
+ARGUMENTS = {
+    "alpha": "The strength of the penalty; 0 gives the unpenalised fit.",
+    "alphas": """The alphas to try, or how many to spread from the largest useful one down to `eps`
+        of it. With neither argument there are 100, and more while the optimum may lie below.""",
+    "n_alphas": "The older name for a number of `alphas`.",
+    "eps": "The smallest of the spread `alphas`, as a share of the largest; None for 1e-3.",
+    "l1_ratio": "The lasso's share of the penalty, from 0 to 1; the rest is ridge.",
+    "fit_intercept": "Whether the model has an intercept, which is never penalised.",
+    "standardize": """Penalise the coefficients of columns scaled to unit standard deviation, inside
+        each training fold. `coef_` stays in the columns' own units.""",
+    "penalty_factor": """One multiplier for each column, as a list or by name: 0 keeps the column
+        in, and `inf` keeps it out.""",
+    "bounds": """(lower, upper) for the coefficients, in the columns' own units. Each side is None,
+        a number, or one for each column, as a list or by name.""",
+    "positive": "Keep every coefficient at 0 or above.",
+    "column_groups": """Columns that enter and leave together: a size for consecutive groups, one
+        label for each column, or lists of indices or names. An unlisted column stands alone.""",
+    "force": "Indices or names of the columns that every model keeps.",
+    "cv": """A number of unshuffled folds (None for five), a splitter, or (train, test) pairs. The
+        whole fit is repeated inside each fold.""",
+    "rule": """"min" takes the least held-out error, and "1se" the simplest model within one
+        standard error of it.""",
+    "tol": """The largest duality gap to accept, as a share of the null model's objective; None for
+        1e-9.""",
+    "max_iter": "The most rounds that the solver may take.",
+    "warm_start": "Start from the previous fit.",
+    "n_jobs": "The most threads to use; by default, all that BLAS may.",
+    "device": """"cuda" takes the products with X on a GPU, and "cpu" on the host. By default they
+        are taken where X is.""",
+}
+# These only steer scikit-learn's algorithms, and are accepted so that its scripts keep running.
+ARGUMENTS |= dict.fromkeys(
+    """copy copy_X fit_path gcv_mode jitter precompute random_state selection
+    solver verbose""".split(),  # noqa: SIM905
+    "No effect.",
+)
+
+ATTRIBUTES = {
+    "coef_": "The coefficients, in the columns' own units; (targets, columns) for several targets.",
+    "intercept_": "The intercept; one for each target if there are several.",
+    "sparse_coef_": "`coef_` as a sparse matrix.",
+    "solution_": """The model as a `Path` of one step, with its RSS or deviance, duality gap, count
+        of non-zeros, norms and effective degrees of freedom.""",
+    "fit_": "The `Fit` behind it: its method, and all that tuning tried.",
+    "search_": "The grid that the choice was made from, with its error curve.",
+    "n_features_in_": "The number of columns of X.",
+    "feature_names_in_": "Their names, if X was a frame.",
+    "n_iter_": "The number of rounds that the solver took.",
+    "dual_gap_": "The most by which the objective can exceed its minimum.",
+    "alpha_": "The alpha that was chosen.",
+    "l1_ratio_": "The L1 share that was chosen.",
+    "alphas_": "The falling alphas that were tried.",
+    "mse_path_": "(alphas, folds): the held-out error of each alpha in each fold.",
+    "curve_": "The held-out error along the grid, with its `mean` and `standard_error`.",
+    "path_": "The fits to all the rows along the grid, solved on request.",
+}
