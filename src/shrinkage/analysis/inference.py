@@ -21,7 +21,7 @@ from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.solvers.least_squares import basic_solution
 from shrinkage.solvers.linalg.qr import QRFactor, qr_factor
-from shrinkage.sources.base import BLOCK_VALUES, ColumnSource
+from shrinkage.sources.base import BLOCK_VALUES, Block, ColumnSource
 
 # A new row may break a relation among aliased columns by this many deviations: rounding.
 _ESTIMABLE = 1e-3
@@ -71,6 +71,19 @@ class Inference:
         inverse[1:, 1:] = slopes
         return inverse
 
+    def orthonormal_rows(self, gram: Gram, block: Block) -> tuple[Floats, Floats, Floats]:
+        """The block's rows of [√share, Q], of the kept columns of Z, and of ỹ."""
+        z, y = gram.scaled(block, self.columns)
+        if len(self.qr.kept) < len(self.columns):
+            z = z[:, np.isin(self.columns, self.qr.kept)]
+        ones = np.sqrt(block.weights / gram.weight) * self.has_intercept
+        return np.column_stack([ones, self.qr.solve(z.T, transposed=True).T]), z, y[:, 0]
+
+    def project(self, gram: Gram, block: Block) -> tuple[Floats, Floats]:
+        """The block's rows of [√share, Q], and its residuals on the scale of ỹ."""
+        (q, z, y), kept = self.orthonormal_rows(gram, block), self.qr.kept
+        return q, y - z @ (self.solution.coefs[0, kept] * gram.scales[kept])
+
     def summary(self, level: float = 0.95, robust_errors: Floats | None = None) -> Summary:
         """The table of coefficients, with classical standard errors or those of `hc3_errors`."""
         kept, rss, df = self.qr.kept, float(self.solution.rss[0]), self.df_residual
@@ -86,8 +99,8 @@ class Inference:
             deviance = n * (np.log(2 * np.pi * rss / n) + 1) - self.log_weights
         parameters = n - df + 1  # σ² counts, as in R.
         return Summary(
-            names=("(Intercept)",) * self.has_intercept + self._names(self.columns),
-            aliased=self._names(self.qr.aliased),
+            names=self.term_names,
+            aliased=self.names_of(self.qr.aliased),
             estimates=estimates,
             std_errors=errors,
             t_values=t_values,
@@ -142,7 +155,11 @@ class Inference:
         spread[np.append(True, np.isin(self.columns, self.qr.kept))] = values
         return spread[1 - self.has_intercept :]
 
-    def _names(self, columns: Ints) -> tuple[str, ...]:
+    @property
+    def term_names(self) -> tuple[str, ...]:
+        return ("(Intercept)",) * self.has_intercept + self.names_of(self.columns)
+
+    def names_of(self, columns: Ints) -> tuple[str, ...]:
         return tuple(f"x{j}" if self.names is None else self.names[j] for j in columns)
 
 

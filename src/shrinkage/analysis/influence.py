@@ -9,10 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shrinkage.analysis.glm_inference import GlmInference
 from shrinkage.analysis.inference import Inference
 from shrinkage.arrays import Floats, Ints
 from shrinkage.problem.gram import Gram
 from shrinkage.sources.base import Block
+
+AnyInference = Inference | GlmInference
 
 # Within this of 1, a leverage is 1: the row is fitted exactly whatever its target.
 _ROUNDING = 1e-10
@@ -56,7 +59,7 @@ def diagnose(gram: Gram, fit: Inference) -> Diagnostics:
     return Diagnostics(fitted, raw, standardized, leverage, cooks)
 
 
-def hc3_errors(gram: Gram, fit: Inference) -> Floats:
+def hc3_errors(gram: Gram, fit: AnyInference) -> Floats:
     """Standard errors that allow unequal variances, to pass to `fit.summary`."""
     inverse = fit.inverse()
 
@@ -73,14 +76,8 @@ def hc3_errors(gram: Gram, fit: Inference) -> Floats:
     return np.where(undefined, np.nan, np.sqrt(variances))
 
 
-def project_rows(gram: Gram, fit: Inference, block: Block) -> tuple[Floats, Floats, Floats]:
-    """The block's rows of [√share, Q], its residuals on the scale of ỹ, and its leverages."""
-    kept = fit.qr.kept
-    z, y = gram.scaled(block, fit.columns)
-    if len(kept) < len(fit.columns):
-        z = z[:, np.isin(fit.columns, kept)]
-    residuals = y[:, 0] - z @ (fit.solution.coefs[0, kept] * gram.scales[kept])
-    ones = np.sqrt(block.weights / gram.weight) * fit.has_intercept
-    q = np.column_stack([ones, fit.qr.solve(z.T, transposed=True).T])
+def project_rows(gram: Gram, fit: AnyInference, block: Block) -> tuple[Floats, Floats, Floats]:
+    """What `fit.project` gives, and the rows' leverages."""
+    q, residuals = fit.project(gram, block)
     leverage = np.einsum("ij,ij->i", q, q)
     return q, residuals, np.where(leverage > 1 - _ROUNDING, 1.0, leverage)

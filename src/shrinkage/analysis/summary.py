@@ -60,11 +60,7 @@ class Summary(Tabular):
             (f"{100 - tail:g}%", self.intervals[:, 1], ".4g"),
             ("VIF", self.vif, ".3g"),
         ]
-        table = [["", *(title for title, _, _ in columns)]]
-        for i, name in enumerate(self.names):
-            cells = ["" if np.isnan(v[i]) else format(v[i], style) for _, v, style in columns]
-            table.append([name, cells[0] or "aliased", *cells[1:]])
-        return table
+        return coefficient_table(self.names, columns)
 
     def _notes(self) -> list[str]:
         notes = [
@@ -83,3 +79,14 @@ class Summary(Tabular):
         elif (np.isnan(self.std_errors) > np.isnan(self.estimates)).any():
             notes.append("A coefficient that rests on a row of leverage 1 has no HC3 error.")
         return notes
+
+
+def coefficient_table(
+    names: tuple[str, ...], columns: list[tuple[str, Floats, str]]
+) -> list[list[str]]:
+    """The cells for (title, values, format) columns. A term without an estimate is aliased."""
+    table = [["", *(title for title, _, _ in columns)]]
+    for i, name in enumerate(names):
+        cells = ["" if np.isnan(v[i]) else format(v[i], style) for _, v, style in columns]
+        table.append([name, cells[0] or "aliased", *cells[1:]])
+    return table

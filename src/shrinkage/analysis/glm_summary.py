@@ -1,0 +1,126 @@
+"""The summary of a maximum-likelihood fit, and how it prints in a terminal and in a notebook."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from shrinkage.analysis.summary import coefficient_table
+from shrinkage.arrays import Floats
+from shrinkage.families import Family
+from shrinkage.text import Tabular
+
+# Counts that vary this much more than the family allows make its standard errors 20% too small.
+_OVERDISPERSED = 1.5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GlmSummary(Tabular):
+    """Each array has one entry for each of `names`: the intercept first, NaN where aliased.
+
+    With several classes, each term has an entry for every class but the first, and measures that
+    class against the first.
+
+    Attributes:
+        aliased: The columns that earlier ones explain, which the fit leaves out.
+        errors: "classical" or "hc3".
+        pearson_chi2: The sum of the squared residuals, each over its variance; NaN for classes.
+        dispersion: 1 where the family fixes it, and otherwise `pearson_chi2 / df_residual`.
+        aic, bic: R's `AIC` and `BIC`, which count an estimated dispersion as a parameter. Like
+            `log_likelihood` they are NaN for Tweedie, whose density has no closed form.
+    """
+
+    family: Family
+    names: tuple[str, ...]
+    aliased: tuple[str, ...]
+    estimates: Floats
+    std_errors: Floats
+    errors: str
+    level: float
+    n_rows: int
+    df_model: int
+    df_residual: int
+    deviance: float
+    null_deviance: float
+    pearson_chi2: float
+    dispersion: float
+    log_likelihood: float
+    aic: float
+    bic: float
+
+    @property
+    def z_values(self) -> Floats:
+        """Each estimate over its standard error. With an estimated dispersion they follow t."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.estimates / self.std_errors
+
+    t_values = z_values
+
+    @property
+    def p_values(self) -> Floats:
+        return 2 * special.stdtr(self._df, -np.abs(self.z_values))
+
+    @property
+    def intervals(self) -> Floats:
+        """(terms, 2) Wald limits at `level`."""
+        margins = special.stdtrit(self._df, (1 + self.level) / 2) * self.std_errors
+        return np.column_stack([self.estimates - margins, self.estimates + margins])
+
+    @property
+    def ratios(self) -> Floats:
+        """What one more unit of each term multiplies the odds, rate or mean by."""
+        return self._as_ratios(self.estimates)
+
+    @property
+    def ratio_intervals(self) -> Floats:
+        return self._as_ratios(self.intervals)
+
+    def _as_ratios(self, values: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.exp(values) if self.family.ratio_name else np.full(values.shape, np.nan)
+
+    @property
+    def _df(self) -> float:
+        return self.df_residual if self.family.has_dispersion else np.inf
+
+    def _title(self) -> str:
+        errors = "HC3" if self.errors == "hc3" else self.errors
+        return (
+            f"{self.family.name.title()} regression ({self.family.link_name} link) on "
+            f"{self.n_rows:,} rows, with {errors} standard errors"
+        )
+
+    def _table(self) -> list[list[str]]:
+        tail, ratio = 50 * (1 - self.level), self.family.ratio_name
+        limits = self.ratio_intervals if ratio else self.intervals
+        columns = [
+            ("estimate", self.estimates, ".5g"),
+            ("std error", self.std_errors, ".4g"),
+            ("t" if self.family.has_dispersion else "z", self.z_values, ".3g"),
+            ("p", self.p_values, ".2g"),
+            *([(ratio, self.ratios, ".4g")] if ratio else []),
+            (f"{tail:g}%", limits[:, 0], ".4g"),
+            (f"{100 - tail:g}%", limits[:, 1], ".4g"),
+        ]
+        return coefficient_table(self.names, columns)
+
+    def _notes(self) -> list[str]:
+        notes = [
+            f"Deviance {self.deviance:.6g} on {self.df_residual:,} degrees of freedom; null "
+            f"deviance {self.null_deviance:.6g} on {self.df_residual + self.df_model:,}"
+        ]
+        if self.family.has_dispersion:
+            notes.append(f"Dispersion {self.dispersion:.4g}")
+        if np.isfinite(self.aic):
+            notes.append(f"AIC {self.aic:.2f}, BIC {self.bic:.2f}")
+        if self.aliased:
+            names = ", ".join(self.aliased)
+            notes.append(f"Left out, as constant or explained by earlier columns: {names}")
+        excess = self.pearson_chi2 / self.dispersion / max(self.df_residual, 1)
+        is_clear = special.chdtrc(self.df_residual, self.pearson_chi2) < 0.001
+        if excess > _OVERDISPERSED and is_clear and self.errors == "classical":
+            notes.append(
+                f"The target varies {excess:.3g} times as much as the family allows, so these "
+                'standard errors are too small. Use errors="hc3".'
+            )
+        return notes
