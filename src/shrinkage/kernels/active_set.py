@@ -228,26 +228,39 @@ def _update_gradient(
     members: Members,
     gradient: Floats,
 ) -> None:
-    """The members' gradient is known. The others' comes from whichever rows of G are fewer."""
+    """The members' gradient is known, and the others' must be computed."""
+    _gradient_outside(gram, xy, coefs, members.contains, gradient)
+    for j in range(len(xy)):
+        if members.contains[j]:
+            gradient[j] = alpha * (penalties.l1[j] * members.signs[j] + penalties.l2[j] * coefs[j])
+
+
+def _whole_gradient(gram: Floats, xy: Floats, coefs: Floats, _: Mask, gradient: Floats) -> None:
+    used = np.flatnonzero(coefs)
+    gradient[:] = xy - coefs[used] @ gram[used, : len(xy)]
+
+
+@kernel(inner=True, allocates=False, python=_whole_gradient)
+def _gradient_outside(
+    gram: Floats, xy: Floats, coefs: Floats, inside: Mask, gradient: Floats
+) -> None:
+    """The gradient of the columns that are not `inside`, from whichever rows of G are fewer."""
     width, nonzero, outside = len(xy), 0, 0
     for j in range(width):
         gradient[j] = xy[j]
         nonzero += coefs[j] != 0
-        outside += not members.contains[j]
+        outside += not inside[j]
     for j in range(width):
         coef = coefs[j]
         if nonzero <= outside:
             if coef != 0:
                 for k in range(width):
                     gradient[k] -= coef * gram[j, k]
-        elif not members.contains[j]:
+        elif not inside[j]:
             fitted = 0.0
             for k in range(width):
                 fitted += gram[j, k] * coefs[k]
             gradient[j] -= fitted
-    for j in range(width):
-        if members.contains[j]:
-            gradient[j] = alpha * (penalties.l1[j] * members.signs[j] + penalties.l2[j] * coefs[j])
 
 
 @kernel(inner=True, allocates=False)

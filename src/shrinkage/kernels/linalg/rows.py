@@ -5,7 +5,19 @@ from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.lanes import LANES, aligned
 
 
-@kernel(inner=True, allocates=False)
+def _correlate(matrix: Floats, vectors: Floats, first: int, end: int, products: Floats) -> None:
+    products[: len(vectors), first:end] = vectors[:, : matrix.shape[1]] @ matrix[first:end].T
+
+
+def _subtract(matrix: Floats, steps: Floats, first: int, end: int, vectors: Floats) -> None:
+    vectors[:, : matrix.shape[1]] -= steps[: len(vectors), first:end] @ matrix[first:end]
+
+
+def _copy(source: Floats, destination: Floats) -> None:
+    destination[: len(source), : source.shape[1]] = source
+
+
+@kernel(inner=True, allocates=False, python=_correlate)
 def correlate(matrix: Floats, vectors: Floats, first: int, end: int, products: Floats) -> None:
     """`products[:, first:end] = vectors @ matrix[first:end].T`, three rows or vectors at a time."""
     whole, last, width = end - (end - first) % 3, len(vectors) - 1, matrix.shape[1]
@@ -26,7 +38,7 @@ def correlate(matrix: Floats, vectors: Floats, first: int, end: int, products: F
             products[k, j], products[k1, j], products[k2, j] = a, b, c
 
 
-@kernel(allocates=False)
+@kernel(allocates=False, python=_subtract)
 def subtract(matrix: Floats, steps: Floats, first: int, end: int, vectors: Floats) -> None:
     """`vectors -= steps[:, first:end] @ matrix[first:end]`, three rows to one visit of a vector."""
     whole, width = end - (end - first) % 3, matrix.shape[1]
@@ -68,7 +80,7 @@ def dot(first: Floats, second: Floats) -> float:
     return total
 
 
-@kernel(inner=True, allocates=False)
+@kernel(inner=True, allocates=False, python=_copy)
 def copy(source: Floats, destination: Floats) -> None:
     for k in range(len(source)):
         for j in range(source.shape[1]):
