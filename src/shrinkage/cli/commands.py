@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 import shrinkage
-from shrinkage.cli.options import Columns, Names, Output, Reading, Validation
+from shrinkage.cli.options import ColumnOptions, Names, Output, Reading, ValidationOptions
 from shrinkage.cli.scheduler import Scheduler, located
 from shrinkage.cli.terminal import progress_bar, say, warnings_as_notices
 from shrinkage.errors import InputError, ShrinkageError
@@ -44,8 +44,8 @@ def fit(
     method: str = "lasso",
     inference: bool = False,
     scheduler: Scheduler = None,
-    columns: Columns | None = None,
-    validation: Validation | None = None,
+    columns: ColumnOptions | None = None,
+    validation: ValidationOptions | None = None,
     reading: Reading | None = None,
     output: Output | None = None,
 ) -> None:
@@ -80,8 +80,8 @@ def compare(
     target: str,
     methods: Names = (),
     scheduler: Scheduler = None,
-    columns: Columns | None = None,
-    validation: Validation | None = None,
+    columns: ColumnOptions | None = None,
+    validation: ValidationOptions | None = None,
     reading: Reading | None = None,
     output: Output | None = None,
 ) -> None:
@@ -171,17 +171,19 @@ def _train(
     data: Any,
     target: str,
     methods: str | None,
-    columns: Columns | None,
-    validation: Validation | None,
+    columns: ColumnOptions | None,
+    validation: ValidationOptions | None,
     reading: Reading | None,
     output: Output | None,
     inference: bool = False,
 ) -> None:
-    output, validation = output or Output(), validation or Validation()
+    output, validation = output or Output(), validation or ValidationOptions()
     _check_destinations(
         [output.save, output.report], [getattr(data, "path", data), validation.test]
     )
-    options = (columns or Columns()).keywords() | validation.keywords() | vars(reading or Reading())
+    options = (
+        (columns or ColumnOptions()).keywords() | validation.keywords() | vars(reading or Reading())
+    )
     with progress_bar() as progress:
         result = getattr(shrinkage, command)(data, target, methods, progress=progress, **options)
     for notice in result.notices:

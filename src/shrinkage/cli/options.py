@@ -35,6 +35,8 @@ class Reading:
     """How to read 01/02/2024."""
     missing: Annotated[Names, Parameter(allow_leading_hyphen=True, consume_multiple=False)] = ()
     """Another spelling of a missing value, such as -999. May be repeated."""
+    numeric: Names = ()
+    """Read these columns as plain numbers, whatever codes, flags or signs they hold."""
     sheet: str | None = None
     """The sheet of a workbook: its name, or its number from 1."""
     skip_rows: Whole | None = None
@@ -43,7 +45,7 @@ class Reading:
 
 @Parameter(name="*", group=COLUMNS)
 @dataclass(frozen=True, kw_only=True)
-class Columns:
+class ColumnOptions:
     columns: Names = ()
     """Use only these predictors."""
     drop: Names = ()
@@ -52,6 +54,10 @@ class Columns:
     """Keep these in every model, unpenalised."""
     categorical: Names = ()
     """Read these as categories, even if they hold numbers."""
+    case: Literal["keep", "merge"] | None = None
+    """Whether AA and Aa are two levels or one. By default, two if their targets differ."""
+    keep_totals: bool = False
+    """Treat rows that are labelled as totals as data."""
     weights: str | None = None
     """The column of row weights."""
     log_target: bool = False
@@ -68,7 +74,7 @@ class Columns:
 
 @Parameter(name="*", group=VALIDATION)
 @dataclass(frozen=True, kw_only=True)
-class Validation:
+class ValidationOptions:
     groups: str | None = None
     """Rows that share a value of this column stay in one fold."""
     no_groups: bool = False

@@ -1,10 +1,11 @@
-"""One column of one batch, read as numbers, as dates or as labels.
+"""One column of one batch, read as numbers, dates, durations or labels.
 
 The rules are those of `spelling`, applied to each distinct text. Typed columns skip them, and so
 does text whose first cells leave one plain reading that Arrow can convert by itself.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -15,12 +16,16 @@ import pyarrow.compute as pc
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.tables import buffers
+from shrinkage.tables.dates import NUMBER_OR_DATE
 from shrinkage.tables.spelling import (
     CURRENCIES,
     DATES,
+    DURATIONS,
+    FLAGGED,
     MARKS,
     MAY_HAVE_READING,
     MISSING,
+    NEWER_ERRORS,
     NUMBERS,
     READINGS,
     SPACERS,
@@ -30,6 +35,17 @@ from shrinkage.tables.spelling import (
 )
 
 _PEEK = 32
+
+
+class Cell(NamedTuple):
+    row: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.text[:60]!r} in data row {self.row + 1:,}"
+
+    def at(self, column: str) -> str:
+        return f"Column {column!r} has {self}"
 
 
 class Readings(NamedTuple):
@@ -99,9 +115,8 @@ def _read_all(texts: pa.Array) -> Floats:
             plain = pc.replace_substring(plain, mark, "")
         values[fits] = buffers.to_floats(pc.replace_substring(plain, ",", "."))
     table[:, buffers.to_mask(pc.ends_with(texts, "%"))] /= 100
-    # Four digits may be a year as well.
     rest = ~np.isfinite(table).any(axis=0) | np.isinf(table).any(axis=0)
-    rest |= buffers.to_mask(pc.match_substring_regex(texts, r"^\d{4}$"))
+    rest |= buffers.to_mask(pc.match_substring_regex(texts, NUMBER_OR_DATE))
     if rest.any():
         others = texts.filter(buffers.from_mask(rest)).to_pylist()
         table[:, rest] = np.array([read_cell(text) for text in others]).T
@@ -115,9 +130,13 @@ class Cells:
         self.array = array
         self._extra = tuple(missing)
         self._missing, self._missing_array = _missing_spellings(self._extra)
+        self._only_digits = False
 
-    def text_at(self, position: int) -> str:
-        return str(self.array[position].as_py()).strip()
+    def at(self, position: int, rows: Ints) -> Cell:
+        """One cell, for a message. `rows` numbers the cells."""
+        cell = self.array[position : position + 1]
+        cell = as_text(cell) if pa.types.is_floating(cell.type) else cell
+        return Cell(int(rows[position]), str(cell[0].as_py()).strip())
 
     @cached_property
     def readings(self) -> Readings:
@@ -126,8 +145,12 @@ class Cells:
             return self._by_rule()
         # A code such as -999 is missing however it is spelt or stored.
         codes = [read_cell(tidy(word))[0] for word in self._extra]
+        if self.array.type == pa.float32():
+            with np.errstate(over="ignore"):
+                codes = np.array(codes, np.float32).tolist()
         if codes and any(np.isin(values, codes).any() for values in readings.values.values()):
             return self._by_rule()
+        self._only_digits = True
         return readings
 
     @cached_property
@@ -137,6 +160,27 @@ class Cells:
                 return ~np.isnan(values)
         codes, _, _, missing = self._distinct
         return ~missing[codes]
+
+    @cached_property
+    def unflagged(self) -> "Cells":
+        """The same cells without the footnotes and bounds beside their numbers."""
+        if self._typed() or self._plain():
+            return self
+        codes, _, texts, missing = self._distinct
+        bare = pc.replace_substring_regex(texts, FLAGGED, r"\1")
+        if bare.equals(texts):
+            return self
+        bare = pc.if_else(buffers.from_mask(missing), buffers.from_texts([""])[0], bare)
+        places = buffers.from_floats((codes % len(texts)).astype(float)).cast(pa.int32())
+        return Cells(bare.take(places), self._extra)
+
+    def matching(self, pattern: str, rows: Ints, most: int) -> list[Cell]:
+        """Among numbers that are more than digits, the first cells of the texts that match."""
+        if self._only_digits:
+            return []
+        codes, _, texts, missing = self._distinct
+        fits = buffers.to_mask(pc.match_substring_regex(texts, pattern)) & ~missing
+        return [self.at(int((codes == k).argmax()), rows) for k in np.flatnonzero(fits)[:most]]
 
     @cached_property
     def labels(self) -> Labels:
@@ -170,10 +214,11 @@ class Cells:
 
     def _typed(self) -> Readings | None:
         kind, types = self.array.type, pa.types
+        readings: tuple[str, ...]
         if types.is_floating(kind) or types.is_integer(kind) or types.is_decimal(kind):
             values, readings = buffers.to_floats(self.array), NUMBERS
         elif types.is_duration(kind):
-            values, readings = _days(self.array), NUMBERS
+            values, readings = _days(self.array), (*NUMBERS, *DURATIONS)
         elif types.is_timestamp(kind) or types.is_date(kind):
             values, readings = _days(self.array), DATES
         else:
@@ -182,7 +227,13 @@ class Cells:
         if math.isnan(values[first]) or np.isinf(values).any():
             return None
         failures = {reading: first for reading in READINGS if reading not in readings}
-        return Readings(dict.fromkeys(readings, values), failures)
+        typed = Readings(dict.fromkeys(readings, values), failures)
+        digits = f"{values[first]:.0f}" if values[first].is_integer() else ""
+        if readings == NUMBERS and len(digits) > 4 and re.match(NUMBER_OR_DATE, digits):
+            spelt = self._by_rule()
+            failures = {r: at for r, at in spelt.failures.items() if r not in NUMBERS}
+            return Readings(spelt.values | typed.values, failures)
+        return typed
 
     def _plain(self) -> Readings | None:
         if self.array.type != pa.string():
@@ -209,7 +260,7 @@ class Cells:
         failures: dict[str, int] = {}
         for position in range(min(_PEEK, len(self.array))):
             text = tidy(self.array[position].as_py() or "").strip('" ')
-            if text not in self._missing:
+            if text not in self._missing and text not in NEWER_ERRORS:
                 for reading, value in zip(READINGS, read_cell(text), strict=True):
                     if math.isnan(value):
                         failures.setdefault(reading, position)
@@ -219,6 +270,7 @@ class Cells:
 
     def _by_rule(self) -> Readings:
         codes, _, texts, missing = self._distinct
+        missing = missing | buffers.to_mask(pc.is_in(texts, buffers.from_texts(NEWER_ERRORS)))
         table = np.full((len(READINGS), len(texts)), np.nan)
         hopeful = buffers.to_mask(pc.match_substring_regex(texts, MAY_HAVE_READING)) & ~missing
         if hopeful.any():

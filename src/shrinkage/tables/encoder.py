@@ -1,32 +1,28 @@
 """Schema + batch → numbers. One encoder serves fitting, scoring and prediction."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.errors import InputError
-from shrinkage.tables import buffers
 from shrinkage.tables.cells import Cells
-from shrinkage.tables.convention import proven_readings, settle, unreadable
+from shrinkage.tables.convention import unreadable
 from shrinkage.tables.layout import Piece, design_layout
+from shrinkage.tables.levels import LevelIndex
+from shrinkage.tables.meaning import Findings, new_reading
 from shrinkage.tables.options import Options
 from shrinkage.tables.sample import Keys, group_keys, scramble
 from shrinkage.tables.schema import Factor, Number, Schema
-from shrinkage.tables.spelling import tidy
-from shrinkage.tables.summary import Cell, ColumnSummary
+from shrinkage.tables.summary import ColumnSummary
 from shrinkage.tables.survey import Survey
 from shrinkage.tables.table import Batch, Table, open_table
 
 _DESIGN_CELLS = 1 << 22
-_SYNONYMS = ({"true", "yes", "t", "y", "1"}, {"false", "no", "f", "n", "0"})
 
 
 @dataclass(frozen=True)
@@ -55,35 +51,6 @@ class Encoded:
     def X(self) -> Floats:
         """The design, stored by column."""
         return np.array(self.columns, float).reshape(len(self.columns), len(self.batch)).T
-
-
-@dataclass
-class Surprises:
-    """Running counts, by column, of the values that a model was not trained for."""
-
-    unseen: Counter[str] = field(default_factory=Counter)
-    imputed: Counter[str] = field(default_factory=Counter)
-    far: Counter[str] = field(default_factory=Counter)
-
-    def add(self, encoded: Encoded) -> None:
-        for kind, counts in vars(self).items():
-            counts.update({name: int(mask.sum()) for name, mask in getattr(encoded, kind).items()})
-
-    def merge(self, later: "Surprises") -> "Surprises":
-        return Surprises(*(vars(self)[kind] + counts for kind, counts in vars(later).items()))
-
-    def notices(self) -> tuple[str, ...]:
-        notices = []
-        for counts, opening in (
-            (self.unseen, "Levels not seen in training got the average effect"),
-            (self.imputed, "Missing numbers got the training mean"),
-            (self.far, "Values far outside the training range make predictions unreliable"),
-        ):
-            if counts:
-                shown = [f"{count:,} in {name!r}" for name, count in counts.most_common(8)]
-                rest = f" and {len(counts) - 8:,} more columns" if len(counts) > 8 else ""
-                notices.append(f"{opening}: {', '.join(shown)}{rest}.")
-        return tuple(notices)
 
 
 class Encoder:
@@ -116,7 +83,7 @@ class Encoder:
         self._fill = [column.filler for column in self.columns] if means is None else means
         needed = {piece.source for column in self.columns for piece in column.pieces}
         self._sources = [source for source in schema.predictors if source.name in needed]
-        self._levels = {s.name: _spellings(s) for s in self._sources if isinstance(s, Factor)}
+        self._levels = {s.name: LevelIndex(s) for s in self._sources if isinstance(s, Factor)}
         roles = (schema.target, schema.weights, schema.time)
         self._roles: tuple[Number | None, ...] = roles
         if not target:
@@ -126,6 +93,8 @@ class Encoder:
         # Each stored name's spelling in the table at hand, and readings that differ there.
         self._names = {name: name for name in self._wanted()}
         self._readings: dict[str, str] = {}
+        columns_read = (*self._roles, *self._sources)
+        self._flagged = {c.name for c in columns_read if isinstance(c, Number) and c.flagged}
 
     def _wanted(self) -> list[str]:
         names = [column.name for column in (*self._roles, *self._sources) if column]
@@ -147,21 +116,17 @@ class Encoder:
         adapted._missing = (*self._missing, *options.missing)
         names = {name: table.header.find(name, "model column") for name in adapted._wanted()}
         numbers = [c for c in (*adapted._roles, *self._sources) if isinstance(c, Number)]
-        survey = partial(_summarise, [names[number.name] for number in numbers], adapted._missing)
+        numeric = table.header.unlisted(options.numeric)
+        numeric = [table.header.find(name) for name in numeric if name in table.header]
+        adapted._flagged = {c.name for c in numbers if c.flagged or names[c.name] in numeric}
+        flagged = {names[c.name]: c.name in adapted._flagged for c in numbers}
+        survey = partial(_summarise, flagged, adapted._missing)
         summaries = table.reduce(survey, Survey.merge).columns if numbers else {}
-        proven = proven_readings(summaries)
-        adapted._names, adapted._readings = names, {}
-        for number in numbers:
-            name = names[number.name]
-            adapted._readings[number.name] = settle(
-                name,
-                summaries[name],
-                number.kind,
-                options,
-                proven,
-                table.continental,
-                number.reading if number.settled else None,
-            )
+        findings = Findings(
+            replace(options, numeric=numeric), table.header, summaries, table.continental
+        )
+        adapted._names = names
+        adapted._readings = {c.name: new_reading(names[c.name], c, findings) for c in numbers}
         return table, adapted
 
     def batches(self, table: Table, *, own_columns: bool = False) -> Iterator[Encoded]:
@@ -221,20 +186,16 @@ class Encoder:
 
     def _numbers(self, batch: Batch, column: Number) -> Floats:
         cells = self._cells(batch, column.name)
+        cells = cells.unflagged if column.name in self._flagged else cells
         reading = self._readings.get(column.name, column.reading)
         values, failures = cells.readings
         if reading in failures:
-            cell = Cell(int(batch.rows[failures[reading]]), cells.text_at(failures[reading]))
+            cell = cells.at(failures[reading], batch.rows)
             raise unreadable(column.name, cell, column.kind, reading)
         return values[reading]
 
     def _codes(self, batch: Batch, factor: Factor) -> Ints:
-        """Each row's position among the levels, or -1."""
-        labels, (keys, positions) = (
-            self._cells(batch, factor.name).labels,
-            self._levels[factor.name],
-        )
-        return positions[buffers.to_codes(pc.index_in(labels.keys, keys))][labels.codes]
+        return self._levels[factor.name].positions(self._cells(batch, factor.name).labels)
 
     def _design(self, rows: int, values: dict[str, Any], unknown: dict[str, Mask]) -> list[Any]:
         columns = []
@@ -254,23 +215,13 @@ class Encoder:
         return columns
 
 
-def _spellings(factor: Factor) -> tuple[pa.Array, Ints]:
-    """The keys that a level answers to, and its position for each; then -1, for any other."""
-    own = {key: position for position, key in enumerate(factor.keys)}
-    # An editor may have stored a model file's accents in another Unicode form.
-    positions = {tidy(key): position for key, position in own.items()} | own
-    if set(positions) <= {""}.union(*_SYNONYMS):
-        for words in _SYNONYMS:
-            if len(known := words.intersection(own)) == 1:
-                positions |= dict.fromkeys(words, own[known.pop()])
-    return buffers.from_texts(list(positions)), np.array([*positions.values(), -1])
-
-
-def _summarise(names: list[str], missing: Sequence[str], table: Table) -> Survey:
-    found = Survey(columns={name: ColumnSummary() for name in names})
-    for batch in table.batches(names):
+def _summarise(flagged: dict[str, bool], missing: Sequence[str], table: Table) -> Survey:
+    """Of the columns in `flagged`, which says for each whether to ignore its flags."""
+    found = Survey(columns={name: ColumnSummary() for name in flagged})
+    for batch in table.batches(list(flagged)):
         for name, summary in found.columns.items():
-            summary.add(batch.cells(name, missing), batch.rows)
+            cells = batch.cells(name, missing)
+            summary.add(cells.unflagged if flagged[name] else cells, batch.rows)
     return found
 
 

@@ -1,6 +1,6 @@
 """Folds that follow from a seed and a row's number, group or time, however rows are chunked.
 
-A `Sample` is cut into equal shares, and the cuts are applied to every row.
+A `KeySample` is cut into equal shares, and the cuts are applied to every row.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
-from shrinkage.tables.sample import Keys, Sample, scramble
+from shrinkage.tables.sample import Keys, KeySample, scramble
 
 HELD_OUT = -1
 _FEW_EDGES = 32
@@ -78,7 +78,7 @@ def _shuffled(keys: Keys, seed: int) -> Keys:
     return scramble(keys ^ scramble(np.array([seed % 2**64], np.uint64)))
 
 
-def random_folds(sample: Sample, count: int, seed: int, test_size: float, unit: str) -> Folds:
+def random_folds(sample: KeySample, count: int, seed: int, test_size: float, unit: str) -> Folds:
     places = _shuffled(sample.keys, seed)
     order = np.argsort(places)
     places, sizes = places[order], sample.counts[order]

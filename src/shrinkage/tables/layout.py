@@ -16,7 +16,7 @@ from shrinkage.errors import LimitError
 from shrinkage.tables.header import distinct_names
 from shrinkage.tables.options import MAX_DESIGN_COLUMNS, MAX_EXPANDED
 from shrinkage.tables.schema import Factor, Number, Schema
-from shrinkage.tables.spelling import NUMBERS
+from shrinkage.tables.spelling import DATES
 
 Kind = Literal["number", "level", "missing", "power", "product"]
 
@@ -134,7 +134,7 @@ def design_layout(schema: Schema) -> Layout:
             f"{MAX_DESIGN_COLUMNS:,}. Leave some out with --drop or --columns."
         )
     numbers = [source for source in schema.predictors if isinstance(source, Number)]
-    curved = [source for source in numbers if source.kind == NUMBERS and not source.binary]
+    curved = [source for source in numbers if source.kind != DATES and not source.binary]
     products = sum(len(own[left]) * len(own[right]) for left, right in schema.interactions)
     check_expansion(len(curved) * (schema.degree - 1) + products)
 

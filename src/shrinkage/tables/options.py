@@ -14,6 +14,7 @@ MAX_DESIGN_COLUMNS = 100_000
 
 DECIMAL_MARKS = {".": "point", ",": "comma", "point": "point", "comma": "comma"}
 DATE_ORDERS = ("day-first", "month-first")
+_COLUMN_LISTS = ("columns", "drop", "force", "categorical", "numeric")
 
 
 def _is_collection(value: object) -> bool:
@@ -25,7 +26,11 @@ class Options:
     """How to read a table. Each field is the command's option of the same name.
 
     `columns` limits the predictors, `drop` leaves some out, `force` keeps some in every model and
-    `categorical` reads numbers as levels. `groups` is a column, None to let a repeating identifier
+    `categorical` reads numbers as levels. `numeric` reads columns as plain numbers, whatever their
+    cells suggest. `case` ("keep" or "merge") says whether `AA` and `Aa` are two levels, and
+    `keep_totals` that rows labelled as totals are data.
+
+    `groups` is a column, None to let a repeating identifier
     group the folds, or False for no groups. `interactions` is True for every pair of predictors,
     or pairs such as "age:sex". `decimal` ("point" or "comma"), `dates` ("day-first" or
     "month-first"), `missing` (more spellings of a missing value) and `sheet` settle what the file
@@ -52,9 +57,12 @@ class Options:
     missing: Sequence[str] = ()
     sheet: str | int | None = None
     skip_rows: int | None = None
+    numeric: Sequence[str] = ()
+    case: str | None = None
+    keep_totals: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("columns", "drop", "force", "categorical", "missing", "interactions"):
+        for name in (*_COLUMN_LISTS, "missing", "interactions"):
             given = getattr(self, name)
             if name == "interactions" and isinstance(given, bool):
                 continue
@@ -68,8 +76,11 @@ class Options:
                 raise InputError(
                     f"{name} is a {type(given).__name__}; give the name of one column of the table."
                 )
-        if self.log_target not in (True, False, None):
-            raise InputError(f"log_target is {self.log_target!r}; use True or False.")
+        for name in ("log_target", "keep_totals"):
+            if (given := getattr(self, name)) not in (True, False, None):
+                raise InputError(f"{name} is {given!r}; use True or False.")
+        if self.case not in (None, "keep", "merge"):
+            raise InputError(f"--case is {self.case!r}; use keep or merge.")
         if self.decimal is not None:
             if str(self.decimal) not in DECIMAL_MARKS:
                 raise InputError(f"--decimal is {self.decimal!r}; use point or comma.")

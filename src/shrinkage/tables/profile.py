@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,20 +13,21 @@ from shrinkage.tables.header import Header, listed
 from shrinkage.tables.layout import Layout, check_expansion, design_layout
 from shrinkage.tables.meaning import (
     FEW_LEVELS,
-    IDENTIFIER,
-    TOO_MANY,
+    Findings,
     Judge,
+    LeftOut,
     may_identify,
-    mostly_readable,
+    named_as_identifier,
+    needs_second_pass,
 )
 from shrinkage.tables.options import Options
-from shrinkage.tables.sample import Sample
+from shrinkage.tables.sample import KeySample
 from shrinkage.tables.schema import Factor, Number, Schema
-from shrinkage.tables.spelling import READINGS, tidy
+from shrinkage.tables.second_pass import Tally, tally_levels
+from shrinkage.tables.spelling import READINGS
+from shrinkage.tables.summary import ColumnSummary
 from shrinkage.tables.survey import (
     Survey,
-    named_as_identifier,
-    named_as_postcode,
     resolve,
     spare_identifiers,
     survey_table,
@@ -48,7 +49,7 @@ class Profile:
     notices: tuple[str, ...]
     rows: int
     used_rows: int
-    units: Sample
+    units: KeySample
     times: Floats | None
 
     def folds(self, count: int = 10, seed: int = 0, test_size: float = 0.0) -> Folds | CrossedFolds:
@@ -71,55 +72,43 @@ class Profile:
 def profile_table(source: Any, options: Options) -> Profile:
     """Decide what each column means, in one pass.
 
-    A second pass is made only when a column starts as numbers and turns out to be text.
+    A second pass is made only over the columns that the first leaves in doubt.
 
     >>> table = {"y": [1, 2, 4], "town": ["York", "york ", "Hull"], "area": ["1,5", "NA", "3"]}
     >>> profile_table(table, Options(target="y")).layout.names
     ('town=Hull', 'area', 'area is missing')
     """
     table = open_table(source, [str(options.target)], options)
-    resolve(options, table.header)  # A wrong name is refused here rather than on a worker.
+    options, _ = resolve(options, table.header)  # A wrong name is refused before any pass.
     found = table.reduce(lambda part: survey_table(part, options), Survey.merge)
-    if late := late_text(found):
-        found = table.reduce(lambda part: survey_table(part, options, late), Survey.merge)
-    return conclude(found, options, table.header)
+    doubts = {
+        name: c for name, c in found.columns.items() if needs_second_pass(c, table.continental)
+    }
+    tallies = tally_levels(table, doubts, found.columns[str(options.target)], options)
+    return conclude(found, options, table.header, tallies)
 
 
-def late_text(found: Survey) -> frozenset[str]:
-    """Text columns whose levels were not counted in every batch: survey again with `as_labels`."""
-    return frozenset(
-        name
-        for name, column in found.columns.items()
-        if column.is_text and column.labelled < column.rows and not mostly_readable(column)
-    )
-
-
-def conclude(found: Survey, options: Options, header: Header) -> Profile:
+def conclude(
+    found: Survey, options: Options, header: Header, tallies: Mapping[str, Tally] = {}
+) -> Profile:
     """The profile of a table whose partitions were surveyed and merged."""
     options, candidates = resolve(options, header)
     if found.sample is None:
         raise InputError(f"No row of the table has a value for the target {options.target!r}.")
-    if found.total is not None:
-        name, cell = found.total
-        if found.columns[name].levels.get(tidy(cell.text), ("", 1))[1] == 1:
-            raise InputError(f"{cell.at(name)}, the last. Delete this row of totals.")
     spare = spare_identifiers(options, header, candidates)
-    judge = Judge(found, options, spare)
+    columns = found.columns | {name: tally.summary for name, tally in tallies.items()}
+    targets = {name: tally.targets for name, tally in tallies.items()}
+    judge = Judge(
+        Findings(
+            options, header, columns, found.continental, candidates, spare, targets, found.last_row
+        )
+    )
     target, weights, time = judge.target(), judge.role("weights"), judge.role("time")
-    predictors = []
-    left_out: dict[str, list[str]] = defaultdict(list)
-    for name in candidates:
-        is_index = name in header.index and name not in {*judge.asked, options.time}
-        meaning = "as a saved index" if is_index else judge.predictor(name, len(candidates) == 1)
-        if not isinstance(meaning, str):
-            predictors.append(meaning)
-        elif name in options.force:
-            raise InputError(f"{name!r} is left out {meaning}, so take it out of --force.")
-        elif found.columns[name].present or header.written[header.positions[name]].strip():
-            left_out[meaning].append(name)
+    meanings = {name: judge.predictor(name) for name in candidates}
+    predictors = [meaning for meaning in meanings.values() if not isinstance(meaning, LeftOut)]
 
     used_rows = found.columns[target.name].rows
-    notices = [f"Left out {reason}: {listed(names)}." for reason, names in left_out.items()]
+    notices = judge.notices()
     if used_rows < found.rows:
         notices.insert(
             0,
@@ -127,8 +116,9 @@ def conclude(found: Survey, options: Options, header: Header) -> Profile:
         )
     groups = options.groups if isinstance(options.groups, str) else None
     if options.groups is None and time is None:
-        spare = [name for name in spare if may_identify(found.columns[name])]
-        groups = _repeating_identifier(found, left_out[IDENTIFIER] + left_out[TOO_MANY] + spare)
+        spare = [name for name in spare if may_identify(columns[name])]
+        identifiers = [name for name, meaning in meanings.items() if meaning is LeftOut.IDENTIFIER]
+        groups = _repeating_identifier(columns, identifiers + spare)
         if groups is not None:
             notices.append(
                 f"The identifier {groups!r} repeats, so rows that share it stay in the same fold. "
@@ -146,21 +136,23 @@ def conclude(found: Survey, options: Options, header: Header) -> Profile:
         forced=tuple(options.force),
         missing=tuple(options.missing),
     )
-    units = (found.columns[groups].sample if groups else None) or found.sample
+    units = (columns[groups].sample if groups else None) or found.sample
     times = None if time is None else found.sample.values[:, READINGS.index(time.reading)]
-    notices += _cautions(schema, found, options, units)
+    notices += _cautions(schema, units)
     return Profile(
         schema, design_layout(schema), tuple(notices), found.rows, used_rows, units, times
     )
 
 
-def _repeating_identifier(found: Survey, identifiers: list[str]) -> str | None:
+def _repeating_identifier(
+    columns: Mapping[str, ColumnSummary], identifiers: list[str]
+) -> str | None:
     """One that is named as an identifier if possible, and then the one with the largest groups."""
     choices = [
         (not named_as_identifier(name), sample.distinct, name)
         for name in identifiers
-        if (sample := found.columns[name].sample) is not None
-        and found.columns[name].labelled == found.columns[name].rows
+        if (sample := columns[name].sample) is not None
+        and columns[name].labelled == columns[name].rows
         and sample.counts.max() > 1
         and sample.distinct > FEW_LEVELS
     ]
@@ -194,7 +186,7 @@ def _pairs(options: Options, names: list[str], header: Header) -> tuple[tuple[st
     return tuple(dict.fromkeys(pairs))
 
 
-def _cautions(schema: Schema, found: Survey, options: Options, units: Sample) -> list[str]:
+def _cautions(schema: Schema, units: KeySample) -> list[str]:
     gaps = {c.name: c.missing for c in schema.predictors if isinstance(c, Number) and c.missing}
     rare = [
         f"{column.name}={level}"
@@ -202,15 +194,6 @@ def _cautions(schema: Schema, found: Survey, options: Options, units: Sample) ->
         if isinstance(column, Factor)
         for level, count in zip(column.levels, column.counts, strict=True)
         if count < RARE_LEVEL_ROWS
-    ]
-    mixed = [
-        column.name
-        for column in schema.predictors
-        if isinstance(column, Factor)
-        and column.name not in options.categorical
-        and not named_as_postcode(column.name)
-        and found.columns[column.name].readable
-        and not found.columns[column.name].declared_category
     ]
     notices, groups, target = [], schema.groups, schema.target
     if gaps:
@@ -222,11 +205,6 @@ def _cautions(schema: Schema, found: Survey, options: Options, units: Sample) ->
         notices.append(
             f"Levels with fewer than {RARE_LEVEL_ROWS} rows have uncertain effects: "
             f"{listed(rare, 5)}."
-        )
-    if mixed:
-        notices.append(
-            f"Read as levels, since numbers are outnumbered by words: {listed(mixed)}. If a word "
-            "marks a missing number, name it with --missing."
         )
     if groups is not None and 1 < units.distinct < FEW_LEVELS:
         notices.append(

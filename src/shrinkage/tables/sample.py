@@ -1,6 +1,6 @@
 """Hashes of rows and groups, and a bounded sample of them that ignores how rows are chunked.
 
-A `Sample` keeps the distinct keys with the smallest hashes, and how many rows have each. It is a
+A `KeySample` keeps the distinct keys with the smallest hashes, and how many rows have each. It is a
 uniform sample, two of them merge exactly, and for a small table it is everything.
 """
 
@@ -45,7 +45,7 @@ def group_keys(labels: Labels, rows: Ints) -> Keys:
 
 
 @dataclass(frozen=True)
-class Sample:
+class KeySample:
     """Sorted hashes, the number of rows with each, and the values carried by the first such row."""
 
     keys: Keys
@@ -53,14 +53,14 @@ class Sample:
     values: Floats
 
     @classmethod
-    def of(cls, keys: Keys, counts: Ints, values: Floats, after: "Sample | None") -> "Sample":
+    def of(cls, keys: Keys, counts: Ints, values: Floats, after: "KeySample | None") -> "KeySample":
         """The sample of these keys, merged with that of the rows before them."""
         if after is not None and not after.complete:
             keep = np.flatnonzero(keys <= after.keys[-1])
             keys, counts, values = keys[keep], counts[keep], values[keep]
         return (after or cls(keys[:0], counts[:0], values[:0])).merge(cls(keys, counts, values))
 
-    def merge(self, later: "Sample") -> "Sample":
+    def merge(self, later: "KeySample") -> "KeySample":
         keys = np.concatenate([self.keys, later.keys])
         if not len(keys):
             return self
@@ -70,7 +70,7 @@ class Sample:
         counts = np.add.reduceat(np.concatenate([self.counts, later.counts])[order], starts)
         starts = starts[:SAMPLE_SIZE]
         values = np.concatenate([self.values, later.values])[order[starts]]
-        return Sample(keys[starts], counts[:SAMPLE_SIZE], values)
+        return KeySample(keys[starts], counts[:SAMPLE_SIZE], values)
 
     @property
     def complete(self) -> bool:
@@ -84,11 +84,11 @@ class Sample:
         )
 
 
-def group_sample(labels: Labels, counts: Ints, rows: Ints, after: Sample | None) -> Sample:
+def group_sample(labels: Labels, counts: Ints, rows: Ints, after: KeySample | None) -> KeySample:
     """The sample of `group_keys`, from the number of rows that have each distinct label."""
     keys = _hash_texts(labels.keys)
     alone = scramble(~rows[(keys == 0)[labels.codes]])
     named = (keys != 0) & (counts > 0)
     keys = np.concatenate([keys[named], alone])
     counts = np.concatenate([counts[named], np.ones(len(alone), int)])
-    return Sample.of(keys, counts, np.empty((len(keys), 0)), after)
+    return KeySample.of(keys, counts, np.empty((len(keys), 0)), after)

@@ -9,17 +9,23 @@ import msgspec
 
 from shrinkage.errors import InputError
 from shrinkage.tables.options import MAX_DEGREE, MAX_LEVELS
-from shrinkage.tables.spelling import DATES, NUMBERS, READINGS
+from shrinkage.tables.spelling import KINDS, READINGS
 
 _LARGEST = sys.float_info.max
+# A column stores these only where they differ from their defaults, which older files rely on.
+_OPTIONAL = {"own_origin": None, "guarded": False, "flagged": False, "currency": "", "exact": ()}
 
 
 @dataclass(frozen=True)
 class Number:
-    """A column of numbers, or of dates as days since 1970, as its `reading` says.
+    """A column of numbers, of dates as days since 1970 or of durations in days, by its `reading`.
 
-    `settled` is false if the table fitted either reading, as whole numbers and ISO dates do.
-    `own_origin` is set, and stored, only where it is not that of the whole range.
+    Attributes:
+        settled: False if the table fitted either reading, as whole numbers and ISO dates do.
+        own_origin: Set only where it is not that of the whole range.
+        guarded: Whether a new table is checked for codes, currencies and the like.
+        flagged: Whether footnotes and bounds beside its numbers are ignored.
+        currency: The sign that its cells had, if any.
     """
 
     name: str
@@ -30,10 +36,13 @@ class Number:
     binary: bool = False
     settled: bool = False
     own_origin: float | None = None
+    guarded: bool = False
+    flagged: bool = False
+    currency: str = ""
 
     @property
     def kind(self) -> tuple[str, ...]:
-        return DATES if self.reading in DATES else NUMBERS
+        return next(kind for kind in KINDS if self.reading in kind)
 
     @property
     def filler(self) -> float:
@@ -56,12 +65,16 @@ def origin_of(low: float, high: float) -> float:
 
 @dataclass(frozen=True)
 class Factor:
-    """Levels sorted by their normalised `keys`; the key "" is the missing level."""
+    """Levels sorted by their normalised `keys`; the key "" is the missing level.
+
+    The keys in `exact` are not normalised, and match only a cell that is spelt just so.
+    """
 
     name: str
     keys: tuple[str, ...]
     levels: tuple[str, ...]
     counts: tuple[int, ...]
+    exact: tuple[str, ...] = ()
 
     @property
     def reference(self) -> int:
@@ -88,8 +101,9 @@ class Schema:
         """Values that `json.dumps` accepts."""
         stored = msgspec.to_builtins(self)
         for column in (stored["target"], stored["weights"], stored["time"], *stored["predictors"]):
-            if column and column.get("own_origin") is None:
-                column.pop("own_origin", None)
+            for name, default in _OPTIONAL.items():
+                if column and column.get(name) == default:
+                    column.pop(name, None)
         return stored
 
     @classmethod
@@ -131,7 +145,7 @@ def _require(holds: bool, what: str) -> None:
 
 def _record(stored: Any, kind: Any) -> dict[str, Any]:
     expected = {field.name for field in fields(kind)}
-    whole = isinstance(stored, dict) and expected - {"own_origin"} <= set(stored) <= expected
+    whole = isinstance(stored, dict) and expected - set(_OPTIONAL) <= set(stored) <= expected
     _require(whole, kind.__name__.lower())
     return stored
 
@@ -149,7 +163,8 @@ def _number(stored: Any) -> Number:
     _require(all(abs(figure) <= _LARGEST for figure in figures), column.name)
     _require(column.low <= column.high and column.reading in READINGS, column.name)
     _require(type(column.missing) is int and column.missing >= 0, column.name)
-    _require(isinstance(column.binary, bool) and isinstance(column.settled, bool), column.name)
+    _sequence([column.binary, column.settled, column.guarded, column.flagged], bool, column.name)
+    _require(isinstance(column.currency, str), column.name)
     return column
 
 
@@ -160,4 +175,6 @@ def _factor(stored: Any) -> Factor:
     counts = _sequence(stored["counts"], int, name)
     _require(2 <= len(set(keys)) == len(keys) == len(levels) == len(counts) <= MAX_LEVELS, name)
     _require(min(counts) > 0, name)
-    return Factor(name, keys, levels, counts)
+    exact = _sequence(stored.get("exact", ()), str, name)
+    _require(len(set(exact) & set(keys)) == len(exact), name)
+    return Factor(name, keys, levels, counts, exact)

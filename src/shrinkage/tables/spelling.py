@@ -1,23 +1,30 @@
 """What the text of one cell can mean.
 
-A cell has up to four readings: a number with a decimal point, a number with a decimal comma, and
-a date with the day or the month first. `1,234` has two numeric readings and `01/02/2024` two
-dates; which one holds is decided for the whole column, never here.
+A cell has up to six readings: a number with a decimal point or a decimal comma, a date with the day
+or the month first, and a duration in hours or in minutes. `1,234`, `01/02/2024` and `25:13` each
+have two; which one holds is decided for the whole column, never here.
 """
 
 import math
 import re
 import unicodedata
-from datetime import UTC, datetime
 
-READINGS = ("point", "comma", "day-first", "month-first")
-NUMBERS, DATES = READINGS[:2], READINGS[2:]
+from shrinkage.tables.dates import WORDS, read_date, read_duration
+
+NUMBERS, DATES, DURATIONS = ("point", "comma"), ("day-first", "month-first"), ("hours", "minutes")
+KINDS: dict[tuple[str, ...], str] = {NUMBERS: "number", DATES: "date", DURATIONS: "duration"}
+READINGS = (*NUMBERS, *DATES, *DURATIONS)
 
 # "None" is not here: it is a real level in many tables.
 MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "-nan", "null", "nat", "<na>", "(null)", "\\n", "missing"),
     *("-", "--", "–", "—", "?", "."),
     *("#n/a", "#na", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
+)
+# These are missing only among numbers and dates, since saved models may have them as levels.
+NEWER_ERRORS = (
+    *("#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!"),
+    *("#python!", "#getting_data", "#error!"),
 )
 
 
@@ -36,26 +43,24 @@ _POINT, _COMMA = (re.compile(rf"(?:{digits(*marks)})(?:e[+-]?\d+)?") for marks i
 _UNGROUP_POINT = str.maketrans("", "", "," + SPACERS)
 _UNGROUP_COMMA = str.maketrans(",", ".", "." + SPACERS)
 _CURRENCY = re.compile(f" ?[{CURRENCIES}] ?")
-_MONTHS = [
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-]
-_MONTH_NUMBERS = {
-    name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)
-}
-_CLOCK = re.compile(
-    r"(?:t|,? )(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(am|pm)? ?(?:z|utc|([+-])(\d\d):?(\d\d)?)?$"
-)
-_YEAR_FIRST = re.compile(r"([12]\d{3})(?:-(\d\d)|[-/.](\d\d?)[-/.](\d\d?))?")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
-_NAMED_MONTH = re.compile(
-    r"(?:(\d\d?)(?:st|nd|rd|th|\.)?[-/ ])?([a-z]{3,9})\.?(?:[-/ ](\d\d?)(?:st|nd|rd|th)?)?"
-    r",?[-/ ](\d{4}|\d\d)"
-)
 # A cheap filter, in Arrow's dialect, that every text with a reading passes once it is tidied.
-MAY_HAVE_READING = (
-    r"^(?:[^a-z]|(?:e|t|z|am|pm|utc|st|nd|rd|th|" + "|".join(_MONTH_NUMBERS) + r")(?:[^a-z]|$))+$"
+MAY_HAVE_READING = r"^(?:[^a-z]|(?:e|" + "|".join(WORDS) + r")(?:[^a-z]|$))+$"
+# A number with a footnote or a bound: 7.3 p, 7.3*, 7.3 (e), 7.3[1], <7.3 or 250,000+.
+FLAGGED = (
+    rf"^(?:[<>≤≥~≈]=? ?)?([-+−]?[{CURRENCIES}]?\d(?:[\d.,{SPACERS}]*\d)?%?)"
+    r"(?: ?(?:[a-z]{1,3}|[*†‡+]+|[(\[](?:[a-z]{1,4}\.?|\d)[)\]]))?$"
 )
+# A label with one of these words at either end may name a row of totals.
+TOTAL_WORDS = (
+    "(?:grand |sub[- ]?)?totals?|totale|totaal|sum|summe|gesamt|insgesamt|(?:gesamt)?ergebnis"
+    "|all|overall|average"
+)
+MAY_BE_TOTAL = rf"^(?:{TOTAL_WORDS})(?:[-:, (].{{0,40}})?$|^.{{0,40}}[-:, (](?:{TOTAL_WORDS})[:)]?$"
+
+
+def as_written(text: str) -> str:
+    """Without padding, and in one Unicode form."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())
 
 
 def tidy(text: str) -> str:
@@ -63,13 +68,13 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).lower().replace("\0", " ").split())
 
 
-def read_cell(text: str) -> tuple[float, float, float, float]:
+def read_cell(text: str) -> tuple[float, ...]:
     """The readings of a tidied cell, in the order of READINGS; NaN where it has none.
 
     >>> read_cell("(1,250)")[:2]
     (-1250.0, -1.25)
     """
-    return (*_numbers(text), *_dates(text))
+    return (*_numbers(text), *read_date(text), *read_duration(text))
 
 
 def _numbers(text: str) -> tuple[float, float]:
@@ -88,36 +93,3 @@ def _numbers(text: str) -> tuple[float, float]:
     if math.isinf(point) or math.isinf(comma):
         return math.nan, math.nan
     return point / divisor, comma / divisor
-
-
-def _dates(text: str) -> tuple[float, float]:
-    """Days since 1970, in UTC where the cell gives an offset."""
-    seconds = 0.0
-    if clock := _CLOCK.search(text):
-        hour, minute, second, half, sign, zone_hours, zone_minutes = clock.groups()
-        hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-        zone = 3600 * int(zone_hours or 0) + 60 * int(zone_minutes or 0)
-        seconds = 3600 * hours + 60 * int(minute) + float(second or 0)
-        seconds += zone if sign == "-" else -zone
-        text = text[: clock.start()]
-    if found := _YEAR_FIRST.fullmatch(text):
-        days = _days(found[1], found[2] or found[3] or 1, found[4] or 1, seconds)
-        return days, days
-    if found := _YEAR_LAST.fullmatch(text):
-        first, _, second, year = found.groups()
-        return _days(year, second, first, seconds), _days(year, first, second, seconds)
-    if (found := _NAMED_MONTH.fullmatch(text)) and found[2] in _MONTH_NUMBERS:
-        day = found[1] or found[3]
-        if day or len(found[4]) == 4:
-            days = _days(found[4], _MONTH_NUMBERS[found[2]], day or 1, seconds)
-            return days, days
-    return math.nan, math.nan
-
-
-def _days(year: str, month: str | int, day: str | int, seconds: float) -> float:
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
-    try:
-        midnight = datetime(century + int(year), int(month), int(day), tzinfo=UTC)
-    except ValueError:
-        return math.nan
-    return (midnight.timestamp() + seconds) / 86_400

@@ -4,59 +4,75 @@ Nothing is decided here. Each reading of the column is followed until a cell rul
 """
 
 import math
+from collections import Counter
+from collections.abc import Sized
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.errors import LimitError
-from shrinkage.tables.cells import Cells
+from shrinkage.tables import buffers
+from shrinkage.tables.cells import Cell, Cells
+from shrinkage.tables.extremes import Extreme, merge_ends, outermost
 from shrinkage.tables.options import MAX_LEVELS
-from shrinkage.tables.sample import Sample, group_sample
-from shrinkage.tables.spelling import DATES, NUMBERS, READINGS
+from shrinkage.tables.sample import KeySample, group_sample
+from shrinkage.tables.spelling import CURRENCIES, KINDS, MAY_BE_TOTAL, NUMBERS, READINGS, as_written
 
-
-class Cell(NamedTuple):
-    row: int
-    text: str
-
-    def at(self, column: str) -> str:
-        return f"Column {column!r} has {self.text[:60]!r} in data row {self.row + 1:,}"
+_TRAILING_MINUS = rf"\d.*[-−–][ {CURRENCIES}]*$"
 
 
 class Range(NamedTuple):
     """`offset` is value minus row number if that is the same in every row, else NaN."""
 
-    low: float
-    high: float
+    lowest: tuple[Extreme, ...]
+    highest: tuple[Extreme, ...]
     whole: bool
     offset: float
 
+    @property
+    def low(self) -> float:
+        return self.lowest[0].value
+
+    @property
+    def high(self) -> float:
+        return self.highest[0].value
+
     @classmethod
-    def of(cls, values: Floats, rows: Ints, complete: bool) -> "Range":
-        low, high = (
-            (values.min(), values.max()) if complete else (np.nanmin(values), np.nanmax(values))
-        )
-        low, high = float(low), float(high)
+    def of(cls, values: Floats, cells: Cells, rows: Ints) -> "Range":
+        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
         whole = low.is_integer() and high.is_integer() and not (np.floor(values) < values).any()
         offset = low - int(rows[0])
         counts = whole and high - low == rows[-1] - rows[0] and (values - rows == offset).all()
-        return cls(low, high, whole, offset if counts else math.nan)
+        ends = outermost(values, low, -1, cells, rows), outermost(values, high, 1, cells, rows)
+        return cls(*ends, whole, offset if counts else math.nan)
 
     def merge(self, later: "Range") -> "Range":
-        offset = self.offset if self.offset == later.offset else math.nan
-        whole = self.whole and later.whole
-        return Range(min(self.low, later.low), max(self.high, later.high), whole, offset)
+        return Range(
+            merge_ends(self.lowest, later.lowest, -1),
+            merge_ends(self.highest, later.highest, 1),
+            self.whole and later.whole,
+            self.offset if self.offset == later.offset else math.nan,
+        )
 
 
 @dataclass
 class ColumnSummary:
-    """`failures` holds each reading's first unreadable cell, and `disputed` the first cell on which
-    the two readings of a kind disagree. `levels` maps a key to its first spelling and its rows,
-    and stops growing past the limit. `labelled` counts the rows that `levels` and `sample` saw."""
+    """What one pass learns about a column.
+
+    Attributes:
+        labelled: The rows that `levels`, `sample` and `total` saw.
+        failures: Each reading's first unreadable cell.
+        disputed: For each kind, the first cell on which its two readings disagree.
+        currencies: The first cell with each currency's sign.
+        trailing_minus: The first two distinct cells that end in a minus sign.
+        levels: For each key, the rows of each of its spellings. It stops growing past the limit.
+        total: The last cell that may label a row of totals.
+    """
 
     rows: int = 0
     present: int = 0
@@ -66,8 +82,11 @@ class ColumnSummary:
     ranges: dict[str, Range] = field(default_factory=dict)
     failures: dict[str, Cell] = field(default_factory=dict)
     disputed: dict[tuple[str, ...], Cell] = field(default_factory=dict)
-    levels: dict[str, tuple[str, int]] = field(default_factory=dict)
-    sample: Sample | None = None
+    currencies: dict[str, Cell] = field(default_factory=dict)
+    trailing_minus: dict[str, Cell] = field(default_factory=dict)
+    levels: dict[str, Counter[str]] = field(default_factory=dict)
+    sample: KeySample | None = None
+    total: Cell | None = None
 
     def add(self, cells: Cells, rows: Ints, as_labels: bool = False) -> None:
         """Take in the next rows. Labels are counted for text, or if `as_labels` asks for them."""
@@ -77,20 +96,21 @@ class ColumnSummary:
         later.declared_category = pa.types.is_dictionary(cells.array.type)
         for reading, position in failures.items():
             if reading not in self.failures:
-                later.failures[reading] = Cell(int(rows[position]), cells.text_at(position))
-        for kind in (NUMBERS, DATES) if present else ():
+                later.failures[reading] = cells.at(position, rows)
+        for kind in KINDS if present else ():
             alive = [reading for reading in kind if reading not in failures]
             if len(alive) == 2 and values[kind[0]] is values[kind[1]]:
-                extent = Range.of(values[kind[0]], rows, present == len(rows))
+                extent = Range.of(values[kind[0]], cells, rows)
                 later.ranges |= dict.fromkeys(kind, extent)
                 continue
             for reading in alive:
-                later.ranges[reading] = Range.of(values[reading], rows, present == len(rows))
+                later.ranges[reading] = Range.of(values[reading], cells, rows)
             if len(alive) == 2:
                 differ = (values[kind[0]] != values[kind[1]]) & cells.present
                 if differ.any():
-                    position = int(differ.argmax())
-                    later.disputed[kind] = Cell(int(rows[position]), cells.text_at(position))
+                    later.disputed[kind] = cells.at(int(differ.argmax()), rows)
+        if later.ranges.keys() & NUMBERS:
+            later._note_signs(cells, rows)
         if present and not later.ranges:
             unreadable: Mask = np.ones(len(rows), bool)
             for readings in values.values():
@@ -101,18 +121,26 @@ class ColumnSummary:
             self.sample = None
         self.merge(later)
 
+    def _note_signs(self, cells: Cells, rows: Ints) -> None:
+        for sign in CURRENCIES:
+            for cell in cells.matching(f"[{sign}]", rows, 1):
+                self.currencies[sign] = cell
+        self.trailing_minus = {c.text: c for c in cells.matching(_TRAILING_MINUS, rows, 2)}
+
     def _count_levels(self, cells: Cells, rows: Ints, earlier: "ColumnSummary") -> None:
         labels = cells.labels
         self.labelled = len(rows)
         counts = np.roll(np.bincount(labels.codes + 1, minlength=len(labels.keys)), -1)
         self.sample = group_sample(labels, counts, rows, earlier.sample)
+        totals = buffers.to_mask(pc.match_substring_regex(labels.keys, MAY_BE_TOTAL))
+        if totals.any():
+            self.total = cells.at(int(np.flatnonzero(totals[labels.codes])[-1]), rows)
         if len(earlier.levels) > MAX_LEVELS:
             return
         for position in np.flatnonzero(counts):
             key = labels.keys[position].as_py()
-            spelling = " ".join(labels.spellings[position].as_py().split())
-            first, seen = self.levels.get(key, (spelling, 0))
-            self.levels[key] = (first, seen + int(counts[position]))
+            spelling = as_written(labels.spellings[position].as_py())
+            self.levels.setdefault(key, Counter())[spelling] += int(counts[position])
             if len(self.levels) > MAX_LEVELS:
                 break
 
@@ -125,12 +153,16 @@ class ColumnSummary:
         self.declared_category |= later.declared_category
         self.failures = later.failures | self.failures
         self.disputed = later.disputed | self.disputed
+        self.currencies = later.currencies | self.currencies
+        for text, cell in later.trailing_minus.items():
+            if len(self.trailing_minus) < 2:
+                self.trailing_minus.setdefault(text, cell)
+        self.total = later.total or self.total
         for reading, extent in later.ranges.items():
             known = self.ranges.get(reading)
             self.ranges[reading] = known.merge(extent) if known else extent
-        for key, (spelling, count) in later.levels.items():
-            first, seen = self.levels.get(key, (spelling, 0))
-            self.levels[key] = (first, seen + count)
+        for key, spellings in later.levels.items():
+            self.levels.setdefault(key, Counter()).update(spellings)
         if len(self.levels) > MAX_LEVELS:
             self.levels = dict(islice(self.levels.items(), MAX_LEVELS + 1))
         if later.sample is not None:
@@ -140,13 +172,17 @@ class ColumnSummary:
     def is_text(self) -> bool:
         return len(self.failures) == len(READINGS)
 
+    @property
+    def mostly_readable(self) -> bool:
+        return 2 * self.readable > self.present
+
     def alive(self, kind: tuple[str, ...]) -> list[str]:
         """The readings of this kind that fit every cell."""
         return [reading for reading in kind if reading not in self.failures]
 
 
-def check_levels(name: str, column: ColumnSummary) -> None:
-    if len(column.levels) > MAX_LEVELS:
+def check_levels(name: str, levels: Sized) -> None:
+    if len(levels) > MAX_LEVELS:
         raise LimitError(
             f"Column {name!r} has more than {MAX_LEVELS:,} levels, which is the limit. "
             "Merge its rare levels, or leave it out."

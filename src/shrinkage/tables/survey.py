@@ -1,34 +1,17 @@
 """The profiling pass: which columns to read, and their merged summaries."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from shrinkage.errors import InputError
 from shrinkage.tables.header import Header
+from shrinkage.tables.meaning import named_as_identifier, needs_labels
 from shrinkage.tables.options import Options
-from shrinkage.tables.sample import Sample, scramble
+from shrinkage.tables.sample import KeySample, scramble
 from shrinkage.tables.spelling import READINGS
-from shrinkage.tables.summary import Cell, ColumnSummary, check_levels
-from shrinkage.tables.table import Batch, Table
-
-_IDENTIFIER = re.compile(
-    r"(?i:(?:^|[^a-z0-9])(?:id|pid|uid|uuid|guid|identifier)$|^id[^a-z0-9]"
-    r"|^(?:index|row[ ._]?names?|__index_level_\d+__)$)|[a-z](?:Id|ID)$"
-)
-_POSTCODE = re.compile(
-    r"(?i:(?:^|[^a-z0-9])(?:zip|(?:zip|post|postal)[ ._-]?code)$)|[a-z]Zip(?:Code)?$"
-)
-_TOTAL = re.compile(r"(?i)\s*(?:grand )?(?:totals?|sum)\s*:?\s*")
-
-
-def named_as_identifier(name: str) -> bool:
-    return _IDENTIFIER.search(name) is not None
-
-
-def named_as_postcode(name: str) -> bool:
-    return _POSTCODE.search(name) is not None
+from shrinkage.tables.summary import ColumnSummary, check_levels
+from shrinkage.tables.table import Table
 
 
 def resolve(options: Options, header: Header) -> tuple[Options, list[str]]:
@@ -53,14 +36,18 @@ def resolve(options: Options, header: Header) -> tuple[Options, list[str]]:
         drop=many("drop"),
         force=many("force"),
         categorical=many("categorical"),
+        numeric=many("numeric"),
     )
     asked = {*options.columns, *options.force}
     for option in ("columns", "force", "categorical", "drop", "weights", "time", "groups"):
         given = getattr(options, option)
         if options.target in (given if isinstance(given, tuple) else [given]):
             raise InputError(f"{options.target!r} is the target, so take it out of --{option}.")
-    if both := sorted(set(options.force) & set(options.drop)):
-        raise InputError(f"{both[0]!r} is in both --force and --drop; take it out of one.")
+    for first, second in (("force", "drop"), ("numeric", "categorical")):
+        if both := sorted(set(getattr(options, first)) & set(getattr(options, second))):
+            raise InputError(
+                f"{both[0]!r} is in both --{first} and --{second}; take it out of one."
+            )
     # Weights and groups describe the rows, so they predict only on request. Time is a predictor.
     unwanted = {options.target, *options.drop, *({options.weights, options.groups} - asked)}
     candidates = [
@@ -83,15 +70,15 @@ def spare_identifiers(options: Options, header: Header, candidates: list[str]) -
 class Survey:
     """Summaries of the rows that have a target. Those of consecutive partitions merge in order.
 
-    `sample` holds row keys, and with each the readings of the row's time. `total` is a cell of the
-    last row that calls it a total.
+    `sample` holds row keys, and with each the readings of the row's time. `last_row` is the number
+    of the last row that has a target.
     """
 
     rows: int = 0
     continental: bool = False
     columns: dict[str, ColumnSummary] = field(default_factory=dict)
-    sample: Sample | None = None
-    total: tuple[str, Cell] | None = None
+    sample: KeySample | None = None
+    last_row: int = -1
 
     def merge(self, later: "Survey") -> "Survey":
         """Take in the rows that follow, and return this survey."""
@@ -101,21 +88,19 @@ class Survey:
             self.columns.setdefault(name, ColumnSummary()).merge(column)
         if later.sample is not None:
             self.sample = self.sample.merge(later.sample) if self.sample else later.sample
-            self.total = later.total
+            self.last_row = later.last_row
         return self
 
 
-def survey_table(table: Table, options: Options, as_labels: frozenset[str] = frozenset()) -> Survey:
-    """One pass over a table or a partition. `as_labels` names more columns to count levels for."""
+def survey_table(table: Table, options: Options) -> Survey:
+    """One pass over a table or a partition."""
     options, candidates = resolve(options, table.header)
     target = str(options.target)
     roles = [name for name in (options.weights, options.time, options.groups) if name]
     spare = spare_identifiers(options, table.header, candidates)
     names = list(dict.fromkeys([target, *map(str, roles), *candidates, *spare]))
-    labelled = {*as_labels, *options.categorical, options.groups, *spare}
-    labelled.update(
-        name for name in candidates if named_as_identifier(name) or named_as_postcode(name)
-    )
+    labelled = {*options.categorical, options.groups, *spare}
+    labelled.update(name for name in candidates if needs_labels(name))
     found = Survey(0, table.continental, {name: ColumnSummary() for name in names})
     limited = set(options.categorical).intersection(candidates)
     for batch in table.batches(names):
@@ -126,23 +111,15 @@ def survey_table(table: Table, options: Options, as_labels: frozenset[str] = fro
         times = np.empty((len(batch), 0))
         for name, column in found.columns.items():
             cells = batch.cells(name, options.missing)
+            cells = cells.unflagged if name in options.numeric else cells
             column.add(cells, batch.rows, name in labelled)
             if name in limited:
-                check_levels(name, column)
+                check_levels(name, column.levels)
             if name == options.time:
                 nothing = np.full(len(batch), np.nan)
                 times = np.column_stack([cells.readings.values.get(r, nothing) for r in READINGS])
-        found.sample = Sample.of(
+        found.sample = KeySample.of(
             scramble(batch.rows), np.ones_like(batch.rows), times, found.sample
         )
-        found.total = _total_cell(batch, found)
+        found.last_row = int(batch.rows[-1])
     return found
-
-
-def _total_cell(batch: Batch, found: Survey) -> tuple[str, Cell] | None:
-    for name, column in found.columns.items():
-        if column.is_text:
-            text = str(batch.columns[name][-1].as_py())
-            if _TOTAL.fullmatch(text):
-                return name, Cell(int(batch.rows[-1]), text)
-    return None

@@ -127,7 +127,8 @@ class TableModel:
         Args:
             interval: A coverage such as 0.9. The result then has three columns: the prediction,
                 and the lower and upper end of its interval, which may depend on the row's weight.
-            reading: `decimal`, `dates`, `missing`, `sheet` or `skip_rows`, for an ambiguous file.
+            reading: `decimal`, `dates`, `missing`, `numeric`, `sheet` or `skip_rows`, for an
+                ambiguous file.
         """
         table, encoder = self._open(data, reading, interval)
 
@@ -208,11 +209,11 @@ class TableModel:
         self, data: Any, reading: dict[str, Any], interval: float | None = None
     ) -> tuple[tables.Table, tables.Encoder]:
         if unknown := sorted(
-            reading.keys() - {"decimal", "dates", "missing", "sheet", "skip_rows"}
+            reading.keys() - {"decimal", "dates", "missing", "numeric", "sheet", "skip_rows"}
         ):
             raise InputError(
-                f"predict has no option {unknown[0]!r}; use decimal, dates, missing, sheet "
-                "or skip_rows."
+                f"predict has no option {unknown[0]!r}; use decimal, dates, missing, numeric, "
+                "sheet or skip_rows."
             )
         means = np.array([effect.mean for effect in self.effects])
         weights = interval is not None and self._widths_follow_weights
