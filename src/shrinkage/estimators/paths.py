@@ -9,7 +9,7 @@ from shrinkage.estimators.arguments import (
     scaling_from,
     stopping_from,
 )
-from shrinkage.estimators.inputs import source_from
+from shrinkage.estimators.family_inputs import family_source
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.problem.problem import Problem, work_of
 from shrinkage.problem.training_set import TrainingSet
@@ -27,6 +27,9 @@ def fit_path(
     alphas: Any = None,
     standardize: bool = False,
     *,
+    family: str = "gaussian",
+    power: float | None = None,
+    offset: Any = None,
     sample_weight: Any = None,
     eps: float | None = None,
     fit_intercept: bool = True,
@@ -39,9 +42,16 @@ def fit_path(
 ) -> Path:
     """Minimise RSS/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²) at many alphas.
 
+    Under another family its deviance takes the place of the RSS.
+
     Args:
         alphas: The alphas, whose order the path keeps; or how many (None for 100) to spread from
             the largest useful one down to `eps` of it.
+        family: "gaussian", "binomial", "multinomial", "poisson", "gamma" or "tweedie". Classes
+            are in the sorted order of their labels, and "binomial" predicts the second. A spread
+            of alphas for classes ends early, once it explains 99.9% of the deviance.
+        power: Tweedie's; 1.5 by default.
+        offset: Added to each row's linear predictor, such as the logarithm of an exposure.
         eps: By default 1e-4 when rows outnumber columns, and 1e-2 otherwise.
 
     The other arguments are those of `ElasticNet`.
@@ -54,10 +64,11 @@ def fit_path(
     >>> path.at(0.25).coefs
     array([[0.8, 0. ]])
     """
-    source = source_from(X, y, sample_weight, device=device)
+    source, _ = family_source(X, y, sample_weight, family, power, offset, device)
     penalty = penalty_from(source, l1_ratio, penalty_factor, bounds, positive)
-    method = ElasticNetMethod(penalty, range_from(alphas, eps), **stopping_from(tol, max_iter))
-    given = method.alphas.alphas
+    wanted, stopping = range_from(alphas, eps), stopping_from(tol, max_iter)
+    given = wanted.alphas
+    method = ElasticNetMethod(penalty, wanted, may_end=isinstance(given, int), **stopping)
     few = not isinstance(given, int) and len(given) <= 3 and bool(given.min() * penalty.l1_ratio)
     scaling = scaling_from(fit_intercept, standardize)
     return whole_path(method, Problem(source, scaling, sparse_model=few))

@@ -49,7 +49,7 @@ class AdaptiveLassoMethod(PenalisedMethod):
             detectable = np.full(gram.n_columns, detectable_effect(gram, error))
             return alpha_that_admits_all(gram, self._divided(gram, detectable), error)
 
-        return replace(self._second(data).grid(data), reach=reach)
+        return self.for_family(replace(self._second(data).grid(data), reach=reach), data)
 
     def fit(self, data: TrainingSet, value: Any = None) -> Fit:
         """Its details are the penalty factors."""
@@ -64,8 +64,10 @@ class AdaptiveLassoMethod(PenalisedMethod):
 
     def _second(self, data: TrainingSet) -> ElasticNetMethod:
         gram = data.gram
-        sizes = np.abs(self._first().fit(data, self.first_alpha).solution.coefs[0]) * gram.scales
-        sizes[sizes <= 1e-13 * np.sqrt(gram.yy)] = 0.0  # Rounding is no evidence.
+        coefs = self._first().fit(data, self.first_alpha).solution.coefs[0]
+        sizes = np.linalg.norm(coefs.reshape(gram.n_columns, -1), axis=1) * gram.scales
+        spread = np.sqrt(gram.yy) if data.is_squared_loss else 1.0
+        sizes[sizes <= 1e-13 * spread] = 0.0  # Rounding is no evidence.
         penalty = self._divided(gram, sizes)
         return ElasticNetMethod(penalty, self.alphas, self.max_iter, tol=self.tol)
 

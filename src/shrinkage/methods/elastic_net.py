@@ -26,6 +26,8 @@ class ElasticNetMethod(PenalisedMethod):
         l1_ratios: The shares to choose from; none to keep the penalty's own.
         is_unit_free: Divide the ridge term by the deviation of y, as glmnet does.
         starts: For each target, a nearby solution to start from.
+        start: The same for another family, as a path of one step.
+        may_end: A path of classes stops once it all but separates them.
     """
 
     name = "elastic-net"
@@ -34,6 +36,8 @@ class ElasticNetMethod(PenalisedMethod):
     l1_ratios: Sequence[float] = ()
     is_unit_free: bool = False
     starts: Sequence[Start] = ()
+    start: Path | None = None
+    may_end: bool = False
 
     @classmethod
     def for_table(cls, roles: Roles) -> Self:
@@ -48,6 +52,8 @@ class ElasticNetMethod(PenalisedMethod):
         return Fit(self, stack_targets(solutions), value, details=solutions)
 
     def _by_target(self, data: TrainingSet, alphas: Floats) -> list[Path]:
+        if not data.is_squared_loss:
+            return [self.glm_solver(data).path(alphas, self.start, self.may_end)]
         grams = data.gram.by_target()
 
         def solve(target: int) -> Path:
@@ -57,7 +63,7 @@ class ElasticNetMethod(PenalisedMethod):
         return parallel_map(solve, range(len(grams)))
 
     def prepared(self, data: TrainingSet, validation: Validation) -> Self:
-        if not self.is_unit_free:
+        if not (self.is_unit_free and data.is_squared_loss):
             return self
         y_scale = float(np.sqrt(data.gram.yy)) or 1.0
         return replace(self, penalty=replace(self.penalty, y_scale=y_scale))

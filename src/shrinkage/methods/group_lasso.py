@@ -25,9 +25,15 @@ class GroupLassoMethod(PenalisedMethod):
         return cls(roles.penalty, AlphaRange(50), groups=roles.groups)
 
     def path(self, data: TrainingSet, values: Floats) -> Path:
-        return self._solver(data).path(values)
+        return (self._solver if data.is_squared_loss else self.glm_solver)(data).path(values)
+
+    @property
+    def glm_groups(self) -> Sequence[Ints]:
+        return self.groups
 
     def largest_alpha(self, data: TrainingSet) -> float:
+        if not data.is_squared_loss:
+            return super().largest_alpha(data)
         return self._solver(data).grouping.largest_alpha
 
     def _solver(self, data: TrainingSet) -> GroupSolver:

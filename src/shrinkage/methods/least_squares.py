@@ -8,6 +8,7 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
+from shrinkage.solvers.glm.solver import maximum_likelihood
 from shrinkage.solvers.least_squares import basic_solution
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.tuning.method import Fit, Method, Roles
@@ -38,7 +39,12 @@ class LeastSquaresMethod(Method):
         return self.fit(data).solution
 
     def fit(self, data: TrainingSet, value: Any = None) -> Fit:
-        """Its details are the QR factor, from which the standard errors follow."""
+        """Its details are the QR factor, from which the standard errors follow.
+
+        Under another family it is the maximum-likelihood fit, and has none.
+        """
+        if not data.is_squared_loss:
+            return Fit(self, maximum_likelihood(data, self.columns))
         gram = data.gram.full()
         factor = qr_factor(gram, self.columns, data.from_rows)
         return Fit(self, basic_solution(gram, factor, data.is_final), details=factor)
@@ -56,6 +62,8 @@ class MeanMethod(LeastSquaresMethod):
         return None
 
     def fit(self, data: TrainingSet, value: Any = None) -> Fit:
+        if not data.is_squared_loss:
+            return super().fit(data)
         gram = data.gram
         return Fit(self, gram.path(self.columns, np.empty((1, 0)), np.array([gram.yy])))
 

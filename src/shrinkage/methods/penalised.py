@@ -1,12 +1,16 @@
 """What the methods with a penalty and a falling grid of alphas share."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
+from shrinkage.arrays import Ints
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.solvers.convergence import MAX_ITER
 from shrinkage.solvers.elastic_net import largest_alpha
+from shrinkage.solvers.glm.null import null_model
+from shrinkage.solvers.glm.solver import SATURATED, GlmSolver
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.tuning.grids import AlphaGrid, AlphaRange, alpha_that_admits_all
 from shrinkage.tuning.method import Method, Roles
@@ -24,8 +28,32 @@ class PenalisedMethod(Method):
 
     def grid(self, data: TrainingSet) -> AlphaGrid:
         reach = partial(alpha_that_admits_all, data.gram, self.penalty)
-        return self.alphas.grid(data.gram, partial(self.largest_alpha, data), reach)
+        grid = self.alphas.grid(data.gram, partial(self.largest_alpha, data), reach)
+        return self.for_family(grid, data)
+
+    def for_family(self, grid: AlphaGrid, data: TrainingSet) -> AlphaGrid:
+        """A grid whose `reach` assumes squared loss, adapted to the training set's own."""
+        if data.is_squared_loss or (reach := grid.reach) is None:
+            return grid
+        # The held-out error may be any metric, so the null model's deviance stands in for it.
+        null, is_classifier = null_model(data), data.problem.family.is_classifier
+        return replace(
+            grid,
+            reach=lambda _: null.unit * reach(null.radius**2),
+            perfect=SATURATED if is_classifier else grid.perfect,
+        )
+
+    def glm_solver(self, data: TrainingSet) -> GlmSolver:
+        """For any family but the Gaussian. The grid and the path share its start."""
+        solver = GlmSolver(data, self.penalty, self.tol, self.max_iter, self.glm_groups)
+        return data.memo.setdefault((self, GlmSolver), solver)
+
+    @property
+    def glm_groups(self) -> Sequence[Ints] | None:
+        return None
 
     def largest_alpha(self, data: TrainingSet) -> float:
         """The smallest alpha that leaves every penalised column out, for every target."""
+        if not data.is_squared_loss:
+            return self.glm_solver(data).largest_alpha()
         return max(largest_alpha(one, self.penalty) for one in data.gram.by_target())

@@ -11,6 +11,7 @@ from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.solvers.any_ridge import any_ridge_path, ridge_by_target
+from shrinkage.solvers.glm.null import null_model
 from shrinkage.solvers.linalg.spectrum import Spectrum, decompose
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.ridge import ridge_grid, ridge_weights
@@ -39,7 +40,11 @@ class RidgeMethod(ElasticNetMethod):
     def grid(self, data: TrainingSet) -> AlphaGrid:
         gram, penalty = data.gram, self.penalty
         alphas = ridge_grid(gram, penalty, self.n_alphas) * (penalty.y_scale / gram.weight)
-        return AlphaGrid(alphas, reach=lambda error: alpha_that_admits_all(gram, penalty, error))
+        if not data.is_squared_loss:
+            # The smallest alphas are slow near separation, and the grid grows to them if it must.
+            alphas = null_model(data).unit * alphas[: len(alphas) - (self.n_alphas or 0) // 4]
+        grid = AlphaGrid(alphas, reach=lambda error: alpha_that_admits_all(gram, penalty, error))
+        return self.for_family(grid, data)
 
     def unit(self, fit: Fit) -> float:
         return fit.solution.weight / self.penalty.y_scale

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from shrinkage.families import GAUSSIAN
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
 from shrinkage.sources.base import Cells
@@ -27,6 +28,11 @@ class TrainingSet:
     @cached_property
     def gram(self) -> Gram:
         return self.problem.gram(self.cells)
+
+    @property
+    def is_squared_loss(self) -> bool:
+        """Otherwise `gram` describes the columns, but its products with the target mean nothing."""
+        return self.problem.family == GAUSSIAN
 
     @property
     def from_rows(self) -> bool | None:

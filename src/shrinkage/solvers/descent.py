@@ -38,7 +38,8 @@ class CoordinateDescent:
             alphas = task.alphas[steps]
             guesses = start + np.outer(alphas - self._alpha, self._slopes[columns])
             part = replace(task, alphas=alphas, start=start)
-            path[steps], rounds[steps] = _descend(part, gathered, y, guesses, tolerances[steps])
+            at_start = y - gathered.combine(start), guesses, tolerances[steps]
+            path[steps], rounds[steps] = descend_from(part, gathered, *at_start)
             older = (path[steps.stop - 2], alphas[-2]) if len(alphas) > 1 else (start, self._alpha)
             done, start, self._alpha = steps.stop, path[steps.stop - 1], alphas[-1]
             if older[1] > self._alpha:
@@ -46,18 +47,19 @@ class CoordinateDescent:
         return path, rounds
 
 
-def _descend(
-    task: Task, columns: SparseColumns, y: Floats, guesses: Floats, tolerances: Floats
+def descend_from(
+    task: Task, columns: SparseColumns, residual: Floats, guesses: Floats, tolerances: Floats
 ) -> tuple[Floats, int]:
-    count, width = guesses.shape
+    """Solve up to `LANES` alphas. The start and its `residual` are shared, or one for each."""
+    (count, width), n_rows = guesses.shape, residual.shape[-1]
     state = DescentState(
         side_by_side(task.alphas[:, None]),
         side_by_side(np.broadcast_to(task.start, guesses.shape)),
-        side_by_side(np.broadcast_to(y - columns.combine(task.start), (count, len(y)))),
+        side_by_side(np.broadcast_to(residual, (count, n_rows))),
         side_by_side(guesses),
         *(
             side_by_side(np.broadcast_to(0.0, (count, length)))
-            for length in (len(y), SWEEPS * width, SWEEPS * (SWEEPS + 1))
+            for length in (n_rows, SWEEPS * width, SWEEPS * (SWEEPS + 1))
         ),
     )
     coefs, residuals = (np.atleast_2d(part.T)[:count] for part in state[1:3])

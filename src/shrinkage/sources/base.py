@@ -162,9 +162,7 @@ class ColumnSource(Source):
 
         def on_block(index: Ints) -> Result:
             check_stop()
-            by_row = self.y[index], self.weights[index], self.cells[index], index
-            offset = None if self.offset is None else self.offset[index]
-            return function(Block(self.read(index, columns), *by_row, offset))
+            return function(self._block(self.read(index, columns), index))
 
         def on_share(share: slice) -> Result | None:
             own = rows[share]
@@ -173,6 +171,10 @@ class ColumnSource(Source):
 
         parts = parallel_map(on_share, shares(len(rows), len(rows) * width * 8.0))
         return functools.reduce(skipping_none(merge), parts)
+
+    def _block(self, x: Any, rows: Ints) -> Block:
+        offset = None if self.offset is None else self.offset[rows]
+        return Block(x, self.y[rows], self.weights[rows], self.cells[rows], rows, offset)
 
     def _block_height(self, width: int) -> int:
         # Merging width × width results must stay cheaper than computing them.

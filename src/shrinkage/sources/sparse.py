@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from shrinkage.arrays import EPSILON, Floats, Ints
-from shrinkage.sources.base import ColumnSource, as_slice
+from shrinkage.sources.base import Block, Cells, ColumnSource, as_slice
 from shrinkage.sources.columns import SparseColumns, sparse_products
 from shrinkage.sources.moments import Moments
 from shrinkage.threads import parallel_map
@@ -43,6 +43,11 @@ class SparseSource(ColumnSource):
     def read(self, rows: Ints, columns: Ints | None) -> Any:
         block = self._by_row[as_slice(rows)]
         return block if columns is None else block[:, columns]
+
+    def whole(self, cells: Cells, columns: Ints) -> Block:
+        """The cells' rows as one block, stored by column."""
+        rows, x = self.rows_in(cells), self.X[:, columns]
+        return self._block(x if len(rows) == self.n_rows else x[rows], rows)
 
     def moments(self) -> list[Moments]:
         cells = [self.rows_in([cell]) for cell in range(self.n_cells)]

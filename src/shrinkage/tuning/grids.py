@@ -58,6 +58,7 @@ class AlphaGrid:
         reach: Given the least error so far, an alpha that the grid must get down to even if the
             curve looks flat, because some column has not yet had a chance to enter.
         added: The decades by which it has grown.
+        perfect: An error below this share of the first is as good as none.
     """
 
     rescores: ClassVar[bool] = False
@@ -65,6 +66,7 @@ class AlphaGrid:
     grows: bool = True
     reach: Callable[[float], float] | None = None
     added: float = 0.0
+    perfect: float = 1e-20
 
     def grown(self, curve: Curve) -> Self | None:
         alphas, errors = self.values, curve.mean
@@ -72,7 +74,7 @@ class AlphaGrid:
         if not spacing or self.added >= _MAX_DECADES:
             return None
         least = errors.min(axis=0)
-        inexact = least > 1e-20 * np.abs(errors[0])
+        inexact = least > self.perfect * np.abs(errors[0])
         gain = (errors[-2] - errors[-1]) / spacing
         falling = np.any(inexact & (errors[-1] == least) & (gain > _NEGLIGIBLE * least))
         short = 0.0

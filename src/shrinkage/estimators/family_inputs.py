@@ -1,0 +1,63 @@
+"""From the caller's target, family and offset to a source that carries all three."""
+
+from typing import Any
+
+import numpy as np
+
+from shrinkage.errors import InputError
+from shrinkage.estimators.inputs import source_from
+from shrinkage.families import GAUSSIAN, Multinomial, family_named
+from shrinkage.placement import brought_here
+from shrinkage.results import checked_offset
+from shrinkage.sources.base import ColumnSource
+
+
+def family_source(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    family: Any,
+    power: Any = None,
+    offset: Any = None,
+    device: Any = None,
+) -> tuple[ColumnSource, Any]:
+    """The source, and the sorted labels that its classes' numbers stand for, or None."""
+    kind, labels = family_named(family, power), None
+    if kind.is_classifier and y is not None:
+        y, labels = _numbered(brought_here(y), bool(kind.shape))
+        kind = Multinomial(len(labels)) if kind.shape else kind
+    source = source_from(X, y, sample_weight, kind == GAUSSIAN, device)
+    if offset is None:
+        return source.with_family(kind), labels
+    if kind.shape:
+        raise InputError("offset would shift every class alike, and so change nothing. Omit it.")
+    offset = checked_offset(brought_here(offset), source.n_rows)
+    if kind != GAUSSIAN:
+        return source.with_family(kind, offset), labels
+    shifted = source.y - offset[:, None] if source.y_has_axis else source.y[:, 0] - offset
+    return source_from(X, shifted, sample_weight, device=device), None
+
+
+def _numbered(y: Any, several: bool) -> tuple[Any, Any]:
+    """A binomial target that holds shares, and not two labels, stays as it is."""
+    values = np.asarray(y)
+    is_numeric = values.dtype.kind in "biuf"
+    if is_numeric and not several and ((values >= 0) & (values <= 1)).all():
+        return y, None
+    try:
+        labels, numbers = np.unique(values, return_inverse=True)
+        is_complete = all(label is not None and label == label for label in labels[-1:])
+    except TypeError:
+        is_complete = False
+    if not is_complete or np.ma.is_masked(y):
+        raise InputError("y has missing or mixed labels. Remove those rows, or use one type.")
+    if values.dtype.kind == "f" and several and (labels != np.round(labels)).any():
+        raise InputError("y holds fractions, but the multinomial family needs classes' labels.")
+    if len(labels) > 2 and not several:
+        raise InputError(
+            f"y has {len(labels)} different values, but the binomial family needs two labels, or "
+            "shares from 0 to 1. For more classes pass family='multinomial'."
+        )
+    if len(labels) < 2:
+        raise InputError("y has only one class. Add rows of another.")
+    return numbers.reshape(values.shape), labels

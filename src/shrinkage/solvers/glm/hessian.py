@@ -1,0 +1,114 @@
+"""Models that hold the Hessian, and hand it to the exact solvers of squared loss."""
+
+import numpy as np
+from scipy.linalg import pinvh
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.kernels.glm.steps import newton_steps
+from shrinkage.problem.memory import require_memory
+from shrinkage.solvers.glm.loss import Loss
+from shrinkage.solvers.glm.penalties import L2, FitPenalties, GroupPenalties, is_free
+from shrinkage.solvers.groups.continuation import Continuation
+from shrinkage.solvers.groups.design import GroupDesign
+from shrinkage.threads import check_stop, parallel_map, stop_flag, thread_count
+
+# In multiplications: what Python adds to a round, and what the family's functions add for a row.
+_ROUND_WORK, _ROW_WORK = 4e6, 150
+# Reading a value from memory takes as long as this many multiplications.
+_READ_WORK = 12
+
+
+class _HeldHessian:
+    is_fixed = True
+
+    def __init__(self, loss: Loss, penalties: FitPenalties, at: Floats) -> None:
+        require_memory(
+            (4.0 + len(penalties.alphas)) * len(at) ** 2,
+            f"The Hessian of {len(at):,} coefficients",
+            "Use a larger alpha, or fewer columns or classes.",
+        )
+        self._loss, self._n_used = loss, np.count_nonzero(at)
+        self.hessian = loss.hessian(at)
+        if loss.n_classes > 1:
+            # Adding the same to a free coefficient of every class changes nothing. With some
+            # curvature of its own, the last class's stays where it is.
+            positions, free = np.concatenate(loss.by_class), is_free(penalties.table).any(axis=0)
+            last = np.flatnonzero(np.bincount(positions, free)[positions] == loss.n_classes)
+            last = last[last >= len(at) - len(loss.by_class[-1])]
+            self.hessian[last, last] *= 2
+
+    def price(self, n_fits: int) -> float:
+        loss, width, used = self._loss, len(self.hessian), self._n_used
+        if not loss.gram.source.is_local:  # Reading the rows outweighs all else.
+            return 1 + width**2 / (200 * len(loss.columns) + 200)
+        reading = _ROUND_WORK + _READ_WORK * loss.n_stored
+        by_fit = loss.n_classes * (2 * loss.n_stored + _ROW_WORK * loss.gram.n_rows)
+        forming = loss.n_stored / max(len(loss.columns), 1) * width * (0.6 * width + 40)
+        renewal = reading + forming + n_fits * used**3 / 2
+        return renewal / (reading + n_fits * (by_fit + _READ_WORK * used**2))
+
+
+class HessianModel(_HeldHessian):
+    """For the elastic net, by the active-set solver."""
+
+    def __init__(self, loss: Loss, penalties: FitPenalties, at: Floats) -> None:
+        count, width = len(penalties.alphas), len(at)
+        super().__init__(loss, penalties, at)
+        # A lasso never needs more members than the rank, and one more for a swap.
+        rank = loss.n_classes * (loss.gram.n_rows + 1)
+        capacity = width if penalties.table[:, L2].any() else min(width, rank)
+        self._penalties = penalties.alphas, penalties.table, penalties.radius
+        self._members = (
+            np.empty((count, capacity, capacity)),
+            np.empty((count, capacity), dtype=np.int64),
+            np.zeros(count, dtype=np.int64),
+        )
+
+    def step(
+        self, fits: Ints, coefs: Floats, gradients: Floats, gaps: Floats, targets: Floats
+    ) -> None:
+        arguments = self.hessian, coefs, gradients, *self._penalties, *self._members, targets
+        is_new = not self._members[2].any()
+        work = len(fits) * self._n_used**2 * (1 + is_new * self._n_used / 20)
+        count = min(thread_count(work), len(fits))
+        parts = [fits[first::count].copy() for first in range(count)]
+        parallel_map(lambda own: newton_steps(own, *arguments, stop_flag()), parts)
+        check_stop()
+
+
+class GroupModel(_HeldHessian):
+    """For the group lasso. Its solvers need the unpenalised variables eliminated first."""
+
+    def __init__(self, loss: Loss, penalties: GroupPenalties, at: Floats) -> None:
+        super().__init__(loss, penalties, at)
+        (l1, l2, lower, upper), owners = penalties.table[0], penalties.owners
+        self._alphas, self._radius = penalties.alphas, penalties.radius
+        self._free = free = np.flatnonzero((owners < 0) & (lower < upper))
+        grouped = np.flatnonzero(owners >= 0)
+        self._grouped = grouped = grouped[np.argsort(owners[grouped], kind="stable")]
+        self._inverse = pinvh(self.hessian[np.ix_(free, free)], check_finite=False)
+        between = self.hessian[np.ix_(free, grouped)]
+        self._overlap, self._units = self._inverse @ between, l1[grouped]
+        matrix = self.hessian[np.ix_(grouped, grouped)] - between.T @ self._overlap
+        self._matrix = matrix / np.outer(self._units, self._units)
+        _, starts, sizes = np.unique(owners[grouped], return_index=True, return_counts=True)
+        ridges = (l2[grouped] / self._units**2)[starts]
+        self._groups = np.arange(len(sizes)), sizes, np.ones(len(sizes)), ridges
+
+    def step(
+        self, fits: Ints, coefs: Floats, gradients: Floats, gaps: Floats, targets: Floats
+    ) -> None:
+        free, grouped, units = self._free, self._grouped, self._units
+        for fit in fits:
+            alphas, start = self._alphas[fit : fit + 1], coefs[fit, grouped] * units
+            if len(grouped):
+                pull = (gradients[fit, grouped] - gradients[fit, free] @ self._overlap) / units
+                xy = pull + self._matrix @ start
+                yy = np.array([self._radius**2 + abs(start @ (xy + pull))])
+                design = GroupDesign(False, self._matrix, xy[None], yy, 1 / units, *self._groups)
+                solver = Continuation(alphas, len(design.sizes), 1000, may_reread=False)
+                tolerance = np.clip(1e-3 * gaps[fit : fit + 1], 1e-13, 1e-4)
+                solved = solver.solve(design, alphas, tolerance, start[None, None])[0]
+                targets[fit, grouped] = solved.ravel() / units
+            moved = targets[fit, grouped] - coefs[fit, grouped]
+            targets[fit, free] += self._inverse @ gradients[fit, free] - self._overlap @ moved

@@ -1,0 +1,61 @@
+"""A model for a ridge penalty on more variables than a Hessian can hold: limited-memory BFGS."""
+
+from collections import deque
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.solvers.glm.loss import Loss
+from shrinkage.solvers.glm.penalties import FitPenalties
+
+_MEMORY = 12
+
+
+class SecantModel:
+    """Learns each fit's curvature from how its gradient has changed, so it is never renewed."""
+
+    is_fixed = False
+
+    def __init__(self, loss: Loss, penalties: FitPenalties, at: Floats) -> None:
+        _, l2, lower, upper = penalties.table.swapaxes(0, 1)
+        self._ridges = penalties.alphas[:, None] * l2
+        # A diagonal to start from. With more variables than rows, most directions are all ridge.
+        share = min(1.0, loss.gram.n_rows * loss.n_classes / len(at)) ** 2
+        self._diagonals = (lower < upper) / (self._ridges + np.where(l2 > 0, 0.1 * share, 1.0))
+        self._last: dict[int, tuple[Floats, Floats]] = {}
+        self._secants: list[deque[tuple[Floats, Floats, float]]] = [
+            deque(maxlen=_MEMORY) for _ in penalties.alphas
+        ]
+
+    def price(self, n_fits: int) -> float:
+        return np.inf
+
+    def step(
+        self, fits: Ints, coefs: Floats, gradients: Floats, gaps: Floats, targets: Floats
+    ) -> None:
+        for fit in fits.tolist():
+            point, secants = coefs[fit].copy(), self._secants[fit]
+            pull = (gradients[fit] - self._ridges[fit] * point) * (self._diagonals[fit] > 0)
+            if fit in self._last:
+                move, change = point - self._last[fit][0], self._last[fit][1] - pull
+                if (curvature := move @ change) > 0:
+                    secants.append((move, change, curvature))
+            self._last[fit] = point, pull
+            targets[fit] += _inverse_times(secants, self._diagonals[fit], pull)
+
+
+def _inverse_times(
+    secants: deque[tuple[Floats, Floats, float]], diagonal: Floats, vector: Floats
+) -> Floats:
+    """The two-loop recursion."""
+    vector, amounts = vector.copy(), []
+    for move, change, curvature in reversed(secants):
+        amounts.append(move @ vector / curvature)
+        vector -= amounts[-1] * change
+    vector *= diagonal
+    if secants:
+        _, change, curvature = secants[-1]
+        vector *= curvature / (change @ (diagonal * change))
+    for (move, change, curvature), amount in zip(secants, reversed(amounts), strict=True):
+        vector += (amount - change @ vector / curvature) * move
+    return vector

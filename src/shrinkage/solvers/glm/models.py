@@ -1,0 +1,44 @@
+"""Which quadratic model of the loss suits a problem."""
+
+from typing import Protocol
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.solvers.glm.descent import DescentModel
+from shrinkage.solvers.glm.hessian import GroupModel, HessianModel
+from shrinkage.solvers.glm.lbfgs import SecantModel
+from shrinkage.solvers.glm.loss import Loss
+from shrinkage.solvers.glm.penalties import FitPenalties, GroupPenalties
+
+# The most variables whose Hessian is formed, where there is another way.
+MOST_SPARSE, MOST_DENSE = 600, 2500
+
+
+class Model(Protocol):
+    """A quadratic model of the loss, which several fits share."""
+
+    #: Whether its steps are a fixed function of the point, so that they can be extrapolated.
+    is_fixed: bool
+
+    def step(
+        self, fits: Ints, coefs: Floats, gradients: Floats, gaps: Floats, targets: Floats
+    ) -> None:
+        """Move the `fits` rows of `targets` from `coefs` to the model's penalised minimum."""
+
+    def price(self, n_fits: int) -> float:
+        """What a new model would cost, in rounds of so many fits."""
+
+
+def model_for(loss: Loss, penalties: FitPenalties, at: Floats) -> Model:
+    """The model about the coefficients `at`."""
+    if isinstance(penalties, GroupPenalties):
+        return GroupModel(loss, penalties, at)
+    l1, l2, lower, upper = penalties.table.swapaxes(0, 1)
+    if len(at) > (MOST_SPARSE if loss.is_sparse else MOST_DENSE) and (l1 + l2).any():
+        has_bound = (lower < upper) & (np.isfinite(lower) | np.isfinite(upper))
+        if not (l1.any() or has_bound.any()):
+            return SecantModel(loss, penalties, at)
+        if loss.held:
+            return DescentModel(loss, penalties, at)
+    return HessianModel(loss, penalties, at)

@@ -1,0 +1,152 @@
+"""Follow falling alphas in batches, each of which starts from an extrapolation of the last.
+
+With many variables a batch is solved over those that are likely to be used, and one pass then
+checks the rest. An alpha is accepted only if no other variable violates optimality, so its gap over
+the working variables is the gap of the whole problem.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.kernels.lanes import LANES
+from shrinkage.problem.lazy import LazyGram
+from shrinkage.solvers.convergence import DESCENT_COLUMNS, DESCENT_TOLERANCE, EXACT_TOLERANCE
+from shrinkage.solvers.glm.loss import Loss
+from shrinkage.solvers.glm.newton import Iterates, minimise
+from shrinkage.solvers.glm.objective import Objective
+from shrinkage.solvers.glm.penalties import L1, LOWER, UPPER
+from shrinkage.solvers.screening import largest, with_waypoints
+
+# Up to this many variables are all worked on: in memory, and where a check would cost a pass.
+_FEW_VARIABLES, _FEW_STREAMED = 256, 1500
+_SPARE_ENTRANTS = 30
+# A batch has at most this many alphas, whose factors hold at most this many values.
+_MOST_FITS, _FACTOR_VALUES = 24, 2**23
+_FIRST_SPAN = 0.6  # in the logarithm of alpha
+_WAYPOINT_TOLERANCE = 1e-2
+
+
+class Walk:
+    """`start` is one fit over all the variables, which is optimal at `first` and above."""
+
+    def __init__(
+        self, objective: Objective, start: Iterates, first: float, tol: float | None, max_iter: int
+    ) -> None:
+        self._objective, self._tol, self._max_iter = objective, tol, max_iter
+        self._last = self._earlier = start
+        self._alpha = self._earlier_alpha = first
+        null, table = objective.null, objective.table
+        movable = table[LOWER] < table[UPPER]
+        self._always = movable & (table[L1] == 0)
+        self._always[null.intercepts] = True
+        self._optional = movable & ~self._always
+        gram = null.gram
+        few = _FEW_VARIABLES if gram.source.is_local else _FEW_STREAMED
+        self._screens = self._optional.any() and (null.size > few or isinstance(gram, LazyGram))
+        self._missed = np.zeros(null.size, dtype=bool)
+        self._span = _FIRST_SPAN
+        self._loss: Loss | None = None
+
+    def batches(
+        self, wanted: Floats, guesses: Floats | None = None
+    ) -> Iterator[tuple[Ints, Iterates]]:
+        """The variables and the solutions of consecutive alphas, which fall and are positive."""
+        alphas, is_wanted = wanted, np.ones(len(wanted), dtype=bool)
+        if self._screens:
+            alphas, is_wanted = with_waypoints(self._alpha, wanted)
+        done = 0
+        while done < len(alphas):
+            end = done + self._batch_size(alphas[done:], is_wanted[done:])
+            own = None if guesses is None else guesses[done:end]
+            variables, fits = self._solve(alphas[done:end], own, bool(is_wanted[done]))
+            if is_wanted[done] and len(fits.coefs):
+                yield variables, fits
+            done += len(fits.coefs)
+
+    def _batch_size(self, alphas: Floats, is_wanted: Mask) -> int:
+        null, used = self._objective.null, np.count_nonzero(self._last.coefs) + _SPARE_ENTRANTS
+        most = max(_FACTOR_VALUES // used**2, 4)
+        if isinstance(null.gram, LazyGram) and null.gram.is_sparse:
+            most = LANES
+        most = min(most, _MOST_FITS, max(2**20 // null.size, 1))
+        near = alphas[:most] * np.exp(self._span) >= min(alphas[0], self._alpha)
+        return max(int(np.logical_and.accumulate(near & is_wanted[:most]).sum()), 1)
+
+    def _solve(
+        self, alphas: Floats, guesses: Floats | None, is_wanted: bool
+    ) -> tuple[Ints, Iterates]:
+        """The first solutions, up to one that lacks a variable."""
+        objective, variables = self._objective, self._variables(alphas[-1])
+        if self._loss is None or not np.array_equal(variables, self._loss.variables):
+            self._loss = None  # This frees its columns first.
+            self._loss = objective.null.loss(variables)
+        loss, penalties = self._loss, objective.penalties(variables, alphas)
+        fits = self._last.take(np.zeros(len(alphas), dtype=int), variables)
+        guesses = (
+            self._extrapolated(alphas, variables) if guesses is None else guesses[:, variables]
+        )
+        n_used = len(np.unique(np.concatenate(loss.by_class)[fits.coefs[0] != 0]))
+        is_large = loss.is_sparse and n_used > 1.2 * DESCENT_COLUMNS
+        tol = self._tol or (DESCENT_TOLERANCE if is_large else EXACT_TOLERANCE)
+        tol = tol if is_wanted else max(tol, _WAYPOINT_TOLERANCE)
+        minimise(loss, penalties, fits, guesses, tol, self._max_iter)
+
+        count = len(alphas)
+        if self._screens:
+            whole = objective.null.completed(loss, fits)
+            count = self._count_optimal(whole, variables, alphas) if is_wanted else count
+        else:
+            whole = objective.null.padded(variables, fits)
+        if count > 1:
+            self._earlier, self._earlier_alpha = whole.take([count - 2]), alphas[count - 2]
+        else:
+            self._earlier, self._earlier_alpha = self._last, self._alpha
+        self._last, self._alpha = whole.take([max(count - 1, 0)]), alphas[max(count - 1, 0)]
+        rounds = fits.rounds.max()
+        self._span *= 1.6 if rounds <= 5 else 1.25 if rounds <= 7 else 0.8 if rounds > 11 else 1
+        self._span = min(max(self._span, _FIRST_SPAN / 2), 5.0)
+        return variables, fits.take(np.arange(count))
+
+    def _variables(self, alpha: float) -> Ints:
+        """Those that a batch which ends at `alpha` works on."""
+        objective, last = self._objective, self._last
+        chosen = self._always | (last.coefs[0] != 0)
+        if not self._screens:
+            chosen |= self._optional
+            return np.arange(len(chosen)) if chosen.mean() > 0.5 else np.flatnonzero(chosen)
+        gradients, change = last.gradients, self._alpha - self._earlier_alpha
+        if change:
+            slopes = (gradients - self._earlier.gradients) / change
+            gradients = gradients + slopes * (alpha - self._alpha)
+        promise = objective.thresholds(replace(last, gradients=gradients))[0] * ~chosen
+        n_likely, n_used = np.count_nonzero(promise > alpha), np.count_nonzero(chosen)
+        count = min(2 * n_likely + _SPARE_ENTRANTS, 2 * n_used + 4 * _SPARE_ENTRANTS)
+        chosen[largest(promise, int(count))] = True
+        return np.flatnonzero(objective.whole(chosen | self._missed))
+
+    def _extrapolated(self, alphas: Floats, variables: Ints) -> Floats | None:
+        """Along a line in √alpha. Coefficients follow alpha at first, and later its logarithm."""
+        change = np.sqrt(self._alpha) - np.sqrt(self._earlier_alpha)
+        if not change:
+            return None
+        last, earlier = self._last.coefs[0, variables], self._earlier.coefs[0, variables]
+        l1, _, lower, upper = self._objective.table[:, variables]
+        guesses = last + np.outer((np.sqrt(alphas) - np.sqrt(self._alpha)) / change, last - earlier)
+        guesses[(guesses * last <= 0) & (l1 > 0)] = 0.0
+        return guesses.clip(lower, upper)
+
+    def _count_optimal(self, whole: Iterates, variables: Ints, alphas: Floats) -> int:
+        """How many fits come before the first that another variable would improve."""
+        excess = self._objective.thresholds(whole) - alphas[:, None]
+        excess[:, variables] = 0.0
+        failed = np.flatnonzero(excess.max(axis=1) > 0)
+        if not len(failed) or failed[0]:
+            self._missed[:] = False
+        else:  # Without any progress no variable may leave, or two sets could take turns.
+            self._missed[variables] = True
+        for fit in {*failed[:1], *failed[-1:]}:
+            self._missed[largest(excess[fit], len(variables))] = True
+        return int(failed[0]) if len(failed) else len(alphas)

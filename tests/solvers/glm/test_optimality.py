@@ -1,0 +1,135 @@
+"""Every family, penalty, storage and model of the loss, judged by the optimality conditions."""
+
+import numpy as np
+import pytest
+from scipy import sparse, special
+
+from shrinkage import fit_path
+from shrinkage.solvers.glm import models, newton
+from tests.solvers.glm.problems import FAMILIES, gradients, problem, violation
+
+
+def check(X, y, family, alphas=12, eps=1e-2, limit=2e-8, **options):
+    path = fit_path(X, y, alphas=alphas, eps=eps, family=family, **options)
+    assert violation(path, X, y, **options) < limit
+    return path
+
+
+@pytest.fixture
+def used(monkeypatch):
+    """The names of the models that the loop makes."""
+    names = set()
+
+    def recording(*arguments):
+        model = models.model_for(*arguments)
+        names.add(type(model).__name__)
+        return model
+
+    monkeypatch.setattr(newton, "model_for", recording)
+    return names
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.4, 0.0])
+@pytest.mark.parametrize("density", [1.0, 0.3])
+def test_penalties(route, family, l1_ratio, density):
+    path = check(*problem(family, density=density), family, l1_ratio=l1_ratio, standardize=True)
+    assert path.gaps.max() <= 1e-9
+    assert path.n_nonzero[0] == (0 if l1_ratio else 8)
+    assert path.n_nonzero[1] > 0
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("seed", range(6))
+def test_random_options(route, family, seed):
+    rng = np.random.default_rng(seed)
+    X, y = problem(family, seed=seed, density=[1.0, 0.5][seed % 2])
+    options = {
+        "l1_ratio": [1.0, 0.5, 0.0][seed % 3],
+        "standardize": seed < 3,
+        "fit_intercept": seed != 4,
+        "sample_weight": rng.exponential(size=len(y)) * (rng.random(len(y)) < 0.9),
+        "penalty_factor": rng.permutation([0, 0, np.inf, 0.3, 1, 1, 2, 5]),
+    }
+    if family != "multinomial":
+        options["offset"] = rng.normal(size=len(y)) / 2
+    if seed > 1:
+        lower = rng.choice([-np.inf, 0, -0.05, 0.02], 8)
+        lower[np.isinf(options["penalty_factor"])] = 0.0
+        options["bounds"] = lower, rng.choice([np.inf, 0.05], 8)
+    check(X, y, family, **options)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.3, 0.0])
+def test_wide(family, l1_ratio):
+    factors = np.r_[0.0, np.ones(399)]
+    check(*problem(family, 60, 400), family, 20, l1_ratio=l1_ratio, penalty_factor=factors)
+
+
+@pytest.mark.parametrize("family", ["binomial", "multinomial", "poisson"])
+@pytest.mark.parametrize(("l1_ratio", "model"), [(0.7, "DescentModel"), (0.0, "SecantModel")])
+def test_models_without_a_hessian(monkeypatch, used, family, l1_ratio, model):
+    monkeypatch.setattr(models, "MOST_SPARSE", 0)
+    X, y = problem(family, 300, 400, density=0.05)
+    check(X, y, family, eps=0.1, l1_ratio=l1_ratio, standardize=True)
+    assert used == {model}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_dask(family):
+    da = pytest.importorskip("dask.array")
+    X, y = problem(family)
+    options = {"family": family, "alphas": 4, "eps": 0.1, "standardize": True}
+    if family != "multinomial":
+        options["offset"] = np.linspace(0, 1, len(y))
+    found = fit_path(da.from_array(X, (60, 5)), da.from_array(y, 100), **options)
+    np.testing.assert_allclose(found.coefs, fit_path(X, y, **options).coefs, atol=1e-7)
+
+
+@pytest.mark.parametrize("tol", [1e-2, 1e-4, 1e-6])
+def test_the_gap_bounds_the_excess_and_a_textbook_gap_agrees(tol):
+    X, y = problem("binomial", 100, 30)
+    rough, exact = (
+        fit_path(X, y, alphas=10, eps=0.01, family="binomial", tol=t) for t in (tol, None)
+    )
+
+    def objective(path):
+        return path.deviance / 200 + path.alphas * np.abs(path.coefs).sum(axis=1)
+
+    null = exact.null_deviance / 200
+    assert 1e-9 < rough.gaps.max() <= tol
+    assert ((objective(rough) - objective(exact)) / null <= rough.gaps + 1e-15).all()
+    for step, (_, pull, _, _) in enumerate(gradients(exact, X, y)):
+        r = y - exact.predict(X)[:, step]
+        dual = y - r * min(1, exact.alphas[step] / np.abs(pull).max())
+        entropy = np.mean(special.entr(dual) + special.entr(1 - dual))
+        assert abs(objective(exact)[step] - entropy) < 1e-8 * null
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_awkward_columns(route, family):
+    X, y = problem(family)
+    plain = fit_path(X, y, alphas=8, eps=0.01, family=family, standardize=True)
+    odd = np.column_stack([X * np.logspace(-6, 6, 8), np.full(len(y), 3.0), X[:, 0]])
+    odd[:, 4] += 1e8
+    for matrix in odd, sparse.csc_array(odd):
+        path = fit_path(matrix, y, alphas=plain.alphas, family=family, standardize=True)
+        np.testing.assert_allclose(path.predict(odd), plain.predict(X), 1e-6)
+
+
+@pytest.mark.parametrize("family", ["poisson", "gamma", "tweedie"])
+@pytest.mark.parametrize("scale", [1e-9, 1e9])
+def test_the_units_of_the_target_do_not_matter(family, scale):
+    X, y = problem(family)
+    plain, scaled = (fit_path(X, y * s, alphas=8, family=family) for s in (1, scale))
+    np.testing.assert_allclose(scaled.coefs, plain.coefs, atol=1e-7)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_outliers_and_a_cold_start(family):
+    X, y = problem(family, strength=3)
+    X[:3] *= 200
+    y[5] *= 1 if "nomial" in family else 1e4
+    largest = fit_path(X, y, alphas=1, family=family).alphas[0]
+    check(X, y, family, [1e-6 * largest], limit=1e-6)
