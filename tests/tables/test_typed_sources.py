@@ -39,6 +39,16 @@ def test_a_typed_number_is_that_number(decimal, kind, tmp_path):
     assert rows_of(source)[0][2] == "1.138"
 
 
+def test_typed_cells_keep_the_spellings_that_saved_models_hold(tmp_path):
+    day, clock = datetime.date(2020, 1, 2), datetime.time(11, 40)
+    path = workbook(
+        tmp_path, [[day, 7, "c", "d"], [day, True, clock, datetime.timedelta(hours=25)]]
+    )
+    assert open_table(path).header.names[:2] == ("2020-01-02 00:00:00", "7")
+    expected = ("2020-01-02 00:00:00", "true", "1899-12-31 11:40:00", "1900-01-01 01:00:00")
+    assert rows_of(path) == [expected]
+
+
 def test_hidden_sheets_are_read_only_by_name(tmp_path):
     def hide(sheet):
         sheet.sheet_state, shown = "hidden", sheet.parent.create_sheet("Shown")

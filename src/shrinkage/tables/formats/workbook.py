@@ -146,6 +146,7 @@ def _column(cells: Sequence[Any]) -> pa.Array:
 
 
 def _spelt(cell: Any) -> str:
+    """Saved models hold these spellings as the names of columns and levels."""
     match cell:
         case None:
             return ""
@@ -153,6 +154,8 @@ def _spelt(cell: Any) -> str:
             return str(cell).lower()
         case float():
             return str(int(cell)) if cell.is_integer() else repr(cell)
+        case datetime.date() if not isinstance(cell, datetime.datetime):
+            return f"{cell} 00:00:00"
         case datetime.timedelta():
             return str(_DAY_ZERO + cell)
         case datetime.time():
