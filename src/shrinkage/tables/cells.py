@@ -33,6 +33,7 @@ from shrinkage.tables.spelling import (
     read_cell,
     tidy,
 )
+from shrinkage.tables.timestamps import read_timestamps
 
 _PEEK = 32
 
@@ -94,8 +95,10 @@ def _days(array: pa.Array) -> Floats:
 
 def _converted(text: pa.Array, readings: tuple[str, ...]) -> Floats | None:
     """By Arrow's own rules; None unless each cell is null or finite under them."""
+    kind = pa.timestamp("us") if readings == DATES else pa.float64()
     try:
-        typed = text.cast(pa.timestamp("us") if readings == DATES else pa.float64())
+        text[:_PEEK].cast(kind)  # A cast goes through every cell before it fails.
+        typed = text.cast(kind)
     except pa.ArrowInvalid:
         return None
     values = _days(typed) if readings == DATES else buffers.to_floats(typed)
@@ -103,7 +106,7 @@ def _converted(text: pa.Array, readings: tuple[str, ...]) -> Floats | None:
 
 
 def _read_all(texts: pa.Array) -> Floats:
-    """`read_cell` of each text, as (readings, texts). Arrow takes the amounts, which are many."""
+    """`read_cell` of each text, as (readings, texts). Arrow takes amounts and timestamps."""
     table = np.full((len(READINGS), len(texts)), np.nan)
     bare = pc.utf8_trim(pc.replace_substring_regex(texts, "%$", ""), CURRENCIES + " ")
     for values, (decimal, thousands) in zip(table, MARKS, strict=False):
@@ -115,6 +118,7 @@ def _read_all(texts: pa.Array) -> Floats:
             plain = pc.replace_substring(plain, mark, "")
         values[fits] = buffers.to_floats(pc.replace_substring(plain, ",", "."))
     table[:, buffers.to_mask(pc.ends_with(texts, "%"))] /= 100
+    table[[READINGS.index(reading) for reading in DATES]] = read_timestamps(texts)
     rest = ~np.isfinite(table).any(axis=0) | np.isinf(table).any(axis=0)
     rest |= buffers.to_mask(pc.match_substring_regex(texts, NUMBER_OR_DATE))
     if rest.any():
@@ -202,7 +206,8 @@ class Cells:
         # A null has code -1, which picks this last, empty text.
         spellings = pa.concat_arrays([encoded.dictionary, buffers.from_texts([""])])
         data, _ = buffers.to_bytes(spellings)
-        if data.size and (data.min() <= ord(" ") or data.max() > 126):
+        is_plain = not data.size or (data.min() >= ord(" ") and data.max() <= 126)
+        if not is_plain or pc.match_substring(spellings, "  ").true_count:
             texts = buffers.from_texts([tidy(text) for text in spellings.to_pylist()])
         else:
             texts = pc.ascii_lower(spellings)
