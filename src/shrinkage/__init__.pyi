@@ -27,10 +27,15 @@ from .estimators.group_lasso import GroupLassoCV as GroupLassoCV
 from .estimators.lars import Lars as Lars
 from .estimators.lars import LassoLars as LassoLars
 from .estimators.lars import LassoLarsIC as LassoLarsIC
+from .estimators.lars_cv import LarsCV as LarsCV
+from .estimators.lars_cv import LassoLarsCV as LassoLarsCV
 from .estimators.linear_regression import LinearRegression as LinearRegression
+from .estimators.multi_task import MultiTaskElasticNet as MultiTaskElasticNet
+from .estimators.multi_task import MultiTaskElasticNetCV as MultiTaskElasticNetCV
 from .estimators.multi_task import MultiTaskLasso as MultiTaskLasso
 from .estimators.multi_task import MultiTaskLassoCV as MultiTaskLassoCV
 from .estimators.path_functions import enet_path as enet_path
+from .estimators.path_functions import lars_path as lars_path
 from .estimators.path_functions import lasso_path as lasso_path
 from .estimators.paths import fit_path as fit_path
 from .estimators.refined_lasso import AdaptiveLassoCV as AdaptiveLassoCV

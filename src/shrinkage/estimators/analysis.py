@@ -8,7 +8,7 @@ from shrinkage.analysis.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.analysis.stability import Stability, halves, stability_of, used_columns
 from shrinkage.arrays import Mask
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import count, number, penalty_from
+from shrinkage.estimators.arguments import count, number
 from shrinkage.estimators.refitting import Resampler
 from shrinkage.estimators.selected import terms_from
 from shrinkage.problem.problem import work_of
@@ -101,8 +101,8 @@ def split_inference(
 def _forced(estimator: Any, source: Source) -> Mask:
     """The columns that the estimator keeps whatever the target."""
     p = source.n_columns
-    if getattr(estimator, "force", None) is not None:
-        terms = terms_from(estimator.column_groups, estimator.force, p, source.names)
-        return np.isin(np.arange(p), terms.columns_of(np.flatnonzero(terms.forced)))
-    factors = getattr(estimator, "penalty_factor", None)
-    return np.broadcast_to(penalty_from(source, 1.0, factors, None, False).factors, p) == 0
+    if hasattr(estimator, "penalty_factor"):
+        return np.broadcast_to(estimator._penalty(source, 1.0).factors, p) == 0
+    groups, force = getattr(estimator, "column_groups", None), getattr(estimator, "force", None)
+    terms = terms_from(groups, force, p, source.names)
+    return np.isin(np.arange(p), terms.columns_of(np.flatnonzero(terms.forced)))

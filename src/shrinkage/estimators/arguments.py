@@ -1,12 +1,12 @@
 """Checks of arguments, whose errors name the argument, its value and what would do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from shrinkage.arrays import Floats
+from shrinkage.arrays import Floats, Mask
 from shrinkage.errors import InputError
 from shrinkage.placement import brought_here
 from shrinkage.problem.gram import Scaling
@@ -107,6 +107,27 @@ def per_column(name: str, value: Any, source: Source, default: float = np.nan) -
     return per_item(name, default if value is None else value, source.n_columns, "column").copy()
 
 
+def columns_in(name: str, value: Any, n_columns: int, names: Sequence[str] | None) -> Mask:
+    """Mark the columns that are given by index or by name: one, or several."""
+    wanted = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+    by_name = {label: column for column, label in enumerate(names or ())}
+    marked = np.zeros(n_columns, dtype=bool)
+    for item in wanted:
+        column = by_name.get(item) if isinstance(item, str) else item
+        is_index = isinstance(column, Integral) and not isinstance(column, bool)
+        if not (is_index and column in range(n_columns)):
+            raise InputError(
+                f"{name} has the unknown column {item!r}; pass indices from 0 to {n_columns - 1}, "
+                "or the names of a frame's columns."
+            )
+        marked[column] = True
+    return marked
+
+
+def dfmax_from(dfmax: Any) -> int | None:
+    return None if dfmax is None else count("dfmax", dfmax, 0)
+
+
 def scaling_from(fit_intercept: Any, standardize: Any) -> Scaling:
     return Scaling(flag("fit_intercept", fit_intercept), flag("standardize", standardize))
 
@@ -120,7 +141,12 @@ def stopping_from(tol: Any, max_iter: Any) -> dict[str, Any]:
 
 
 def penalty_from(
-    source: Source, l1_ratio: Any, penalty_factor: Any, bounds: Any, positive: Any
+    source: Source,
+    l1_ratio: Any,
+    penalty_factor: Any,
+    bounds: Any,
+    positive: Any,
+    force: Any = None,
 ) -> Penalty:
     factors: Any = 1.0
     if penalty_factor is not None:
@@ -130,6 +156,8 @@ def penalty_from(
                 f"penalty_factor is {factors.min():g} for column {factors.argmin()}; pass 0 to "
                 "keep a column in, inf to keep it out, or a number between."
             )
+    if force is not None:
+        factors = np.where(columns_in("force", force, source.n_columns, source.names), 0.0, factors)
     lower: Any = -np.inf
     upper: Any = np.inf
     if bounds is not None:

@@ -109,7 +109,9 @@ class LinearModel(RegressorMixin, BaseEstimator):
         return scaling_from(self.fit_intercept, getattr(self, "standardize", False))
 
     def _penalty(self, source: Source, l1_ratio: Any) -> Penalty:
-        return penalty_from(source, l1_ratio, self.penalty_factor, self.bounds, self.positive)
+        bounds, positive = getattr(self, "bounds", None), getattr(self, "positive", False)
+        force = getattr(self, "force", None)
+        return penalty_from(source, l1_ratio, self.penalty_factor, bounds, positive, force)
 
     def _run(self, source: Source, job: Callable[[], Result]) -> Result:
         """Run the fit within `n_jobs` threads, and so that Ctrl-C stops it."""

@@ -20,7 +20,6 @@ class BridgeRegression(LinearModel):
     Args:
         q: The power, from 1 to `np.inf`.
 
-    >>> import numpy as np
     >>> X, y = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]), np.array([4, -4, 3, -3])
     >>> BridgeRegression(q=np.inf, alpha=1.5).fit(X, y).coef_.round(6)
     array([2., 2.])

@@ -6,7 +6,14 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.estimators.arguments import count, grid_from, number, shares, stopping_from
+from shrinkage.estimators.arguments import (
+    count,
+    dfmax_from,
+    grid_from,
+    number,
+    shares,
+    stopping_from,
+)
 from shrinkage.estimators.base import TunedModel
 from shrinkage.estimators.path_functions import PathMethod
 from shrinkage.estimators.splits import folds_from
@@ -36,14 +43,14 @@ class CrossValidatedModel(TunedModel):
             alphas = count("n_alphas", self.n_alphas)
         eps = 1e-3 if self.eps is None else number("eps", self.eps, 1e-300, 1)
         grows = all(getattr(self, name, None) is None for name in ("alphas", "n_alphas", "eps"))
-        method = self._method(source, AlphaRange(alphas, (eps, eps), grows))
+        method = self._method(source, AlphaRange(alphas, (eps, eps), grows, dfmax_from(self.dfmax)))
         folds = folds_from(source, self._scaling(), self.cv, groups)
         self._adopt(self._tune(method, folds), source)
         searches = self._searches()
         self.alphas_ = _side_by_side([search.values for search in searches])
         self.mse_path_ = _side_by_side([search.curve.by_fold for search in searches])
         if not isinstance(alphas, int):
-            self.alphas_ = alphas
+            self.alphas_ = max((search.values for search in searches), key=len)
         self.n_iter_ = max(int(self.solution_.iterations[0]), 1)
         self.dual_gap_ = objective_gap(self.solution_)
         return self
@@ -58,7 +65,7 @@ class CrossValidatedModel(TunedModel):
 
     def _searches(self) -> Sequence[Search]:
         """Those that `alphas_` and `mse_path_` show."""
-        return [self.search_]
+        return self.fit_.searches
 
 
 class ElasticNetCV(CrossValidatedModel):
@@ -83,11 +90,13 @@ class ElasticNetCV(CrossValidatedModel):
         alphas: Any = None,
         eps: float | None = None,
         n_alphas: int | None = None,
+        dfmax: int | None = None,
         cv: Any = None,
         rule: str = "min",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
+        force: Any = None,
         bounds: Any = None,
         positive: bool = False,
         device: str | None = None,
@@ -109,9 +118,6 @@ class ElasticNetCV(CrossValidatedModel):
         l1_ratios = shares("l1_ratio", self.l1_ratio)
         return ElasticNetMethod(self._penalty(source, 1.0), alphas, l1_ratios=l1_ratios, **stopping)
 
-    def _searches(self) -> Sequence[Search]:
-        return self.fit_.searches
-
 
 class LassoCV(ElasticNetCV):
     """`Lasso` with alpha chosen by cross-validation.
@@ -131,11 +137,13 @@ class LassoCV(ElasticNetCV):
         alphas: Any = None,
         eps: float | None = None,
         n_alphas: int | None = None,
+        dfmax: int | None = None,
         cv: Any = None,
         rule: str = "min",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
+        force: Any = None,
         bounds: Any = None,
         positive: bool = False,
         device: str | None = None,
@@ -152,5 +160,8 @@ class LassoCV(ElasticNetCV):
 
 
 def _side_by_side(parts: list[Any]) -> Floats:
-    """Stack one array for each L1 share, or return the only one."""
-    return parts[0] if len(parts) == 1 else np.stack(parts)
+    """Stack one array for each L1 share, with NaN past `dfmax`; or return the only one."""
+    stacked = np.full((len(parts), *max(parts, key=len).shape), np.nan)
+    for row, part in zip(stacked, parts, strict=True):
+        row[: len(part)] = part
+    return stacked[0] if len(parts) == 1 else stacked

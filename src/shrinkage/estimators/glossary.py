@@ -4,6 +4,7 @@ ARGUMENTS = {
     "alpha": "The strength of the penalty; 0 gives the unpenalised fit.",
     "alphas": """The alphas to try, or how many to spread from the largest useful one down to `eps`
         of it. With neither argument there are 100, and more while the optimum may lie below.""",
+    "dfmax": "End the alphas before a fit to all the rows uses more than this many columns.",
     "n_alphas": "The older name for a number of `alphas`.",
     "eps": "The smallest of the spread `alphas`, as a share of the largest; None for 1e-3.",
     "l1_ratio": "The lasso's share of the penalty, from 0 to 1; the rest is ridge.",

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import number, penalty_from, stopping_from
+from shrinkage.estimators.arguments import number, shares, stopping_from
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
 from shrinkage.estimators.elastic_net_cv import CrossValidatedModel
@@ -40,9 +40,10 @@ class _Grouped(LinearModel):
         argument = "column_groups" if self.groups is None else "groups"
         p = source.n_columns
         groups = column_groups_from(getattr(self, argument), p, source.names, argument)
-        penalty = penalty_from(source, self.l1_ratio, self.penalty_factor, None, False)
+        l1_ratios = shares("l1_ratio", self.l1_ratio)
+        penalty = self._penalty(source, l1_ratios[0])
         stopping = stopping_from(self.tol, self.max_iter)
-        return GroupLassoMethod(penalty, alphas, groups=groups, **stopping)
+        return GroupLassoMethod(penalty, alphas, l1_ratios=l1_ratios, groups=groups, **stopping)
 
 
 class GroupLasso(_Grouped):
@@ -68,6 +69,7 @@ class GroupLasso(_Grouped):
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
+        force: Any = None,
         tol: float | None = None,
         max_iter: int | None = 10_000,
     ) -> None:
@@ -77,7 +79,9 @@ class GroupLasso(_Grouped):
         """Fit at `alpha`."""
         source = self._source(X, y, sample_weight)
         alpha, method = number("alpha", self.alpha), self._method(source, AlphaRange())
-        problem = Problem(source, self._scaling(), sparse_model=bool(alpha * self.l1_ratio))
+        problem = Problem(
+            source, self._scaling(), sparse_model=bool(alpha * number("l1_ratio", self.l1_ratio))
+        )
         fit = self._fit_at(method, alpha, problem)
         self.n_iter_ = max(int(fit.solution.iterations[0]), 1)
         self.dual_gap_ = objective_gap(fit.solution)
@@ -90,13 +94,14 @@ class GroupLasso(_Grouped):
         alphas: Any = None,
         eps: float = 1e-3,
         sample_weight: Any = None,
+        dfmax: int | None = None,
     ) -> Path:
         """The fits at the given alphas, or at so many (None for 100) down to `eps` of the largest.
 
         This estimator stays as it is.
         """
         source = source_from(X, y, sample_weight, self._several_targets)
-        method = self._method(source, range_from(alphas, eps))
+        method = self._method(source, range_from(alphas, eps, dfmax))
         return whole_path(method, Problem(source, self._scaling()), self._cost)
 
 
@@ -120,11 +125,13 @@ class GroupLassoCV(_Grouped, CrossValidatedModel):
         l1_ratio: float = 1.0,
         alphas: Any = None,
         eps: float | None = None,
+        dfmax: int | None = None,
         cv: Any = None,
         rule: str = "min",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
+        force: Any = None,
         tol: float | None = None,
         max_iter: int | None = 10_000,
         n_jobs: int | None = None,

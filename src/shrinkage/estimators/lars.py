@@ -20,7 +20,7 @@ from shrinkage.tuning.knots import score_knots
 from shrinkage.tuning.method import Fit
 
 
-class _KnotModel(LinearModel):
+class KnotModel(LinearModel):
     """The last knot of a piecewise linear path.
 
     Args:
@@ -71,10 +71,10 @@ class _KnotModel(LinearModel):
 
     @property
     def active_(self) -> Any:
-        return self._each(_in_order_of_entry)
+        return self._each(in_order_of_entry)
 
 
-class Lars(_KnotModel):
+class Lars(KnotModel):
     """Least angle regression: columns enter one by one, and move with equal correlation.
 
     Choose it to rank columns, or for a model with a given number of them. The path ends at least
@@ -112,7 +112,7 @@ class Lars(_KnotModel):
         return self._walk(X, y, sample_weight, lambda gram: LarsSolver(gram).knots(max_size=size))
 
 
-class LassoLars(_KnotModel):
+class LassoLars(KnotModel):
     """Minimise RSS/(2n) + alpha·|b|₁, through every knot on the way down to `alpha`.
 
     Choose it over `Lasso` to see the exact alphas at which columns enter and leave.
@@ -233,7 +233,7 @@ class LassoLarsIC(LinearModel):
         return self._adopt(Fit(LarsMethod(), best, self.alpha_, scored.knots), source)
 
 
-def _in_order_of_entry(path: Path) -> list[int]:
+def in_order_of_entry(path: Path) -> list[int]:
     steps_in = np.logical_and.accumulate(path.values[::-1] != 0).sum(axis=0)
     order = np.argsort(-steps_in, kind="stable")[: np.count_nonzero(steps_in)]
     return path.columns[order].tolist()

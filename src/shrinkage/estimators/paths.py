@@ -3,6 +3,7 @@
 from typing import Any
 
 from shrinkage.estimators.arguments import (
+    dfmax_from,
     grid_from,
     number,
     penalty_from,
@@ -32,8 +33,10 @@ def fit_path(
     offset: Any = None,
     sample_weight: Any = None,
     eps: float | None = None,
+    dfmax: int | None = None,
     fit_intercept: bool = True,
     penalty_factor: Any = None,
+    force: Any = None,
     bounds: Any = None,
     positive: bool = False,
     tol: float | None = None,
@@ -53,6 +56,7 @@ def fit_path(
         power: Tweedie's; 1.5 by default.
         offset: Added to each row's linear predictor, such as the logarithm of an exposure.
         eps: By default 1e-4 when rows outnumber columns, and 1e-2 otherwise.
+        dfmax: End the path before it uses more than this many columns.
 
     The other arguments are those of `ElasticNet`.
 
@@ -65,8 +69,8 @@ def fit_path(
     array([[0.8, 0. ]])
     """
     source, _ = family_source(X, y, sample_weight, family, power, offset, device)
-    penalty = penalty_from(source, l1_ratio, penalty_factor, bounds, positive)
-    wanted, stopping = range_from(alphas, eps), stopping_from(tol, max_iter)
+    penalty = penalty_from(source, l1_ratio, penalty_factor, bounds, positive, force)
+    wanted, stopping = range_from(alphas, eps, dfmax), stopping_from(tol, max_iter)
     given = wanted.alphas
     method = ElasticNetMethod(penalty, wanted, may_end=isinstance(given, int), **stopping)
     few = not isinstance(given, int) and len(given) <= 3 and bool(given.min() * penalty.l1_ratio)
@@ -74,11 +78,12 @@ def fit_path(
     return whole_path(method, Problem(source, scaling, sparse_model=few))
 
 
-def range_from(alphas: Any, eps: Any) -> AlphaRange:
+def range_from(alphas: Any, eps: Any, dfmax: Any = None) -> AlphaRange:
     """Of a path, which keeps the order of the alphas that it is given."""
     grid = grid_from(alphas)
     ends = (1e-4, 1e-2) if eps is None else (number("eps", eps, 1e-300, 1),) * 2
-    return AlphaRange(grid if isinstance(grid, int) else checked_alphas(alphas), ends)
+    given = grid if isinstance(grid, int) else checked_alphas(alphas)
+    return AlphaRange(given, ends, dfmax=dfmax_from(dfmax))
 
 
 def whole_path(method: Method, problem: Problem, cost: float = 1.0) -> Path:

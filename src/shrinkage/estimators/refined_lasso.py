@@ -2,13 +2,13 @@
 
 from typing import Any, Self
 
-from shrinkage.estimators.arguments import choice, number, penalty_from, shares, stopping_from
+from shrinkage.estimators.arguments import choice, number, shares, stopping_from
 from shrinkage.estimators.elastic_net_cv import CrossValidatedModel
 from shrinkage.methods.adaptive_lasso import FIRST_FITS, AdaptiveLassoMethod
 from shrinkage.methods.relaxed_lasso import GAMMAS, RelaxedLassoMethod
 from shrinkage.sources.base import Source
 from shrinkage.tuning.grids import AlphaRange
-from shrinkage.tuning.method import Fit
+from shrinkage.tuning.method import Fit, Search
 
 
 class RelaxedLassoCV(CrossValidatedModel):
@@ -40,11 +40,13 @@ class RelaxedLassoCV(CrossValidatedModel):
         l1_ratio: float = 1.0,
         alphas: Any = None,
         eps: float | None = None,
+        dfmax: int | None = None,
         cv: Any = None,
         rule: str = "min",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
+        force: Any = None,
         tol: float | None = None,
         max_iter: int | None = 10_000,
         n_jobs: int | None = None,
@@ -52,9 +54,12 @@ class RelaxedLassoCV(CrossValidatedModel):
         self._store(locals())
 
     def _method(self, source: Source, alphas: AlphaRange) -> RelaxedLassoMethod:
-        penalty = penalty_from(source, self.l1_ratio, self.penalty_factor, None, False)
+        penalty = self._penalty(source, self.l1_ratio)
         stopping = stopping_from(self.tol, self.max_iter)
         return RelaxedLassoMethod(penalty, alphas, gammas=shares("gammas", self.gammas), **stopping)
+
+    def _searches(self) -> list[Search]:
+        return [self.search_]
 
     def _adopt(self, fit: Fit, source: Source) -> Self:
         self.gamma_ = fit.method.settings(fit)["gamma"]
@@ -93,11 +98,13 @@ class AdaptiveLassoCV(CrossValidatedModel):
         power: float = 1.0,
         alphas: Any = None,
         eps: float | None = None,
+        dfmax: int | None = None,
         cv: Any = None,
         rule: str = "min",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
+        force: Any = None,
         tol: float | None = None,
         max_iter: int | None = 10_000,
         n_jobs: int | None = None,
@@ -106,7 +113,7 @@ class AdaptiveLassoCV(CrossValidatedModel):
 
     def _method(self, source: Source, alphas: AlphaRange) -> AdaptiveLassoMethod:
         return AdaptiveLassoMethod(
-            penalty_from(source, self.l1_ratio, self.penalty_factor, None, False),
+            self._penalty(source, self.l1_ratio),
             alphas,
             first_fit=choice("first_fit", self.first_fit, FIRST_FITS),
             power=number("power", self.power, 0, 8),

@@ -38,6 +38,7 @@ class Ridge(LinearModel):
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
+        force: Any = None,
         bounds: Any = None,
         positive: bool = False,
         device: str | None = None,

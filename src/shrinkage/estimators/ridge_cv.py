@@ -70,6 +70,7 @@ class RidgeCV(TunedModel):
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
+        force: Any = None,
         bounds: Any = None,
         positive: bool = False,
         device: str | None = None,

@@ -1,8 +1,7 @@
 """What the estimators that select columns share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from shrinkage.analysis.selection_summary import SelectionSummary
 from shrinkage.arrays import Ints, Mask, column_names
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import choice, count
+from shrinkage.estimators.arguments import choice, columns_in, count
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
 from shrinkage.estimators.splits import folds_from
@@ -112,21 +111,7 @@ def terms_from(
         terms = Terms.of(column_groups_from(column_groups, n_columns, names))
     if force is None:
         return terms
-    wanted = [force] if isinstance(force, str) or not isinstance(force, Iterable) else list(force)
-    by_name = {name: column for column, name in enumerate(names or ())}
-    is_forced = np.zeros(n_columns, dtype=bool)
-    for item in wanted:
-        column = by_name.get(item) if isinstance(item, str) else item
-        if (
-            not isinstance(column, Integral)
-            or isinstance(column, bool)
-            or not 0 <= int(column) < n_columns
-        ):
-            raise InputError(
-                f"force has the unknown column {item!r}; pass indices from 0 to {n_columns - 1}, "
-                "or the names of a frame's columns."
-            )
-        is_forced[column] = True
+    is_forced = columns_in("force", force, n_columns, names)
     return replace(
         terms, forced=np.logical_or.reduceat(is_forced[terms.columns], terms.starts[:-1])
     )

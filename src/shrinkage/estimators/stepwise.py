@@ -30,7 +30,6 @@ class StepwiseRegression(SelectedModel):
         steps_: Every move, with its action, name, df, RSS, F and deciding statistic.
         path_: The model at the start and after each move, with its `criteria`.
 
-    >>> import numpy as np
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 5))
     >>> y = X[:, 1] - 2 * X[:, 3] + rng.normal(size=100)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,16 +13,15 @@ from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path, stack_targets
 from shrinkage.solvers.elastic_net import ElasticNetSolver, Start
 from shrinkage.threads import parallel_map
-from shrinkage.tuning.grids import AlphaRange, continued, lengthened
-from shrinkage.tuning.method import Fit, Method, Roles, Search, Validation
+from shrinkage.tuning.grids import AlphaRange
+from shrinkage.tuning.method import Fit, Roles, Validation
 
 
 @dataclass(frozen=True, eq=False)
 class ElasticNetMethod(PenalisedMethod):
-    """Tuning can choose the L1 share too.
+    """Minimise the loss plus a mix of the L1 and the squared L2 norm.
 
     Attributes:
-        l1_ratios: The shares to choose from; none to keep the penalty's own.
         is_unit_free: Divide the ridge term by the deviation of y, as glmnet does.
         starts: For each target, a nearby solution to start from.
         start: The same for another family, as a path of one step.
@@ -33,7 +31,6 @@ class ElasticNetMethod(PenalisedMethod):
     name = "elastic-net"
     objective = "Minimise RSS/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²)"
 
-    l1_ratios: Sequence[float] = ()
     is_unit_free: bool = False
     starts: Sequence[Start] = ()
     start: Path | None = None
@@ -67,19 +64,6 @@ class ElasticNetMethod(PenalisedMethod):
             return self
         y_scale = float(np.sqrt(data.gram.yy)) or 1.0
         return replace(self, penalty=replace(self.penalty, y_scale=y_scale))
-
-    def search(self, data: TrainingSet, validation: Validation) -> list[Search]:
-        """One search for each L1 share, all equally long."""
-        searches = []
-        for share in self.l1_ratios or [self.penalty.l1_ratio]:
-            single = replace(self, penalty=replace(self.penalty, l1_ratio=share))
-            searches += Method.search(single, data, validation)
-        length = max(len(search.values) for search in searches)
-        return [
-            Search(method, longer, continued(curve, longer, partial(validation.curve, method)))
-            for method, values, curve in searches
-            for longer in [lengthened(values, length)]
-        ]
 
     def settings(self, fit: Fit) -> dict[str, float]:
         share = self.penalty.l1_ratio / self.unit(fit)

@@ -118,11 +118,13 @@ class AlphaRange:
         alphas: Falling alphas, or how many to spread from the largest useful one downwards.
         eps: The share of that one at which they end: with more rows than columns, and otherwise.
         grows: Whether such a spread may be extended.
+        dfmax: The alphas end before a model of all the training rows has more columns than this.
     """
 
     alphas: Floats | int = 100
     eps: tuple[float, float] = (1e-3, 1e-2)
     grows: bool = True
+    dfmax: int | None = None
 
     def grid(
         self, gram: Gram, largest: Callable[[], float], reach: Callable[[float], float]

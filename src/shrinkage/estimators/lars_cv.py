@@ -1,0 +1,108 @@
+"""Least angle regression and its lasso, stopped at the knot that cross-validation chooses."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from shrinkage.arrays import EPSILON, Floats
+from shrinkage.estimators.arguments import count, flag
+from shrinkage.estimators.lars import KnotModel
+from shrinkage.estimators.splits import folds_from
+from shrinkage.methods.lars import LarsMethod
+from shrinkage.problem.folds import Fold
+from shrinkage.tuning.grids import AlphaRange
+
+
+class LarsCV(KnotModel):
+    """`Lars`, stopped where the held-out error is least. Every fold's knots are candidates.
+
+    Args:
+        max_iter: The most steps that a fold's path takes; None for no limit.
+        max_n_alphas: Beyond about this many knots, only some are tried.
+
+    Attributes:
+        alpha_, curve_
+        cv_alphas_: The alphas that were tried, from the smallest up.
+        mse_path_: (cv_alphas_, folds): the held-out error of each in each fold.
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 5))
+    >>> LarsCV(rule="1se").fit(X, X[:, 1] - 3 * X[:, 4] + rng.normal(size=100)).active_
+    [4, 1]
+    """
+
+    _several_targets = False
+    _is_lasso: ClassVar[bool] = False
+    __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
+
+    def __init__(
+        self,
+        *,
+        cv: Any = None,
+        rule: str = "min",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        max_iter: int | None = 500,
+        max_n_alphas: int = 1000,
+        n_jobs: int | None = None,
+        verbose: Any = False,
+        precompute: Any = "auto",
+        eps: float = EPSILON,
+        copy_X: bool = True,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose where to stop, then walk all the rows' path to there."""
+        source = self._source(X, y, sample_weight)
+        steps = None if self.max_iter is None else count("max_iter", self.max_iter)
+        most = count("max_n_alphas", self.max_n_alphas)
+        kind = {
+            "is_lasso": self._is_lasso,
+            "positive": flag("positive", getattr(self, "positive", False)),
+        }
+        folds, walker = folds_from(source, self._scaling(), self.cv, groups), LarsMethod(**kind)
+
+        def knots(fold: Fold) -> Floats:
+            return walker.solver(fold.training_set()).knots(max_steps=steps).alphas
+
+        alphas = np.unique(np.concatenate(self._run(source, lambda: folds.map(knots))))
+        self.cv_alphas_ = alphas[:: max(1, len(alphas) // most)]
+        fit = self._tune(LarsMethod(alphas=AlphaRange(self.cv_alphas_[::-1]), **kind), folds)
+        assert fit.steps is not None
+        self._paths, self.n_iter_, self.alpha_ = [fit.steps], len(fit.steps) - 1, float(fit.value)
+        self.curve_ = fit.searches[0].curve
+        self.mse_path_ = np.asarray(self.curve_.by_fold)[::-1]
+        return self._adopt(fit, source)
+
+
+class LassoLarsCV(LarsCV):
+    """`LassoLars` with alpha chosen by cross-validation among the folds' own knots.
+
+    Choose it over `LassoCV` for few columns, where the knots are a finer grid at no more cost.
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 5))
+    >>> LassoLarsCV(rule="1se").fit(X, X[:, 1] - 3 * X[:, 4] + rng.normal(size=100)).active_
+    [4, 1]
+    """
+
+    _is_lasso = True
+
+    def __init__(
+        self,
+        *,
+        cv: Any = None,
+        rule: str = "min",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        positive: bool = False,
+        max_iter: int | None = 500,
+        max_n_alphas: int = 1000,
+        n_jobs: int | None = None,
+        verbose: Any = False,
+        precompute: Any = "auto",
+        eps: float = EPSILON,
+        copy_X: bool = True,
+    ) -> None:
+        self._store(locals())
