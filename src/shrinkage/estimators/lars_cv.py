@@ -57,7 +57,7 @@ class LarsCV(KnotModel):
         source = self._source(X, y, sample_weight)
         steps = None if self.max_iter is None else count("max_iter", self.max_iter)
         most = count("max_n_alphas", self.max_n_alphas)
-        kind = {
+        kind: dict[str, Any] = {
             "is_lasso": self._is_lasso,
             "positive": flag("positive", getattr(self, "positive", False)),
         }
