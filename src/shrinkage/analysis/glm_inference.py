@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg, special
 
+from shrinkage.analysis.covariance import Covariance
 from shrinkage.analysis.glm_summary import GlmSummary
 from shrinkage.analysis.inference import Inference
 from shrinkage.arrays import Floats, Ints
@@ -52,6 +53,15 @@ class GlmInference:
         """The number of coefficients of one term."""
         return max(len(self.classes) - 1, 1)
 
+    @property
+    def n_coefficients(self) -> int:
+        return self.basis.n_coefficients * self.width
+
+    @property
+    def df_of_tests(self) -> float:
+        """Infinite, for a z test, where the family fixes the dispersion."""
+        return self.basis.df_residual if self.basis.solution.family.has_dispersion else np.inf
+
     def inverse(self) -> Floats:
         """Turns the products of `project`'s rows with a residual into a change of coefficients."""
         return np.kron(self.basis.inverse(), np.eye(self.width)) @ self.whitening
@@ -78,19 +88,17 @@ class GlmInference:
         residuals = root_shares[:, None] * (family.response(y) - chances) / roots
         return rows @ self.whitening, residuals.ravel()
 
-    def summary(self, level: float = 0.95, robust_errors: Floats | None = None) -> GlmSummary:
-        """The table of coefficients, with classical standard errors or those of `hc3_errors`."""
-        if not 0 < level < 1:
-            raise InputError(f"level is {level!r}; pass a share between 0 and 1, such as 0.95.")
+    def summary(self, level: float = 0.95, robust: Covariance | None = None) -> GlmSummary:
+        """The table of coefficients, with classical standard errors or those from `sandwich`."""
         basis, solution, width = self.basis, self.basis.solution, self.width
         family, n, deviance = solution.family, solution.n_rows, float(solution.deviance[0])
-        size = (len(basis.qr.kept) + basis.has_intercept) * width
+        size = self.n_coefficients
         df_residual, dispersion = n * width - size, 1.0
         if family.has_dispersion:
             dispersion = basis.variance * self.pearson_chi2 / deviance if deviance else 0.0
         estimates = np.concatenate([solution.intercepts, solution.coefs[0, basis.qr.kept]])
         estimates = estimates[:, 1:] - estimates[:, :1] if self.classes else estimates
-        errors = np.linalg.norm(self.inverse(), axis=1) * math.sqrt(dispersion / basis.weight)
+        classical = Covariance.of(self.inverse(), dispersion / basis.weight, self.df_of_tests)
         names = basis.term_names
         if self.classes:
             first, *others = self.classes
@@ -104,8 +112,7 @@ class GlmInference:
             names=names,
             aliased=basis.names_of(basis.qr.aliased),
             estimates=self.by_term(estimates),
-            std_errors=self.by_term(errors if robust_errors is None else robust_errors),
-            errors="classical" if robust_errors is None else "hc3",
+            uncertainty=(robust or classical).spread(self.by_term),
             level=level,
             n_rows=n,
             df_model=len(basis.qr.kept) * width,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from shrinkage.analysis.covariance import Estimates
 from shrinkage.analysis.summary import coefficient_table
 from shrinkage.arrays import Floats
 from shrinkage.families import Family
@@ -15,7 +16,7 @@ _OVERDISPERSED = 1.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GlmSummary(Tabular):
+class GlmSummary(Estimates, Tabular):
     """Each array has one entry for each of `names`: the intercept first, NaN where aliased.
 
     With several classes, each term has an entry for every class but the first, and measures that
@@ -23,7 +24,8 @@ class GlmSummary(Tabular):
 
     Attributes:
         aliased: The columns that earlier ones explain, which the fit leaves out.
-        errors: "classical" or "hc3".
+        errors: "classical", "hc3", "cluster" or "hac".
+        covariance: (terms, terms): that of the estimates. `joint_test` tests several at once.
         pearson_chi2: The sum of the squared residuals, each over its variance; NaN for classes.
         dispersion: 1 where the family fixes it, and otherwise `pearson_chi2 / df_residual`.
         aic, bic: R's `AIC` and `BIC`, which count an estimated dispersion as a parameter. Like
@@ -31,12 +33,7 @@ class GlmSummary(Tabular):
     """
 
     family: Family
-    names: tuple[str, ...]
     aliased: tuple[str, ...]
-    estimates: Floats
-    std_errors: Floats
-    errors: str
-    level: float
     n_rows: int
     df_model: int
     df_residual: int
@@ -51,20 +48,7 @@ class GlmSummary(Tabular):
     @property
     def z_values(self) -> Floats:
         """Each estimate over its standard error. With an estimated dispersion they follow t."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return self.estimates / self.std_errors
-
-    t_values = z_values
-
-    @property
-    def p_values(self) -> Floats:
-        return 2 * special.stdtr(self._df, -np.abs(self.z_values))
-
-    @property
-    def intervals(self) -> Floats:
-        """(terms, 2) Wald limits at `level`."""
-        margins = special.stdtrit(self._df, (1 + self.level) / 2) * self.std_errors
-        return np.column_stack([self.estimates - margins, self.estimates + margins])
+        return self.t_values
 
     @property
     def ratios(self) -> Floats:
@@ -79,15 +63,10 @@ class GlmSummary(Tabular):
         with np.errstate(over="ignore"):
             return np.exp(values) if self.family.ratio_name else np.full(values.shape, np.nan)
 
-    @property
-    def _df(self) -> float:
-        return self.df_residual if self.family.has_dispersion else np.inf
-
     def _title(self) -> str:
-        errors = "HC3" if self.errors == "hc3" else self.errors
         return (
             f"{self.family.name.title()} regression ({self.family.link_name} link) on "
-            f"{self.n_rows:,} rows, with {errors} standard errors"
+            f"{self.n_rows:,} rows, with {self.uncertainty.description}"
         )
 
     def _table(self) -> list[list[str]]:

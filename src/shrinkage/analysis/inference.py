@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from shrinkage.analysis.covariance import Covariance
 from shrinkage.analysis.summary import Summary
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
@@ -50,7 +51,15 @@ class Inference:
 
     @property
     def df_residual(self) -> int:
-        return self.solution.n_rows - len(self.qr.kept) - self.has_intercept
+        return self.solution.n_rows - self.n_coefficients
+
+    @property
+    def df_of_tests(self) -> float:
+        return self.df_residual
+
+    @property
+    def n_coefficients(self) -> int:
+        return len(self.qr.kept) + self.has_intercept
 
     @property
     def variance(self) -> float:
@@ -84,17 +93,16 @@ class Inference:
         (q, z, y), kept = self.orthonormal_rows(gram, block), self.qr.kept
         return q, y - z @ (self.solution.coefs[0, kept] * gram.scales[kept])
 
-    def summary(self, level: float = 0.95, robust_errors: Floats | None = None) -> Summary:
-        """The table of coefficients, with classical standard errors or those of `hc3_errors`."""
+    def summary(self, level: float = 0.95, robust: Covariance | None = None) -> Summary:
+        """The table of coefficients, with classical standard errors or those from `sandwich`."""
         kept, rss, df = self.qr.kept, float(self.solution.rss[0]), self.df_residual
         n, null_rss, rank = self.solution.n_rows, self.solution.null_rss, len(kept)
-        lengths = np.linalg.norm(self.inverse(), axis=1)
-        errors = lengths * math.sqrt(self.variance / self.weight)
-        errors = self.by_term(errors if robust_errors is None else robust_errors)
+        inverse = self.inverse()
+        lengths = np.linalg.norm(inverse, axis=1)
+        uncertainty = robust or Covariance.of(inverse, self.variance / self.weight, df)
         estimates = self.by_term(np.append(self.solution.intercepts, self.solution.coefs[0, kept]))
-        margins = self._quantile(level) * errors
         with np.errstate(divide="ignore", invalid="ignore"):
-            t_values, unexplained = estimates / errors, np.divide(rss, null_rss)
+            unexplained = np.divide(rss, null_rss)
             f_statistic = np.divide(max(null_rss - rss, 0.0), rank * self.variance)
             deviance = n * (np.log(2 * np.pi * rss / n) + 1) - self.log_weights
         parameters = n - df + 1  # σ² counts, as in R.
@@ -102,12 +110,8 @@ class Inference:
             names=self.term_names,
             aliased=self.names_of(self.qr.aliased),
             estimates=estimates,
-            std_errors=errors,
-            t_values=t_values,
-            p_values=2 * special.stdtr(df, -np.abs(t_values)),
-            intervals=np.column_stack([estimates - margins, estimates + margins]),
+            uncertainty=uncertainty.spread(self.by_term),
             vif=self.by_term(np.append(np.nan, (lengths[1:] / self.factors[kept]) ** 2)),
-            errors="classical" if robust_errors is None else "hc3",
             level=level,
             n_rows=n,
             df_model=rank,

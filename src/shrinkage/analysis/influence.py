@@ -1,7 +1,7 @@
 """What least squares says about single rows. Each function makes one pass over them.
 
 Row i has the leverage h = its share of the weight + |R⁻ᵀz|². Deleting it would leave the residual
-r/(1 − h), and HC3 sums the squares of the changes that such deletions make to each coefficient.
+r/(1 − h).
 """
 
 import operator
@@ -18,7 +18,7 @@ from shrinkage.sources.base import Block
 AnyInference = Inference | GlmInference
 
 # Within this of 1, a leverage is 1: the row is fitted exactly whatever its target.
-_ROUNDING = 1e-10
+ROUNDING = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,25 +59,8 @@ def diagnose(gram: Gram, fit: Inference) -> Diagnostics:
     return Diagnostics(fitted, raw, standardized, leverage, cooks)
 
 
-def hc3_errors(gram: Gram, fit: AnyInference) -> Floats:
-    """Standard errors that allow unequal variances, to pass to `fit.summary`."""
-    inverse = fit.inverse()
-
-    def on_block(block: Block) -> Floats:
-        q, residuals, leverage = project_rows(gram, fit, block)
-        pinned = leverage == 1
-        deleted = residuals / np.where(pinned, np.inf, 1 - leverage)
-        return np.array([deleted**2, pinned]) @ np.square(q @ inverse.T)
-
-    sums = gram.source.reduce(on_block, operator.add, gram.cells, fit.columns)
-    assert sums is not None
-    variances, from_pinned = sums
-    undefined = from_pinned > _ROUNDING * (inverse**2).sum(axis=1)
-    return np.where(undefined, np.nan, np.sqrt(variances))
-
-
 def project_rows(gram: Gram, fit: AnyInference, block: Block) -> tuple[Floats, Floats, Floats]:
     """What `fit.project` gives, and the rows' leverages."""
     q, residuals = fit.project(gram, block)
     leverage = np.einsum("ij,ij->i", q, q)
-    return q, residuals, np.where(leverage > 1 - _ROUNDING, 1.0, leverage)
+    return q, residuals, np.where(leverage > 1 - ROUNDING, 1.0, leverage)

@@ -20,7 +20,8 @@ import numpy as np
 from scipy import special
 
 from shrinkage.analysis.inference import Inference, infer
-from shrinkage.analysis.influence import hc3_errors, project_rows
+from shrinkage.analysis.influence import project_rows
+from shrinkage.analysis.sandwich import hc3
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.problem.gram import Gram
@@ -138,7 +139,7 @@ def infer_on_fresh_rows(
     fit = infer(gram, columns, log_weights=0.0)
     classical = fit.summary(level)
     if clusters is None:
-        errors, (first, second) = hc3_errors(gram, fit), _row_shares(gram, fit)
+        errors, (first, second) = hc3(gram, fit).std_errors, _row_shares(gram, fit)
     else:
         errors, (first, second) = _jackknife(gram, fit, clusters, cluster_name)
     with np.errstate(divide="ignore", invalid="ignore"):

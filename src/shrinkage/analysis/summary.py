@@ -4,34 +4,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shrinkage.analysis.covariance import Estimates
 from shrinkage.arrays import Floats
 from shrinkage.text import Tabular
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Summary(Tabular):
+class Summary(Estimates, Tabular):
     """Each array has one entry for each of `names`: the intercept first, NaN where aliased.
 
     Attributes:
         aliased: The columns that earlier ones explain, which the fit leaves out.
+        covariance: (terms, terms): that of the estimates. `joint_test` tests several at once.
         intervals: (terms, 2) confidence limits at `level`.
         vif: Variance inflation factors.
-        errors: "classical" or "hc3". The F test is always classical.
+        errors: "classical", "hc3", "cluster" or "hac". The F test is always classical.
         sigma: The residual standard error.
         r2: Measured from zero when there is no intercept, as in R.
         aic, bic: R's `AIC` and `BIC`, which count the variance as a parameter.
     """
 
-    names: tuple[str, ...]
     aliased: tuple[str, ...]
-    estimates: Floats
-    std_errors: Floats
-    t_values: Floats
-    p_values: Floats
-    intervals: Floats
     vif: Floats
-    errors: str
-    level: float
     n_rows: int
     df_model: int
     df_residual: int
@@ -46,8 +40,7 @@ class Summary(Tabular):
     bic: float
 
     def _title(self) -> str:
-        errors = "HC3" if self.errors == "hc3" else self.errors
-        return f"Least squares on {self.n_rows:,} rows, with {errors} standard errors"
+        return f"Least squares on {self.n_rows:,} rows, with {self.uncertainty.description}"
 
     def _table(self) -> list[list[str]]:
         tail = 50 * (1 - self.level)
@@ -66,7 +59,7 @@ class Summary(Tabular):
         notes = [
             f"Residual standard error {self.sigma:.4g} on {self.df_residual:,} degrees of freedom",
             f"R-squared {self.r2:.4f}, adjusted {self.adjusted_r2:.4f}",
-            f"{'Classical F' if self.errors == 'hc3' else 'F'} {self.f_statistic:.4g} on "
+            f"{'F' if self.errors == 'classical' else 'Classical F'} {self.f_statistic:.4g} on "
             f"{self.df_model:,} and {self.df_residual:,} degrees of freedom, "
             f"p {self.f_p_value:.2g}",
             f"AIC {self.aic:.2f}, BIC {self.bic:.2f}",

@@ -7,13 +7,14 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from shrinkage.analysis.inference import Inference, inference_from
-from shrinkage.analysis.influence import Diagnostics, diagnose, hc3_errors
+from shrinkage.analysis.influence import Diagnostics, diagnose
 from shrinkage.analysis.summary import Summary
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, count, number, per_item
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.inputs import checked_matrix
+from shrinkage.estimators.standard_errors import robust_from
 from shrinkage.estimators.training_rows import TrainingRows
 from shrinkage.methods.least_squares import LeastSquaresMethod
 from shrinkage.methods.ridge import TextbookRidgeMethod
@@ -85,19 +86,32 @@ class LinearRegression(LinearModel):
         return self
 
     def summary(
-        self, errors: str = "classical", level: float = 0.95, target: int | None = None
+        self,
+        errors: str = "classical",
+        level: float = 0.95,
+        target: int | None = None,
+        *,
+        groups: Any = None,
+        lags: int | str | None = None,
     ) -> Summary:
         """Estimates, standard errors, tests, intervals and measures of fit, as R's `lm` gives.
 
         Args:
-            errors: "classical", or "hc3" to allow unequal variances. HC3 reads the rows again.
+            errors: "classical"; "hc3" to allow unequal variances; "cluster" to allow correlation
+                within `groups` too; or "hac" to allow it between nearby rows. All but the first
+                read the rows again.
             level: The coverage of the confidence intervals.
             target: Which column of y, if it has several.
+            groups: A label for each training row: its cluster or, for "hac", its time.
+            lags: How many rows or times apart "hac" allows correlation. By default it is
+                4·(n/100)^(2/9), as in statsmodels; "auto" takes more if the errors persist.
         """
         fit, level = self._inference(target), number("level", level, 0, 1)
-        if choice("errors", errors, ("classical", "hc3", "HC3")) == "classical":
-            return fit.summary(level)
-        return fit.summary(level, hc3_errors(self._rows.gram("HC3").for_target(target or 0), fit))
+
+        def gram(request: str) -> Gram:
+            return self._rows.gram(request).for_target(target or 0)
+
+        return fit.summary(level, robust_from(fit, gram, errors, groups, lags))
 
     def diagnostics(self, target: int | None = None) -> Diagnostics:
         """Each training row's residual, leverage and Cook's distance. Reads the rows again."""
