@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from shrinkage.tables.formats.part import Stamp
 from shrinkage.tables.options import Options
-from shrinkage.tables.schema import Number, Schema
+from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.spill import Spill, SpilledTable
 from shrinkage.tables.table import Batch, Table
 
@@ -52,9 +52,9 @@ class RememberingTable(Table):
 
     def settled(self, schema: Schema) -> Table:
         """The quickest table from which to encode the rows that have a target, by this schema."""
-        columns = [schema.target, schema.weights, schema.time, *schema.predictors]
+        columns = [*vars(schema).values(), *schema.predictors]  # The former hold every role.
         readings = {c.name: c.reading for c in columns if isinstance(c, Number)}
-        as_text = [c.name for c in columns if c is not None and not isinstance(c, Number)]
+        as_text = [c.name for c in columns if isinstance(c, Factor)]
         needs = [*readings.items(), *((name, None) for name in (*as_text, schema.groups) if name)]
         if self._spill is None or not all(self._spill.serves(*need) for need in needs):
             return self if self._kept else self._table
