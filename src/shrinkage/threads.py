@@ -180,6 +180,11 @@ def parallel_map(
     return results
 
 
+def run_together(tasks: list[Callable[[], Result]]) -> list[Result]:
+    """Run each task on a thread of its own, for tasks that spend their time waiting in turn."""
+    return _run(tasks, thread_count())
+
+
 def _checked(function: Callable[[Item], Result], item: Item) -> Result:
     check_stop()
     return function(item)

@@ -5,7 +5,6 @@ from typing import Self
 
 from shrinkage.arrays import Floats
 from shrinkage.methods.selection import SelectionMethod
-from shrinkage.problem.gram import Gram
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.solvers.criteria import LABELS
@@ -22,6 +21,7 @@ class BestSubsetMethod(SelectionMethod):
     """`budget` is the work that the search may do. The `n_folds` folds share as much again."""
 
     name = "best-subset"
+    needs_squared_loss = True
     objective = "Least squares on the subset of terms with the best criterion"
     usual_criterion = "bic"
 
@@ -39,8 +39,8 @@ class BestSubsetMethod(SelectionMethod):
         budget = self.budget / self.n_folds
         return search_subsets(data.gram, self.terms, int(values[-1]), None, budget).path
 
-    def select(self, gram: Gram, chosen_by: str, size: int | None) -> Selection:
-        terms, most = self.terms, self.max_size
+    def select(self, data: TrainingSet, chosen_by: str, size: int | None) -> Selection:
+        terms, most, gram = self.terms, self.max_size, data.gram
         if size is None:
             found = search_subsets(gram, terms, most, terms.criterion(gram, chosen_by), self.budget)
             chosen = found.best

@@ -12,6 +12,7 @@ from shrinkage.tuning.method import Method
 @dataclass(frozen=True, eq=False)
 class BridgeMethod(Method):
     name = "bridge"
+    needs_squared_loss = True
     objective = "Minimise RSS/(2n) + alpha·Σ|bⱼ|^q / q"
 
     q: float

@@ -21,6 +21,7 @@ class ComponentMethod(Method):
     """Without `max_components`, the search doubles while its best lies in the last quarter."""
 
     parameter = "components"
+    needs_squared_loss = True
     selects = False
 
     max_components: int | None = None

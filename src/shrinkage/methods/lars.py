@@ -17,6 +17,7 @@ class LarsMethod(PenalisedMethod):
     """Each fold has knots of its own, so the folds are scored on a shared grid of alphas."""
 
     name = "lars"
+    needs_squared_loss = True
     objective = "Least-angle regression, stopped where the largest covariance left is alpha"
 
     is_lasso: bool = False
@@ -27,7 +28,9 @@ class LarsMethod(PenalisedMethod):
         return cls(alphas=AlphaRange(eps=(1e-4, 1e-2)))
 
     def obstacle(self, roles: Roles, n_rows: int) -> str | None:
-        return "it cannot force columns in. Use lasso." if roles.terms.forced.any() else None
+        if roles.terms.forced.any():
+            return "it cannot force columns in. Use lasso."
+        return super().obstacle(roles, n_rows)
 
     def solver(self, data: TrainingSet) -> LarsSolver:
         return LarsSolver(data.gram, self.is_lasso, self.positive)

@@ -11,6 +11,7 @@ from shrinkage.methods.penalised import PenalisedMethod
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path, stack_paths
 from shrinkage.solvers.elastic_net import ElasticNetSolver
+from shrinkage.solvers.glm.refits import RelaxedGlmSolver
 from shrinkage.solvers.relaxed import RelaxedSolver, blended, refitted
 from shrinkage.tuning.curve import Curve
 from shrinkage.tuning.grids import score_grid
@@ -30,6 +31,8 @@ class RelaxedLassoMethod(PenalisedMethod):
 
     def path(self, data: TrainingSet, values: Floats) -> Path:
         """With several gammas, the whole path of each follows that of the one before."""
+        if not data.is_squared_loss:
+            return RelaxedGlmSolver(self.glm_solver(data), self.gammas).path(values)
         selector = ElasticNetSolver(data.gram, self.penalty, self.tol, self.max_iter)
         if len(self.gammas) == 1:
             return RelaxedSolver(selector, self.gammas[0]).path(values)

@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shrinkage.problem.gram import Gram
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.solvers.criteria import resolve
+from shrinkage.solvers.glm.solver import maximum_likelihood
 from shrinkage.solvers.least_squares import least_squares
 from shrinkage.solvers.subsets.selection import Selection
 from shrinkage.solvers.subsets.splicing import FEW_TERMS
@@ -44,7 +44,7 @@ class SelectionMethod(Method):
         return self.criterion == "cv"
 
     @abstractmethod
-    def select(self, gram: Gram, chosen_by: str, size: int | None) -> Selection:
+    def select(self, data: TrainingSet, chosen_by: str, size: int | None) -> Selection:
         """The best model of the size or, without one, by the criterion `chosen_by`."""
 
     @property
@@ -68,8 +68,12 @@ class SelectionMethod(Method):
         if size is None:
             width = len(self.terms.columns)
             chosen_by = resolve(self.criterion, gram.n_rows, width, self.usual_criterion)
-        found = self.select(gram, chosen_by, size)
-        solution = least_squares(gram, self.terms.columns_of(found.terms), data.from_rows)
+        found = self.select(data, chosen_by, size)
+        columns = self.terms.columns_of(found.terms)
+        if data.is_squared_loss:
+            solution = least_squares(gram, columns, data.from_rows)
+        else:
+            solution = maximum_likelihood(data, columns)
         return Fit(self, solution, value, found.path, found)
 
     def remarks(self, fit: Fit, roles: Roles) -> list[str]:

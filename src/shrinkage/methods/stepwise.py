@@ -8,10 +8,10 @@ import numpy as np
 from shrinkage.arrays import Floats
 from shrinkage.methods.least_squares import too_few_rows
 from shrinkage.methods.selection import SelectionMethod
-from shrinkage.problem.gram import Gram
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.solvers.criteria import LABELS
+from shrinkage.solvers.glm.stepwise import GlmTableau
 from shrinkage.solvers.subsets.selection import Selection, SubsetPath
 from shrinkage.solvers.subsets.stepwise import Stepwise
 from shrinkage.text import series
@@ -38,23 +38,25 @@ class StepwiseMethod(SelectionMethod):
     start: str = "null"
     p_values: tuple[float, float] = (0.05, 0.05)
 
-    @property
-    def rules(self) -> Stepwise:
+    def rules(self, data: TrainingSet) -> Stepwise:
         most = np.inf if self.max_size is None else self.max_size
-        return Stepwise(self.direction, self.start, most)
+        rules = Stepwise(self.direction, self.start, most)
+        if data.is_squared_loss:
+            return rules
+        return replace(rules, tableau=lambda _, terms: GlmTableau(data, terms))
 
     def grid(self, data: TrainingSet) -> SizeGrid:
         grid = super().grid(data)
         # A walk down from the full model passes every size anyway.
-        return replace(grid, most=grid.limit) if self.rules.from_full else grid
+        return replace(grid, most=grid.limit) if self.rules(data).from_full else grid
 
     def path(self, data: TrainingSet, values: Floats) -> Path:
         most = int(values[-1])
-        walk = replace(self.rules, max_size=most).through_all_sizes(data.gram, self.terms)
+        walk = replace(self.rules(data), max_size=most).through_all_sizes(data.gram, self.terms)
         return walk.path.take(walk.best_by_size()[: most + 1])
 
-    def select(self, gram: Gram, chosen_by: str, size: int | None) -> Selection:
-        rules, terms = self.rules, self.terms
+    def select(self, data: TrainingSet, chosen_by: str, size: int | None) -> Selection:
+        rules, terms, gram = self.rules(data), self.terms, data.gram
         if size is not None:
             if chosen_by == "size" and not rules.from_full:
                 # A walk that may also remove terms can come back down to a better model.

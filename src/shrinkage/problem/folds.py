@@ -18,7 +18,6 @@ from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.sources.base import ColumnSource
 from shrinkage.sources.choose import copy_of_rows
-from shrinkage.threads import parallel_map
 
 Result = TypeVar("Result")
 Split = tuple[Sequence[int], Sequence[int]]  # training cells, held-out cells
@@ -105,7 +104,7 @@ class Splits:
             problem.prepare()
             folds = [Fold(problem, train, test) for train, test in splits]
             # A small fit is mostly Python, which threads only slow down.
-            results += parallel_map(function, folds, work_of(problem.source) * len(folds) / 100)
+            results += problem.map_fits(function, folds, work_of(problem.source) * len(folds) / 100)
         return results
 
     def __len__(self) -> int:

@@ -2,6 +2,7 @@
 
 import operator
 import threading
+from collections.abc import Callable, Sequence
 from typing import Literal
 from weakref import WeakSet
 
@@ -17,7 +18,9 @@ from shrinkage.problem.memory import memory_limit, require_memory, values_of_mom
 from shrinkage.results import Path
 from shrinkage.sources.base import Block, Cells, ColumnSource, Source
 from shrinkage.sources.moments import Moments
+from shrinkage.sources.shared_passes import map_sharing_passes
 from shrinkage.sources.sketch import Sketch
+from shrinkage.threads import Item, Result, parallel_map
 
 # An error computed from moments is trusted while it exceeds this share of its terms' size.
 _CANCELLED = 1e-8
@@ -96,6 +99,14 @@ class Problem:
         """Make the shared pass now, with every thread, rather than inside the first fold."""
         if self.route == "full":
             self.moments([0])
+
+    def map_fits(
+        self, function: Callable[[Item], Result], items: Sequence[Item], work: float
+    ) -> list[Result]:
+        """As `parallel_map`. Fits that must read streamed rows again and again do so together."""
+        if self.family == GAUSSIAN or self.source.is_local:
+            return parallel_map(function, items, work)
+        return map_sharing_passes(function, items)
 
     def moments(self, cells: Cells = None) -> Moments:
         with self._lock:

@@ -26,6 +26,7 @@ from scipy.special import betaln, gammaln
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError, ShrinkageWarning
+from shrinkage.families import GAUSSIAN, Family
 from shrinkage.problem.gram import Gram
 
 CRITERIA = ("aic", "bic", "ebic", "cp", "adjusted_r2")
@@ -49,6 +50,7 @@ class Criterion:
         n_candidates: The number of columns that are chosen among.
         variance: The noise variance, which only Cp needs.
         n_forced: Degrees of freedom that every model has, and that no search paid for.
+        family: Under another, the RSS is a deviance, and −2·log-likelihood replaces n log(RSS/n).
     """
 
     name: str
@@ -58,8 +60,14 @@ class Criterion:
     intercept: bool = True
     variance: float | None = None
     n_forced: int = 0
+    family: Family = GAUSSIAN
 
     def __post_init__(self) -> None:
+        if self.name not in self.names:
+            raise InputError(
+                f"criterion is {self.name!r}, which needs squared loss. For the "
+                f"{self.family.name} family use 'aic', 'bic', 'ebic' or 'cv'."
+            )
         if self.name == "cp" and self.variance is None:
             raise InputError(
                 f"criterion is 'cp', which needs the noise variance, but the full model "
@@ -74,6 +82,11 @@ class Criterion:
         return Criterion(name, gram.n_rows, gram.n_columns, null_rss, gram.scaling.center, variance)
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """Of the criteria that its family has."""
+        return CRITERIA if self.family == GAUSSIAN else CRITERIA[:3]
+
+    @property
     def least_rss(self) -> float:
         return max(PERFECT_FIT * self.null_rss, 1e-300)
 
@@ -86,8 +99,10 @@ class Criterion:
             fit = rss / left * (n - self.intercept) / self._total
         elif self.name == "cp":
             fit = rss / self._variance
-        else:
+        elif self.family == GAUSSIAN:
             fit = n * np.log(rss / n)
+        else:
+            fit = -2 * self.family.log_likelihood(rss, n)
         return np.where(self.allows(df), fit + self._charge(df), np.inf)
 
     def allows(self, df: Any) -> Any:

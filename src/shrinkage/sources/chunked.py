@@ -9,6 +9,7 @@ import numpy as np
 from shrinkage.arrays import Ints
 from shrinkage.sources.base import Block, Cells, ColumnSource, Result, Source, skipping_none
 from shrinkage.sources.moments import Moments
+from shrinkage.sources.shared_passes import shared_scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,4 +58,4 @@ class ChunkedSource(Source):
                 columns,
             )
 
-        return self.scan(on_chunk, skipping_none(merge))
+        return shared_scan(self.scan, on_chunk, skipping_none(merge))

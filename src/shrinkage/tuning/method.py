@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.families import GAUSSIAN, Family
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.solvers.convergence import missed_gap
@@ -26,12 +27,14 @@ class Roles:
         terms: The columns that a selection moves together, without any reference level.
         groups: The columns that a group penalty keeps or drops together.
         names: Of the terms.
+        family: Of the target.
     """
 
     penalty: Penalty
     terms: Terms
     groups: Sequence[Ints]
     names: Sequence[str]
+    family: Family = GAUSSIAN
 
 
 class Validation(NamedTuple):
@@ -88,6 +91,8 @@ class Method(ABC):
     selects: ClassVar[bool] = True
     #: Whether its tuning carries the training targets, so that a scoring fold must tune afresh.
     needs_nesting: ClassVar[bool] = False
+    #: Whether it applies only to the Gaussian family.
+    needs_squared_loss: ClassVar[bool] = False
 
     #: The duality gap that its fits should reach; None for the solvers' default.
     tol: float | None = field(default=None, kw_only=True)
@@ -99,7 +104,12 @@ class Method(ABC):
 
     def obstacle(self, roles: Roles, n_rows: int) -> str | None:
         """Why it does not apply to a table whose smallest training set has so many rows."""
-        return None
+        return self.family_obstacle(roles.family)
+
+    def family_obstacle(self, family: Family) -> str | None:
+        if family == GAUSSIAN or not self.needs_squared_loss:
+            return None
+        return f"it needs squared loss, and the family is {family.name}. Use lasso or stepwise."
 
     @property
     def is_tuned(self) -> bool:

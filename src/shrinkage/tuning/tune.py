@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from shrinkage.errors import InputError
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.tuning.curve import RULES
 from shrinkage.tuning.method import Fit, Method, Validation
@@ -11,6 +12,8 @@ def tune(
     method: Method, data: TrainingSet, validation: Validation | None, rule: str = "min"
 ) -> Fit:
     """`validation` must only use rows of `data`. A method with nothing to tune needs none."""
+    if why := method.family_obstacle(data.problem.family):
+        raise InputError(f"{method.name} does not apply: {why}")
     if validation is None or not method.is_tuned:
         return method.fit(data)
     method = method.prepared(data, validation)

@@ -178,7 +178,7 @@ class Design:
 
     @cached_property
     def roles(self) -> Roles:
-        return roles_of(self.layout, self.terms)
+        return roles_of(self.layout, self.terms, self.problem.family)
 
     def method(self, name: str) -> Method:
         """The method of that name, set up for these columns."""

@@ -10,7 +10,6 @@ from shrinkage.problem.problem import Problem, work_of
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.solvers.convergence import warn_if_missed
-from shrinkage.threads import parallel_map
 from shrinkage.tuning.cross_validation import cross_validation
 from shrinkage.tuning.method import Fit, Method
 from shrinkage.tuning.tune import tune
@@ -101,6 +100,6 @@ def fit_all(
                 tick()
         return [solution.detached() for solution in solutions]
 
-    by_fold = parallel_map(in_fold, splits, work * (10 if plan.nested else 1))
+    by_fold = problem.map_fits(in_fold, splits, work * (10 if plan.nested else 1))
     warn_if_missed(max(gaps))
     return final, by_fold

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from shrinkage.arrays import Ints
+from shrinkage.families import Family
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.subsets.terms import Terms
 from shrinkage.tables import Layout
 from shrinkage.tuning.method import Roles
 
 
-def roles_of(layout: Layout, terms: Sequence[Ints]) -> Roles:
+def roles_of(layout: Layout, terms: Sequence[Ints], family: Family) -> Roles:
     """`terms` has each term's columns without its reference level."""
     is_forced = np.array([term.forced for term in layout.terms])
     # Forced columns go unpenalised, so a forced factor needs its reference level out.
@@ -29,4 +30,5 @@ def roles_of(layout: Layout, terms: Sequence[Ints]) -> Roles:
         Terms.of(terms, np.flatnonzero(is_forced).tolist()),
         [np.array(group) for group in groups.values()],
         [term.name for term in layout.terms],
+        family,
     )

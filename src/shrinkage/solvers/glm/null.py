@@ -51,6 +51,10 @@ class NullModel:
             minimise(loss, penalties, point, None, START_TOLERANCE, 200)
         self.radius, self.point = _radius(point), self.completed(loss, point)
 
+    def variables_of(self, columns: Ints) -> Ints:
+        """The intercepts, and the columns' coefficients in every class."""
+        return np.add.outer(self.intercepts, np.append(0, 1 + np.sort(columns))).ravel()
+
     def loss(self, variables: Ints) -> Loss:
         return Loss(self.gram, variables, self.unit)
 

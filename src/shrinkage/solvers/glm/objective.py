@@ -94,15 +94,13 @@ class Objective:
         """(fits, variables) within the bounds, from (fits, classes, 1 + columns) coefficients."""
         return coefs.reshape(len(coefs), -1).clip(self.table[LOWER], self.table[UPPER])
 
-    def coefs_of(self, path: Path) -> tuple[Ints, Floats]:
-        """The variables that a path uses, and their (steps, variables) values."""
+    def coefs_of(self, path: Path) -> Floats:
+        """A path's steps as (steps, variables) coefficients."""
         gram, coefs = self.null.gram, np.zeros((len(path), *self.null.shape))
         values = path.values.reshape(len(path), len(path.columns), coefs.shape[1]).swapaxes(1, 2)
         coefs[:, :, 0] = path.intercepts.reshape(len(path), -1) + values @ gram.means[path.columns]
         coefs[:, :, 1 + path.columns] = values * gram.scales[path.columns]
-        flat = self.feasible(coefs)
-        variables = np.union1d(np.flatnonzero(flat.any(axis=0)), self.null.intercepts)
-        return variables, flat.take(variables, axis=1)
+        return self.feasible(coefs)
 
     def path(
         self, parts: Sequence[tuple[Ints, Iterates]], alphas: Floats, solver: Solver | None
@@ -145,7 +143,9 @@ class Objective:
 
     def effective_df(self, step: Path) -> float:
         """The trace of the hat matrix of the loss's quadratic model, without the intercepts."""
-        variables, (coefs,) = self.coefs_of(step)
+        (coefs,) = self.coefs_of(step)
+        variables = np.union1d(np.flatnonzero(coefs), self.null.intercepts)
+        coefs = coefs[variables]
         l1, l2, lower, upper = self.table[:, variables]
         free = np.flatnonzero(~np.isclose(coefs, [lower, upper], 1e-12, 0).any(axis=0))
         n_intercepts = np.isin(variables[free], self.null.intercepts).sum()

@@ -28,18 +28,23 @@ def newton_step(loss: Loss, bounds: Floats, coefs: Floats, gradient: Floats) -> 
     return step
 
 
+def largest_moves(loss: Loss, coefs: Floats, others: Floats) -> Floats:
+    """The largest difference in any row between each fit's linear predictor and its other's."""
+    predict, count = loss.predictor(np.vstack([coefs, others])), len(coefs)
+
+    def on_block(block: Block) -> Floats:
+        eta = predict(block)
+        return np.abs(eta[:count] - eta[count:]).reshape(count, -1).max(axis=1)
+
+    return loss.reduce(on_block, np.maximum, 2 * count)
+
+
 def diverging_columns(loss: Loss, bounds: Floats, coefs: Floats, step: Floats) -> Ints:
     """The columns that a converged fit's Newton step shows to run off, the fastest first."""
     # No entry of a column of unit length exceeds this, unless the weights are very uneven.
     if np.abs(step).sum() * np.sqrt(loss.gram.n_rows) < 1e-4:
         return loss.columns[:0]
-    predict = loss.predictor(np.array([coefs + step, coefs]))
-
-    def largest_move(block: Block) -> float:
-        after, before = predict(block)
-        return float(np.abs(after - before).max())
-
-    if loss.reduce(largest_move, max, 2) < _LARGE_MOVE:
+    if largest_moves(loss, (coefs + step)[None], coefs[None])[0] < _LARGE_MOVE:
         return loss.columns[:0]
     columns = loss.variables % (loss.gram.n_columns + 1) - 1
     sizes = np.abs(step) * (columns >= 0)

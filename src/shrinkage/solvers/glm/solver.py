@@ -1,8 +1,8 @@
 """The elastic net and the group lasso for any family, and the fit without a penalty."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -43,9 +43,14 @@ class GlmSolver:
     max_iter: int = MAX_ITER
     groups: Sequence[Ints] | None = None
 
-    @cached_property
+    # Before Python 3.12, `cached_property` would make the folds' threads wait for each other.
+    _memo: dict[str, Any] = field(default_factory=dict, init=False)
+
+    @property
     def objective(self) -> Objective:
-        return Objective.of(null_model(self.data), self.penalty, self.groups)
+        if "objective" not in self._memo:
+            self._memo["objective"] = Objective.of(null_model(self.data), self.penalty, self.groups)
+        return self._memo["objective"]
 
     def largest_alpha(self) -> float:
         """As for squared loss: where the last penalised coefficient comes to rest."""
@@ -99,13 +104,18 @@ class GlmSolver:
     def _as_lasso(self) -> Penalty:
         return replace(self.penalty, l1_ratio=1.0)
 
-    @cached_property
+    @property
     def _first_alpha(self) -> float:
         return float(self.objective.thresholds(self._rest).max())
 
-    @cached_property
+    @property
     def _rest(self) -> Iterates:
         """The solution at an infinite alpha, over all the variables."""
+        if "rest" not in self._memo:
+            self._memo["rest"] = self._fit_unpenalised()
+        return self._memo["rest"]
+
+    def _fit_unpenalised(self) -> Iterates:
         null, table = self.objective.null, self.objective.table.copy()
         rest, penalised = resting_point(table[LOWER], table[UPPER]), table[L1] + table[L2] > 0
         table[LOWER:, penalised], table[:LOWER] = rest[penalised], 0.0
@@ -134,7 +144,8 @@ class GlmSolver:
     def _walk(self, start: Path | None) -> Walk:
         objective, point, first = self.objective, self._rest, self._first_alpha
         if start is not None:
-            variables, coefs = objective.coefs_of(start)
+            variables = objective.null.variables_of(start.columns)
+            coefs = objective.coefs_of(start).take(variables, axis=1)
             loss = objective.null.loss(variables)
             point = objective.null.completed(loss, Iterates.at(coefs, loss.evaluate(coefs)))
             first = float(start.alphas[0])

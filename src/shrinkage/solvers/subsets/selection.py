@@ -4,9 +4,10 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from shrinkage.arrays import Floats
+from shrinkage.families import GAUSSIAN
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
-from shrinkage.solvers.criteria import CRITERIA, Criterion
+from shrinkage.solvers.criteria import Criterion
 from shrinkage.solvers.subsets.stepwise import Step
 from shrinkage.solvers.subsets.terms import Terms
 
@@ -28,6 +29,7 @@ class SubsetPath(Path):
     @staticmethod
     def of(path: Path, gram: Gram, terms: Terms, proved: bool = False) -> "SubsetPath":
         has_cp = len(terms.columns) <= _CHEAP_FULL_MODEL and not terms.saturate(gram)
+        has_cp &= path.family == GAUSSIAN
         criterion = terms.criterion(gram, "cp" if has_cp else "aic")
         parts = {item.name: getattr(path, item.name) for item in fields(Path)}
         return SubsetPath(**parts, criterion=criterion, proved_optimal=proved)
@@ -35,7 +37,8 @@ class SubsetPath(Path):
     @property
     def criteria(self) -> dict[str, Floats]:
         """Each criterion at each row. Cp is there only if the full model gave a variance."""
-        names = [name for name in CRITERIA if name != "cp" or self.criterion.variance is not None]
+        has_cp = self.criterion.variance is not None
+        names = [name for name in self.criterion.names if name != "cp" or has_cp]
         return {name: replace(self.criterion, name=name).value(self.rss, self.df) for name in names}
 
     def __repr__(self) -> str:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import betainc, betaln
+from scipy.special import betainc, betaln, gammaincc, gammaln
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
@@ -22,7 +22,7 @@ from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.solvers.criteria import Criterion
 from shrinkage.solvers.subsets.tableau import Candidates, Tableau
-from shrinkage.solvers.subsets.terms import Terms, path_of
+from shrinkage.solvers.subsets.terms import Terms
 
 DIRECTIONS = ("forward", "backward", "both")
 # Scores closer than this differ by rounding: the earlier term wins, and no move is worth it.
@@ -36,7 +36,7 @@ class Step(NamedTuple):
         action: "add" or "remove".
         term: The index of the term that moved.
         df: The degrees of freedom that it brought or took.
-        statistic: What decided the move: the criterion after it, or its F test's p-value.
+        statistic: What decided the move: the criterion after it, or its test's p-value.
         f: The move's F statistic.
         name: The term's name, where the front knows one.
     """
@@ -80,6 +80,7 @@ class Stepwise:
     direction: str = "both"
     start: str = "null"
     max_size: float = np.inf
+    tableau: Callable[[Gram, Terms], Any] = Tableau  # or its like for another family
 
     @property
     def from_full(self) -> bool:
@@ -93,7 +94,10 @@ class Stepwise:
 
         def tests(model: Tableau, losses: Floats, dfs: Ints) -> Floats:
             own = model.loss * gram.weight, model.df
-            return log_p_values(*_nested(criterion, *own, losses * gram.weight, dfs))
+            small, large, between, left = _nested(criterion, *own, losses * gram.weight, dfs)
+            if criterion.family.has_dispersion:
+                return log_p_values(small, large, between, left)
+            return _log_chi_squared_tails(small - large, between)
 
         def choose(model: Tableau) -> Move | None:
             terms, losses, dfs = self._removals(model)
@@ -177,7 +181,7 @@ class Stepwise:
                 f"fit the rows (n_samples={gram.n_rows}) exactly, which leaves nothing to judge a "
                 "removal by. Use direction='forward', or 'both' with start='null'."
             )
-        model = Tableau(gram, terms)
+        model = self.tableau(gram, terms)
         if self.from_full:
             model.move_to(np.ones(len(terms), dtype=bool))
         fits, made = [model.fit()], []
@@ -185,7 +189,7 @@ class Stepwise:
             model.move(move[0])
             made.append(move)
             fits.append(model.fit())
-        path, subsets = path_of(gram, fits), tuple(fit.terms for fit in fits)
+        path, subsets = model.path_of(fits), tuple(fit.terms for fit in fits)
         return Walk(_steps(criterion, made, path, subsets), path, subsets, criterion)
 
 
@@ -202,6 +206,14 @@ def log_p_values(small: Floats, large: Floats, df: Ints, left: Ints) -> Floats:
     series = -np.log1p(-x * (a + b) / (a + 1))
     logs[far] = a * np.log(x) + b * np.log1p(-x) - np.log(a) - betaln(a, b) + series
     return np.where(left > 0, logs, 0.0)
+
+
+def _log_chi_squared_tails(statistics: Floats, df: Ints) -> Floats:
+    """Of likelihood-ratio tests. Where p underflows, the tail's leading term stands in."""
+    a, x = np.maximum(df, 1) / 2, statistics / 2
+    p = gammaincc(a, x)
+    far = (a - 1) * np.log(np.maximum(x, 1.0)) - x - gammaln(a)
+    return np.where(p > 1e-290, np.log(np.maximum(p, 1e-300)), far)
 
 
 def _steps(

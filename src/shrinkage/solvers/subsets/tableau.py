@@ -3,6 +3,7 @@
 It needs only the rows of G that belong to its own columns. A move costs O(kp) for k of p columns.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,10 @@ from shrinkage.kernels.subsets.prices import price_additions, price_removals, pr
 from shrinkage.kernels.subsets.tableau import TALLY, TableauState, move
 from shrinkage.problem.gram import FullGram, Gram
 from shrinkage.problem.memory import require_memory
+from shrinkage.results import Path
 from shrinkage.solvers.linalg.qr import QRFactor
 from shrinkage.solvers.screening import largest
-from shrinkage.solvers.subsets.terms import SubsetFit, Terms
+from shrinkage.solvers.subsets.terms import SubsetFit, Terms, path_of
 from shrinkage.threads import check_stop
 
 # A pass over X is bound by memory, so it brings the rows of this many likely entrants as well.
@@ -80,6 +82,9 @@ class Tableau:
             state.inverse[:k, :k] @ state.fitted[:k],
             max(self.loss, 0.0),
         )
+
+    def path_of(self, fits: Sequence[SubsetFit]) -> Path:
+        return path_of(self.gram, fits)
 
     def move(self, term: int) -> None:
         """Add the term, or remove it if it is in."""

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.families import GAUSSIAN
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path, on_shared_columns
 from shrinkage.solvers.criteria import Criterion
@@ -91,6 +92,11 @@ class Terms:
             variance = float(full.loss) * gram.weight / (gram.n_rows - center - len(full.kept))
         n_forced = int(self.widths[self.forced].sum())
         n_free, null_rss = len(self.columns) - n_forced, float(gram.yy * gram.weight)
+        if (family := gram.source.family) != GAUSSIAN:
+            each = family.shape[0] - 1 if family.shape else 1  # coefficients of a column
+            return Criterion(
+                name, gram.n_rows, each * n_free, 0.0, center, None, each * n_forced, family
+            )
         return Criterion(name, gram.n_rows, n_free, null_rss, center, variance, n_forced)
 
 
