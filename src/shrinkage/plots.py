@@ -12,6 +12,7 @@ Each function takes a result and an optional matplotlib `ax`, and returns the ax
 """
 
 from shrinkage.report.analyses import bias_variance, learning_curve, stability
+from shrinkage.report.classes import calibration, lift, roc
 from shrinkage.report.diagnostics import predictions, qq, residuals
 from shrinkage.report.geometry import geometry
 from shrinkage.report.methods import coefficients, comparison
@@ -20,15 +21,18 @@ from shrinkage.report.selection import stepwise, subset_criteria, subset_members
 
 __all__ = [
     "bias_variance",
+    "calibration",
     "coefficients",
     "comparison",
     "cross_validation",
     "geometry",
     "learning_curve",
+    "lift",
     "path",
     "predictions",
     "qq",
     "residuals",
+    "roc",
     "stability",
     "stepwise",
     "subset_criteria",

@@ -153,7 +153,7 @@ def test_an_open_question_names_the_option_that_settles_it(
         ("yy,x\n1,2\n", "nearest names are 'yy'"),
         ("y,x,y\n1,2,3\n", "two columns named 'y'"),
         ("y,x\n1,2\n3,4,5\n", "Row 3 .* has 3 cells"),
-        ("y,x\na,2\nb,4\n", "must hold numbers"),
+        ("y,x\n2024-01-05,2\n2024-02-06,4\n", "must hold numbers"),
         ('y,x\n1,1.5\n2,"2,5"\n', "'2,5' in data row 2"),
         ("y,x\n1,a\n2,b\n3,Total\n", "row of totals"),
         ('y,x\n1,a\n2,"b\n3,a\n4,b\n', "quote"),

@@ -94,7 +94,7 @@ def test_what_might_surprise_is_announced(columns, options, notice):
         ({"price": [1, 2, 4]}, {}, "No column is left"),
         ({"price": [1, 2, 4], "k": [7, 7, 7]}, {}, "No column is left.*constant: 'k'"),
         ({"price": [1, 2, 4], "k": 7}, {}, "equal length"),
-        ({"price": [True, False, True], "x": [1, 5, 2]}, {}, "as 0 and 1"),
+        ({"price": [True, False, True], "x": [1, 5, 2]}, {}, "is False in only 1 training row"),
         (houses(), {"time": "town"}, "--time column must hold numbers or dates"),
         (houses(), {"weights": np.ones(150)}, "name of one column"),
         (houses(), {"time": "area", "groups": "town", "test_size": 0.2}, "--test FILE"),

@@ -34,13 +34,13 @@ def fit(
 
     Args:
         data: A CSV, TSV, Parquet or xlsx path, a folder of them, or a frame.
-        target: The column to predict.
+        target: The column to predict. Text, booleans, and 0 and 1 are classes.
         method: One of {methods}.
         test: Another table, on which the final model is scored.
         progress: Called with (steps done, steps in all).
         options: `folds` (10), `seed` (0), `rule` ("min" or "1se"), `test_size` (a share of the rows
             to hold out), and the fields of `shrinkage.tables.Options`, such as `drop`, `groups`,
-            `weights` and `log_target`.
+            `weights`, `log_target`, `family` and `exposure`.
 
     >>> table = {"x": [3, 1, 4, 1, 5, 9], "town": list("ABABBA"), "y": [7, 5, 9, 5, 13, 19]}
     >>> model = fit(table, target="y", method="ols")
@@ -96,7 +96,8 @@ def _run(
     options = Options(target, **{name: given[name] for name in given.keys() - _DEFAULTS.keys()})
     design = Design(data, options, folds, seed, test_size)
     chosen = vars(options) | {"folds": folds, "seed": seed, "rule": rule, "test_size": test_size}
-    for role in ("target", "weights", "groups", "time"):  # A frame's names may be any objects.
+    for role in ("target", "weights", "groups", "time", "exposure", "offset"):
+        # A frame's names may be any objects.
         if chosen[role] is not None and chosen[role] is not False:
             chosen[role] = str(chosen[role])
     recorded = {

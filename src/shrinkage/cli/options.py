@@ -62,6 +62,16 @@ class ColumnOptions:
     """The column of row weights."""
     log_target: bool = False
     """Fit the target's logarithm. Predictions and scores stay in its own units."""
+    family: Literal["gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie"] | None = (
+        None
+    )
+    """The kind of target. By default text, booleans, and 0 and 1 are classes."""
+    power: float | None = None
+    """Tweedie's power; 1.5 by default."""
+    exposure: str | None = None
+    """The column that a count or amount is in proportion to, such as years insured."""
+    offset: str | None = None
+    """A column to add to the linear predictor, with a coefficient of 1."""
     degree: Whole = 1
     """Add powers of each number up to this degree."""
     interactions: Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True)] = None

@@ -79,6 +79,10 @@ def _cloud(ax: Axes, x: Floats, y: Floats) -> None:
 
 def _outcomes(result: Any, X: Any, y: Any) -> tuple[Floats, Floats, str]:
     result = single(result)
+    if isinstance(result, TableModel) and result.classes is not None:
+        raise InputError(
+            "A model of classes has no residuals to draw. Use calibration, roc or lift."
+        )
     if isinstance(result, TableModel) and X is None and y is None:
         training = training_of(result)
         return training.actual, training.predicted, "Predicted, when held out"

@@ -65,8 +65,8 @@ def sources_of(model: TableModel, stability: Stability | None = None) -> list[Co
     for names, pairs in used.items():
         name = " × ".join(names)
         rows = [_row(name, column, effect, model.record.rows) for column, effect in pairs]
-        size = max(_size(list(own)) for _, own in groupby(pairs, lambda pair: pair[0].term))
-        at_zero = max(n_levels.get(name, 0) - len(rows), 0)
+        size = max(_size(list(own)) for _, own in groupby(sorted(pairs, key=_part), _part))
+        at_zero = max(n_levels.get(name, 0) - len({column.name for column, _ in pairs}), 0)
         kept = None if stability is None else stability.selections[:, terms[names]].any(axis=1)
         frequency = None if kept is None else float(np.mean(kept))
         rows.sort(key=lambda row: -abs(row.size))
@@ -74,11 +74,15 @@ def sources_of(model: TableModel, stability: Stability | None = None) -> list[Co
     return sorted(sources, key=lambda source: -source.size)
 
 
+def _part(pair: tuple[DesignColumn, Effect]) -> tuple[int, int]:
+    return pair[0].term, pair[1].of_class or 0
+
+
 def _row(source: str, column: DesignColumn, effect: Effect, n_rows: int) -> Row:
     if column.kind == "level":
-        return Row(column.name.removeprefix(f"{source}="), effect, column.rows)
+        return Row(effect.name.removeprefix(f"{source}="), effect, column.rows)
     return Row(
-        column.name, effect, round(effect.mean * n_rows) if column.kind == "missing" else None
+        effect.name, effect, round(effect.mean * n_rows) if column.kind == "missing" else None
     )
 
 

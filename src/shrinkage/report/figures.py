@@ -13,7 +13,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from shrinkage.analysis.stability import Stability
-from shrinkage.report import analyses, diagnostics, methods, paths, selection
+from shrinkage.report import analyses, classes, diagnostics, methods, paths, selection
 from shrinkage.report.canvas import height_for
 from shrinkage.report.reading import selection_of, trace_of
 from shrinkage.workflow.comparison import Ranking
@@ -75,6 +75,18 @@ _READING = {
         "A level band around zero is good. A bend means a missing curve or interaction, and a "
         "funnel that errors grow with the prediction, which a log target often cures."
     ),
+    "Calibration": (
+        "Rows are binned by their held-out probability. On the line, the probabilities can be "
+        "taken at face value."
+    ),
+    "ROC curve": (
+        "As the threshold falls, more of a class is found, and more other rows are taken for it. "
+        "The further above the diagonal, the better the ranking."
+    ),
+    "Lift": (
+        "A lift of 3 at 0.1 says that the likeliest tenth of the rows holds three times its share "
+        "of the class."
+    ),
     "Normal Q-Q plot": (
         "Points on the line are normal errors. Ends that swing away steeply mean that large errors "
         "are commoner than the RMSE suggests."
@@ -122,8 +134,13 @@ def _drawings(model: TableModel, stability: Stability | None) -> Iterator[Drawin
         yield "Largest effects", partial(methods.coefficients, model, top=_TOP), _HEIGHT
     if stability is not None and stability.selections.any():
         yield "Selection frequency", partial(analyses.stability, stability, top=_TOP), _HEIGHT
-    if training is not None:
+    if training is not None and model.classes is not None:
+        yield "Calibration", partial(classes.calibration, model), _HEIGHT
+        yield "ROC curve", partial(classes.roc, model), _HEIGHT
+        yield "Lift", partial(classes.lift, model), _HEIGHT
+    elif training is not None:
         yield "Predicted and actual", partial(diagnostics.predictions, model), _HEIGHT
+    if training is not None and model.family == "gaussian":
         yield "Residuals", partial(diagnostics.residuals, model), _HEIGHT
         yield "Normal Q-Q plot", partial(diagnostics.qq, model), _HEIGHT
 

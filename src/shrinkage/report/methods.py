@@ -21,7 +21,7 @@ from shrinkage.workflow.record import TIE
 
 
 def comparison(result: Ranking | TableModel, *, ax: Axes | None = None) -> Axes:
-    """Each method's held-out RMSE above the best's, ± two standard errors of the paired difference.
+    """Each method's held-out loss above the best's, ± two standard errors of the paired difference.
 
     A method whose bar reaches zero ties with the best. A `Model` is compared with the mean.
     """
@@ -31,7 +31,9 @@ def comparison(result: Ranking | TableModel, *, ax: Axes | None = None) -> Axes:
         scores = result.scores
     else:
         raise lacking(result, "paired scores", "the result of shrinkage.compare or shrinkage.fit")
-    ax = canvas.prepared(ax, "Held-out RMSE above the best method's", rows=len(scores) + 2)
+    ax = canvas.prepared(
+        ax, f"Held-out {scores[0].loss.name} above the best method's", rows=len(scores) + 2
+    )
     ends = np.array([score.difference + TIE * score.difference_se for score in scores])
     # The mean is often so far behind that the others would look alike beside it.
     typical = np.median(ends[ends > 0]) if ends.any() else 1.0
@@ -148,7 +150,13 @@ def _coefficients(
     if isinstance(result, TableModel):
         name = namer(result, names, len(result.layout.columns))
         used = zip(result.contents.positions, result.effects, strict=True)
-        return {name(j): e.coefficient * e.deviation**per_deviation for j, e in used}
+        classes = result.classes or ()
+        return {
+            name(j) + ("" if e.of_class is None else f" [{classes[e.of_class]}]"): (
+                e.coefficient * e.deviation**per_deviation
+            )
+            for j, e in used
+        }
     coefs = np.atleast_2d(
         result.coefs if isinstance(result, Path) else getattr(result, "coef_", [])
     )

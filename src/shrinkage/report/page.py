@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shrinkage.analysis.stability import Stability
 from shrinkage.methods.registry import METHODS, method_named
-from shrinkage.report import effects, figures, reproduce
+from shrinkage.report import classes, effects, figures, reproduce
 from shrinkage.tables import Factor
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.tables.spelling import DATES
@@ -36,11 +36,14 @@ def render(result: TableModel | Ranking, command: str | None = None, whole: bool
         verdict=comparison.verdict if comparison else describe.model_verdict(record),
         preparation=_preparation(model),
         scores=scores,
+        baseline_name=describe.baseline_name(record.score),
+        effects_meaning=describe.effects_meaning(model.schema),
+        confusion=classes.confusion(model) if model.training and model.classes else [],
         comparison_pictures=figures.comparison_pictures(comparison) if comparison else [],
         sources=effects.sources_of(model, stability),
         stability=stability,
         pictures=figures.model_pictures(model, stability),
-        objective=method_named(model.method).objective if model.method in METHODS else model.method,
+        objective=_objective(model),
         settings=describe.settings_text(record),
         equivalents=describe.equivalents_text(record),
         command=command or reproduce.command_for(result),
@@ -59,8 +62,16 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     filters: dict[str, Any] = {"figure": _number, "text": printable, "count": "{:,}".format}
-    environment.filters.update(filters, ties=describe.ties_with_best)
+    environment.filters.update(filters, ties=describe.ties_with_best, ratio=describe.ratio_of)
+    environment.filters.update(others=describe.other_measures, tuning=describe.tuning_error)
     return environment
+
+
+def _objective(model: TableModel) -> str:
+    text = method_named(model.method).objective if model.method in METHODS else model.method
+    if model.family == "gaussian":
+        return text
+    return text.replace("RSS", "deviance").replace("Least squares", "Maximum likelihood")
 
 
 def _number(value: float | None, digits: int = 4) -> str:
@@ -110,6 +121,10 @@ def _preparation(model: TableModel) -> list[str]:
         "on the log scale, where 0.05 is about 5%.",
         any(getattr(column, "kind", None) == DATES for column in schema.predictors)
         and "Dates became counts of days, so their effects are per day.",
+        schema.family_name != "gaussian"
+        and f"The {schema.family_name} family was fitted, with the {schema.family.link_name} link.",
+        schema.exposure and f"Predictions are in proportion to {schema.exposure.name!r}.",
+        schema.offset and f"The linear predictor has the offset {schema.offset.name!r}.",
         schema.weights and f"Rows were weighted by {schema.weights.name!r}.",
         schema.forced and f"Kept in every model: {series(list(map(repr, schema.forced)))}.",
         f"Errors come from {record.folds}. {tuned}",

@@ -116,9 +116,10 @@ def draw_validation(result: Any, trace: Trace | None, ax: Axes | None = None) ->
     fit, found = search_of(result)
     unit = fit.method.unit(fit)
     x, mean, error = found.values * unit, found.curve.mean, found.curve.standard_error
+    measure = "RMSE" if fit.solution.family.name == "gaussian" else "Root mean deviance"
     in_logs = isinstance(result, TableModel) and result.schema.log_target
     ax = canvas.prepared(
-        ax, AXIS_LABELS[fit.method.parameter], "RMSE" + " of the logarithm" * in_logs
+        ax, AXIS_LABELS[fit.method.parameter], measure + " of the logarithm" * in_logs
     )
     canvas.error_band(ax, x, mean, error)
     if trace is not None:

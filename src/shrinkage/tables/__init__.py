@@ -14,6 +14,7 @@ from shrinkage.tables.options import Options
 from shrinkage.tables.origins import with_origins
 from shrinkage.tables.profile import Profile, profile_table
 from shrinkage.tables.schema import Factor, Number, Schema
+from shrinkage.tables.strata import stratified
 from shrinkage.tables.surprises import Surprises
 from shrinkage.tables.table import Batch, OnCluster, Table, open_table
 from shrinkage.tables.training_rows import without_test_rows
@@ -41,6 +42,7 @@ __all__ = [
     "profile_table",
     "refuse_input",
     "replacing",
+    "stratified",
     "with_origins",
     "without_test_rows",
     "write_table",

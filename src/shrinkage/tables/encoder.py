@@ -29,6 +29,8 @@ _DESIGN_CELLS = 1 << 22
 class Encoded:
     """A batch as numbers. `y` is in the target's own units, even for a log target.
 
+    A class is its position among the schema's.
+
     `keys` hashes each row's group, or its number if there are no groups. The three dictionaries
     mark rows by source column, and hold only the columns that have a marked row.
     """
@@ -39,6 +41,7 @@ class Encoded:
     weights: Floats | None
     keys: Keys
     times: Floats | None
+    offsets: Floats | None  # with the logarithm of the exposure
     unseen: dict[str, Mask]
     imputed: dict[str, Mask]
     far: dict[str, Mask]
@@ -84,20 +87,26 @@ class Encoder:
         needed = {piece.source for column in self.columns for piece in column.pieces}
         self._sources = [source for source in schema.predictors if source.name in needed]
         self._levels = {s.name: LevelIndex(s) for s in self._sources if isinstance(s, Factor)}
-        roles = (schema.target, schema.weights, schema.time)
-        self._roles: tuple[Number | None, ...] = roles
-        if not target:
-            self._roles = (None, schema.weights if weights else None, None)
+        if schema.classes is not None:
+            self._levels[schema.classes.name] = LevelIndex(schema.classes)
+        roles = {
+            "target": (schema.classes or schema.target) if target else None,
+            "weights": schema.weights if target or weights else None,
+            "time": schema.time if target else None,
+            "exposure": schema.exposure,
+            "offset": schema.offset,
+        }
+        self._roles = {role: column for role, column in roles.items() if column is not None}
         self._groups = schema.groups if target else None
         self._missing = schema.missing
         # Each stored name's spelling in the table at hand, and readings that differ there.
         self._names = {name: name for name in self._wanted()}
         self._readings: dict[str, str] = {}
-        columns_read = (*self._roles, *self._sources)
+        columns_read = (*self._roles.values(), *self._sources)
         self._flagged = {c.name for c in columns_read if isinstance(c, Number) and c.flagged}
 
     def _wanted(self) -> list[str]:
-        names = [column.name for column in (*self._roles, *self._sources) if column]
+        names = [column.name for column in (*self._roles.values(), *self._sources)]
         return [*names, self._groups] if self._groups else names
 
     def open(self, source: Any, options: Options | None = None) -> tuple[Table, "Encoder"]:
@@ -109,13 +118,14 @@ class Encoder:
         """
         options = options or Options()
         adapted = copy(self)
-        adapted._roles, adapted._groups = (self._roles[0], None, None), None
+        adapted._roles = {r: c for r, c in self._roles.items() if r not in ("weights", "time")}
+        adapted._groups = None
         table = open_table(source, adapted._wanted(), options)
-        if self._roles[1] and self._roles[1].name in table.header:
-            adapted._roles = (self._roles[0], self._roles[1], None)
+        if (weights := self._roles.get("weights")) and weights.name in table.header:
+            adapted._roles["weights"] = weights
         adapted._missing = (*self._missing, *options.missing)
         names = {name: table.header.find(name, "model column") for name in adapted._wanted()}
-        numbers = [c for c in (*adapted._roles, *self._sources) if isinstance(c, Number)]
+        numbers = [c for c in (*adapted._roles.values(), *self._sources) if isinstance(c, Number)]
         numeric = table.header.unlisted(options.numeric)
         numeric = [table.header.find(name) for name in numeric if name in table.header]
         adapted._flagged = {c.name for c in numbers if c.flagged or names[c.name] in numeric}
@@ -148,18 +158,56 @@ class Encoder:
                 unseen, imputed, far = self._surprises(own)
                 piece = batch if len(batch) <= step else batch[rows]
                 columns = self._design(len(piece), own, unseen | imputed)
-                y, weights, times = (None if role is None else role[rows] for role in roles)
-                yield Encoded(piece, columns, y, weights, keys[rows], times, unseen, imputed, far)
+                y, weights, *rest = (None if role is None else role[rows] for role in roles)
+                times, offsets = rest
+                yield Encoded(
+                    piece, columns, y, weights, keys[rows], times, offsets, unseen, imputed, far
+                )
 
     def _read_roles(self, batch: Batch) -> tuple[Any, ...]:
-        """The target, weights, times and keys."""
-        y, weights, times = (self._numbers(batch, role) if role else None for role in self._roles)
+        """The target, weights, times, offsets and keys."""
+        found = {
+            role: self._classes(batch, c) if isinstance(c, Factor) else self._numbers(batch, c)
+            for role, c in self._roles.items()
+        }
+        y, weights, times = map(found.get, ("target", "weights", "time"))
+        if y is not None and self.schema.has_strata:  # A test table has not been profiled.
+            self.schema.family.check(y, f"The target {self.schema.target.name!r}")
         if self._target and weights is not None and not (weights >= 0).all():
             raise InputError("The --weights column has a missing or negative cell; mend it.")
         keys = scramble(batch.rows)
         if self._groups:
             keys = group_keys(self._cells(batch, self._groups).labels, batch.rows)
-        return y, weights, times, keys
+        return y, weights, times, self._offsets(batch, found), keys
+
+    def _classes(self, batch: Batch, classes: Factor) -> Floats:
+        codes = self._codes(batch, classes)
+        if codes.min() < 0:
+            cell = self._cells(batch, classes.name).at(int(codes.argmin()), batch.rows)
+            raise InputError(
+                f"The target {classes.name!r} has {cell}, a class that training never saw. Correct "
+                "it, or leave such rows out with --missing."
+            )
+        return codes.astype(float)
+
+    def _offsets(self, batch: Batch, found: dict[str, Floats]) -> Floats | None:
+        """A new row may have no exposure, and then gets a prediction of zero."""
+        total = None
+        for role in ("exposure", "offset"):
+            if (values := found.get(role)) is None:
+                continue
+            if role == "exposure":
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    values = np.log(values)
+            bad = ~np.isfinite(values) if self._target else np.isnan(values)
+            if bad.any():
+                raise InputError(
+                    f"The --{role} column {self._roles[role].name!r} is missing"
+                    f"{' or not positive' * (role == 'exposure')} in data row "
+                    f"{batch.rows[bad.argmax()] + 1:,}. Mend that cell."
+                )
+            total = values if total is None else total + values
+        return total
 
     def _surprises(self, values: dict[str, Any]) -> tuple[dict[str, Mask], ...]:
         """The rows whose level is unseen, whose number is missing, and whose number is far out."""

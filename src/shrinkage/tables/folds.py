@@ -15,7 +15,7 @@ from shrinkage.tables.sample import Keys, KeySample, scramble
 
 HELD_OUT = -1
 _FEW_EDGES = 32
-_FEW_GROUPS = 2_000
+FEW_GROUPS = 2_000
 # More would train on more of the groups, and cost as many more fits.
 GROUP_PARTS = 4
 
@@ -36,9 +36,12 @@ class Folds:
 
     def assign(self, keys: Keys, times: Floats | None = None) -> Ints:
         """The fold of each row, from its key, or from its time if these are time blocks."""
-        places = times if self.seed is None else _shuffled(keys, self.seed)
+        places = times if self.seed is None else shuffled(keys, self.seed)
         if places is None:
             raise ValueError("Time blocks need the rows' times.")
+        return self.labels_at(places)
+
+    def labels_at(self, places: NDArray[Any]) -> Ints:
         if len(self.edges) > _FEW_EDGES:
             return self.labels[np.searchsorted(self.edges, places, side="right")]
         passed = np.zeros(len(places), np.int8)
@@ -74,16 +77,16 @@ class CrossedFolds:
         return self.blocks.assign(keys, times) * self.parts.count + self.parts.assign(keys)
 
 
-def _shuffled(keys: Keys, seed: int) -> Keys:
+def shuffled(keys: Keys, seed: int) -> Keys:
     return scramble(keys ^ scramble(np.array([seed % 2**64], np.uint64)))
 
 
 def random_folds(sample: KeySample, count: int, seed: int, test_size: float, unit: str) -> Folds:
-    places = _shuffled(sample.keys, seed)
+    places = shuffled(sample.keys, seed)
     order = np.argsort(places)
     places, sizes = places[order], sample.counts[order]
     labels = _cut(sizes, count, test_size, unit)
-    if len(sizes) <= _FEW_GROUPS and sizes.max() > 1:
+    if len(sizes) <= FEW_GROUPS and sizes.max() > 1:
         # Cuts balance a few uneven groups badly. Give each, largest first, to the smallest fold.
         labels[:] = 0
         labels[_test_groups(sizes, test_size)] = HELD_OUT

@@ -4,15 +4,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from shrinkage.errors import InputError
+from shrinkage.families import family_named
 
 MAX_COLUMNS = 50_000
 MAX_LEVELS = 1_000
+MAX_CLASSES = 100
 MAX_DEGREE = 10
 MAX_SKIPPED_ROWS = 10
 MAX_EXPANDED = 10_000
 MAX_DESIGN_COLUMNS = 100_000
 
 DECIMAL_MARKS = {".": "point", ",": "comma", "point": "point", "comma": "comma"}
+CLASS_FAMILIES = ("binomial", "multinomial")
 DATE_ORDERS = ("day-first", "month-first")
 _COLUMN_LISTS = ("columns", "drop", "force", "categorical", "numeric")
 
@@ -37,6 +40,9 @@ class Options:
     leaves open. `skip_rows` counts the rows under the header that are not data, such as units.
     Where a sequence is expected, one string stands for a sequence of one.
 
+    `family` overrides what the target suggests, and `power` is Tweedie's. A prediction is in
+    proportion to the column `exposure`, and the column `offset` is added to the linear predictor.
+
     >>> Options(target="price", drop="notes", decimal=",").drop
     ('notes',)
     """
@@ -60,6 +66,10 @@ class Options:
     numeric: Sequence[str] = ()
     case: str | None = None
     keep_totals: bool = False
+    family: str | None = None
+    power: float | None = None
+    exposure: str | None = None
+    offset: str | None = None
 
     def __post_init__(self) -> None:
         for name in (*_COLUMN_LISTS, "missing", "interactions"):
@@ -70,7 +80,7 @@ class Options:
             if name == "interactions":
                 items = [":".join(map(str, x)) if _is_collection(x) else x for x in items]
             object.__setattr__(self, name, tuple(map(str, items)))
-        for name in ("target", "weights", "groups", "time"):
+        for name in ("target", "weights", "groups", "time", "exposure", "offset"):
             # A tuple is a name in a frame with several header rows.
             if _is_collection(given := getattr(self, name)) and not isinstance(given, tuple):
                 raise InputError(
@@ -79,6 +89,9 @@ class Options:
         for name in ("log_target", "keep_totals"):
             if (given := getattr(self, name)) not in (True, False, None):
                 raise InputError(f"{name} is {given!r}; use True or False.")
+        if self.family is not None or self.power is not None:
+            family_named("tweedie" if self.family is None else self.family, self.power)
+            object.__setattr__(self, "power", None if self.power is None else float(self.power))
         if self.case not in (None, "keep", "merge"):
             raise InputError(f"--case is {self.case!r}; use keep or merge.")
         if self.decimal is not None:

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from shrinkage.arrays import Floats
@@ -33,6 +33,7 @@ from shrinkage.tables.survey import (
     survey_table,
 )
 from shrinkage.tables.table import open_table
+from shrinkage.tables.target import target_schema
 
 RARE_LEVEL_ROWS = 10
 
@@ -103,7 +104,8 @@ def conclude(
             options, header, columns, found.continental, candidates, spare, targets, found.last_row
         )
     )
-    target, weights, time = judge.target(), judge.role("weights"), judge.role("time")
+    schema = target_schema(judge)
+    target, weights, time = schema.target, judge.role("weights"), judge.role("time")
     meanings = {name: judge.predictor(name) for name in candidates}
     predictors = [meaning for meaning in meanings.values() if not isinstance(meaning, LeftOut)]
 
@@ -124,13 +126,12 @@ def conclude(
                 f"The identifier {groups!r} repeats, so rows that share it stay in the same fold. "
                 "Pass --no-groups (groups=False in Python) to turn this off."
             )
-    schema = Schema(
-        target=target,
+    schema = replace(
+        schema,
         predictors=tuple(predictors),
         weights=weights,
         time=time,
         groups=groups,
-        log_target=bool(options.log_target),
         degree=options.degree,
         interactions=_pairs(options, [column.name for column in predictors], header),
         forced=tuple(options.force),

@@ -2,18 +2,23 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 import msgspec
 
+from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
+from shrinkage.families import FAMILIES, Family, family_named
 from shrinkage.tables.options import MAX_DEGREE, MAX_LEVELS
 from shrinkage.tables.spelling import KINDS, READINGS
 
 _LARGEST = sys.float_info.max
 # A column stores these only where they differ from their defaults, which older files rely on.
 _OPTIONAL = {"own_origin": None, "guarded": False, "flagged": False, "currency": "", "exact": ()}
+
+_SINCE_FORMAT_2 = {"family_name", "power", "classes", "exposure", "offset"}
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,13 @@ class Factor:
 
 @dataclass(frozen=True)
 class Schema:
-    """The meaning of every column that a fit reads. `missing` holds the user's own spellings."""
+    """The meaning of every column that a fit reads.
+
+    Attributes:
+        missing: The user's own spellings of a missing value.
+        classes: The target's, unless it is a number, such as 0 or 1. `target` then describes their
+            positions.
+    """
 
     target: Number
     predictors: tuple[Number | Factor, ...]
@@ -96,11 +107,39 @@ class Schema:
     interactions: tuple[tuple[str, str], ...] = ()
     forced: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    family_name: str = "gaussian"
+    power: float | None = None
+    classes: Factor | None = None
+    exposure: Number | None = None
+    offset: Number | None = None
+
+    @property
+    def family(self) -> Family:
+        n_classes = 0 if self.classes is None else len(self.classes.keys)
+        return family_named(self.family_name, self.power, n_classes)
+
+    @property
+    def class_values(self) -> list[Any] | None:
+        """The classes as booleans, numbers or text; None if the target is not classes."""
+        if self.classes is None:
+            return [0, 1] if self.family_name == "binomial" else None
+        if self.classes.keys == ("false", "true"):
+            return [False, True]
+        return as_numbers(self.classes.keys) or list(self.classes.levels)
+
+    @property
+    def has_strata(self) -> bool:
+        """Whether a fit needs rows of each of some kinds: classes, or zeros and other counts."""
+        return self.family_name != "gaussian"
+
+    def strata(self, y: Floats) -> Ints:
+        return (y if self.classes else y > 0).astype(int)
 
     def to_json(self) -> dict[str, Any]:
         """Values that `json.dumps` accepts."""
         stored = msgspec.to_builtins(self)
-        for column in (stored["target"], stored["weights"], stored["time"], *stored["predictors"]):
+        roles = ("target", "weights", "time", "classes", "exposure", "offset")
+        for column in (*map(stored.get, roles), *stored["predictors"]):
             for name, default in _OPTIONAL.items():
                 if column and column.get(name) == default:
                     column.pop(name, None)
@@ -124,18 +163,46 @@ class Schema:
         _require(isinstance(stored["groups"], str | None), "groups")
         _require(isinstance(stored["log_target"], bool), "log_target")
         _require(type(stored["degree"]) is int and 1 <= stored["degree"] <= MAX_DEGREE, "degree")
+        family, classes = stored.get("family_name", "gaussian"), stored.get("classes")
+        classes = None if classes is None else _factor(classes)
+        n_classes = 0 if classes is None else len(classes.keys)
+        _require(isinstance(family, str) and family in FAMILIES, "family_name")
+        _require((n_classes > 2) == (family == "multinomial"), "classes")
+        _require(n_classes != 2 or family == "binomial", "classes")
+        power = stored.get("power")
+        _require(power is None or (family == "tweedie" and isinstance(power, int | float)), "power")
+        weights, time, exposure, offset = (
+            None if stored.get(role) is None else _number(stored[role])
+            for role in ("weights", "time", "exposure", "offset")
+        )
         return cls(
             target=_number(stored["target"]),
             predictors=predictors,
-            weights=None if stored["weights"] is None else _number(stored["weights"]),
-            time=None if stored["time"] is None else _number(stored["time"]),
+            weights=weights,
+            time=time,
             groups=stored["groups"],
             log_target=stored["log_target"],
             degree=stored["degree"],
             interactions=pairs,
             forced=forced,
             missing=_sequence(stored["missing"], str, "missing"),
+            family_name=family,
+            power=power,
+            classes=classes,
+            exposure=exposure,
+            offset=offset,
         )
+
+
+def as_numbers(keys: Sequence[str]) -> list[float] | None:
+    """The keys as numbers, if they all are; whole ones as integers."""
+    try:
+        numbers = [float(key) for key in keys]
+    except ValueError:
+        return None
+    if not all(map(math.isfinite, numbers)):
+        return None
+    return [int(x) for x in numbers] if all(x.is_integer() for x in numbers) else numbers
 
 
 def _require(holds: bool, what: str) -> None:
@@ -145,7 +212,10 @@ def _require(holds: bool, what: str) -> None:
 
 def _record(stored: Any, kind: Any) -> dict[str, Any]:
     expected = {field.name for field in fields(kind)}
-    whole = isinstance(stored, dict) and expected - set(_OPTIONAL) <= set(stored) <= expected
+    whole = (
+        isinstance(stored, dict)
+        and expected - {*_OPTIONAL, *_SINCE_FORMAT_2} <= set(stored) <= expected
+    )
     _require(whole, kind.__name__.lower())
     return stored
 

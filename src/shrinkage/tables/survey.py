@@ -7,11 +7,14 @@ import numpy as np
 from shrinkage.errors import InputError
 from shrinkage.tables.header import Header
 from shrinkage.tables.meaning import named_as_identifier, needs_labels
-from shrinkage.tables.options import Options
+from shrinkage.tables.options import CLASS_FAMILIES, Options
 from shrinkage.tables.sample import KeySample, scramble
 from shrinkage.tables.spelling import READINGS
 from shrinkage.tables.summary import ColumnSummary, check_levels
 from shrinkage.tables.table import Table
+
+# These columns describe the rows, so they predict only on request. Time is a predictor.
+_DESCRIBING = ("weights", "groups", "exposure", "offset")
 
 
 def resolve(options: Options, header: Header) -> tuple[Options, list[str]]:
@@ -30,6 +33,8 @@ def resolve(options: Options, header: Header) -> tuple[Options, list[str]]:
         options,
         target=one(options.target, "--target"),
         weights=one(options.weights, "--weights"),
+        exposure=one(options.exposure, "--exposure"),
+        offset=one(options.offset, "--offset"),
         time=one(options.time, "--time"),
         groups=options.groups is not False and one(options.groups, "--groups"),
         columns=many("columns"),
@@ -39,7 +44,7 @@ def resolve(options: Options, header: Header) -> tuple[Options, list[str]]:
         numeric=many("numeric"),
     )
     asked = {*options.columns, *options.force}
-    for option in ("columns", "force", "categorical", "drop", "weights", "time", "groups"):
+    for option in ("columns", "force", "categorical", "drop", "time", *_DESCRIBING):
         given = getattr(options, option)
         if options.target in (given if isinstance(given, tuple) else [given]):
             raise InputError(f"{options.target!r} is the target, so take it out of --{option}.")
@@ -48,8 +53,8 @@ def resolve(options: Options, header: Header) -> tuple[Options, list[str]]:
             raise InputError(
                 f"{both[0]!r} is in both --{first} and --{second}; take it out of one."
             )
-    # Weights and groups describe the rows, so they predict only on request. Time is a predictor.
-    unwanted = {options.target, *options.drop, *({options.weights, options.groups} - asked)}
+    describing = {getattr(options, option) for option in _DESCRIBING}
+    unwanted = {options.target, *options.drop, *(describing - asked)}
     candidates = [
         header.find(name)
         for name in header.names
@@ -62,7 +67,7 @@ def spare_identifiers(options: Options, header: Header, candidates: list[str]) -
     """Columns that are read only because they may group the folds, dropped or not."""
     if options.groups is not None or options.time is not None:
         return []
-    used = {options.target, options.weights, *candidates}
+    used = {options.target, options.weights, options.exposure, options.offset, *candidates}
     return [name for name in header.names if name not in used and named_as_identifier(name)]
 
 
@@ -96,10 +101,11 @@ def survey_table(table: Table, options: Options) -> Survey:
     """One pass over a table or a partition."""
     options, candidates = resolve(options, table.header)
     target = str(options.target)
-    roles = [name for name in (options.weights, options.time, options.groups) if name]
+    roles = [name for option in ("time", *_DESCRIBING) if (name := getattr(options, option))]
     spare = spare_identifiers(options, table.header, candidates)
     names = list(dict.fromkeys([target, *map(str, roles), *candidates, *spare]))
     labelled = {*options.categorical, options.groups, *spare}
+    labelled.update([target] * (options.family in CLASS_FAMILIES))
     labelled.update(name for name in candidates if needs_labels(name))
     found = Survey(0, table.continental, {name: ColumnSummary() for name in names})
     limited = set(options.categorical).intersection(candidates)

@@ -10,7 +10,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.tables import buffers
 from shrinkage.tables.cells import as_text
@@ -54,7 +53,7 @@ def write_table(
     destination: Any,
     table: Table,
     added: Sequence[str],
-    results: Iterable[tuple[Batch, Sequence[Floats]]],
+    results: Iterable[tuple[Batch, Sequence[Any]]],
 ) -> tuple[str, ...]:
     """Write each batch of all the table's columns, followed by its values of the `added` ones.
 
@@ -63,9 +62,7 @@ def write_table(
     """
     taken = set(table.header.names)
     names = tuple(_free_name(name, taken) for name in added)
-    batches = (
-        [*batch.columns.values(), *map(buffers.from_floats, values)] for batch, values in results
-    )
+    batches = ([*batch.columns.values(), *map(_as_column, values)] for batch, values in results)
     header = [*table.header.written, *names]
     if not isinstance(destination, str | os.PathLike):
         _write_text(destination, header, batches, ",")
@@ -82,6 +79,13 @@ def write_table(
             with pa.output_stream(str(temporary), compression) as stream:
                 _write_text(stream, header, batches, separator)
     return names
+
+
+def _as_column(values: Any) -> pa.Array:
+    """Numbers, or classes as booleans or text."""
+    if values.dtype == object:
+        return buffers.from_texts(values.tolist())
+    return buffers.from_mask(values) if values.dtype == bool else buffers.from_floats(values)
 
 
 def _free_name(name: str, taken: set[str]) -> str:

@@ -1,7 +1,8 @@
 """Models and comparisons in words and plain-text tables."""
 
+import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from shrinkage.tables import Layout, Schema
 from shrinkage.text import Text, aligned, exact_share, figure, printable, series
@@ -22,7 +23,7 @@ CONVENTIONS = {
 
 
 def ties_with_best(score: Score) -> bool:
-    return score.difference <= TIE * score.difference_se + 1e-9 * score.rmse
+    return score.difference <= TIE * score.difference_se + 1e-9 * score.loss.held_out
 
 
 def ties(scores: Sequence[Score]) -> list[Score]:
@@ -39,7 +40,7 @@ def simpler_choice(scores: Sequence[Score]) -> Score | None:
         for score in ties(scores)
         if score.beats_mean
         and score.columns <= _MUCH_SIMPLER * best.columns
-        and score.difference + TIE * score.difference_se <= _SMALL_LOSS * best.rmse
+        and score.difference + TIE * score.difference_se <= _SMALL_LOSS * best.loss.held_out
     ]
     return min(safe, key=lambda score: score.columns, default=None)
 
@@ -51,36 +52,40 @@ def bounded_notice(count: int, row: str = "row") -> str:
     )
 
 
+def baseline_name(score: Score) -> str:
+    return "the mean" if score.log_loss is None else "the base rate"
+
+
 def model_verdict(record: Record) -> str:
-    score, mean = record.score, record.baseline
-    gain, beats = mean.rmse - score.rmse, score.beats_mean
+    score, own, mean = record.score, record.score.loss, record.baseline.loss.held_out
+    gain, beats, rival = mean - own.held_out, score.beats_mean, baseline_name(score)
     if beats is None:  # Both are paired with the best method, so their sum is an upper bound.
-        beats = gain > TIE * (score.difference_se + mean.difference_se) + 1e-9 * mean.rmse
+        beats = gain > TIE * (score.difference_se + record.baseline.difference_se) + 1e-9 * mean
     if not beats:
         return (
-            f"{score.method} does not beat predicting the mean by more than chance would: its "
-            f"held-out RMSE is {figure(score.rmse)} against {figure(mean.rmse)}."
+            f"{score.method} does not beat predicting {rival} by more than chance would: its "
+            f"held-out {own.name} is {figure(own.held_out)} against {figure(mean)}."
         )
     return (
-        f"{score.method} predicts held-out rows with an RMSE of {figure(score.rmse)} (standard "
-        f"error {figure(score.rmse_se, 2)}). That is {gain / mean.rmse:.0%} below the "
-        f"{figure(mean.rmse)} of predicting the mean, and more than chance would give."
+        f"{score.method} predicts held-out rows with {'an' if own.name == 'RMSE' else 'a'} "
+        f"{own.name} of {figure(own.held_out)} (standard error {figure(own.standard_error, 2)}). "
+        f"That is {gain / (mean or 1.0):.0%} below the {figure(mean)} of predicting {rival}, and "
+        "more than chance would give."
     )
 
 
 def verdict(scores: Sequence[Score]) -> str:
     """`scores` has the best first, and includes the mean."""
-    best = scores[0]
-    mean = next(score for score in scores if score.method == "mean")
+    best, own, rival = scores[0], scores[0].loss, baseline_name(scores[0])
+    mean = next(score for score in scores if score.method == "mean").loss.held_out
     if not best.beats_mean:
         return (
-            f"None of the methods beats predicting the mean (held-out RMSE {figure(mean.rmse)}) by "
+            f"None of the methods beats predicting {rival} (held-out {own.name} {figure(mean)}) by "
             "more than chance would. These columns show no linear signal that holds on new rows."
         )
     sentences = [
-        f"{best.method} is best, with a held-out RMSE of {figure(best.rmse)} "
-        f"(standard error {figure(best.rmse_se, 2)}) against {figure(mean.rmse)} for predicting "
-        "the mean."
+        f"{best.method} is best, with a held-out {own.name} of {figure(own.held_out)} (standard "
+        f"error {figure(own.standard_error, 2)}) against {figure(mean)} for predicting {rival}."
     ]
     if tied := ties(scores):
         sentences.append(
@@ -88,7 +93,7 @@ def verdict(scores: Sequence[Score]) -> str:
             "with it, within two standard errors of the paired difference."
         )
         if simplest := simpler_choice(scores):
-            loss = (simplest.difference + TIE * simplest.difference_se) / (best.rmse or 1.0)
+            loss = (simplest.difference + TIE * simplest.difference_se) / (own.held_out or 1.0)
             sentences.append(
                 f"For a simpler model take {simplest.method}, which keeps "
                 f"{_columns(simplest.columns)} rather than {best.columns} and is at most "
@@ -103,18 +108,33 @@ def verdict(scores: Sequence[Score]) -> str:
     return " ".join(sentences)
 
 
+def other_measures(score: Score) -> dict[str, str]:
+    """The held-out figures that are shown beside the loss."""
+
+    def share(value: float | None) -> str:
+        return "" if value is None else f"{value:z.3f}"
+
+    if score.log_loss is not None:
+        brier = figure(score.brier)
+        return {"AUC": share(score.auc), "accuracy": share(score.accuracy), "Brier": brier}
+    if score.deviance is not None:
+        return {"RMSE": figure(score.rmse), "MAE": figure(score.mae)}
+    return {"MAE": figure(score.mae), "R²": share(score.r2)}
+
+
 def score_table(scores: Sequence[Score]) -> list[list[str]]:
-    tested = scores[0].test_rmse is not None
-    header = ["method", "train RMSE", "held-out RMSE", "MAE", "R²", "columns", "vs best", "± SE"]
-    return [header + ["test RMSE"] * tested] + [
+    best = scores[0]
+    name, tested = best.loss.name, best.loss.test is not None
+    header = ["method", f"train {name}", f"held-out {name}", *other_measures(best), "columns"]
+    return [[*header, "vs best", "± SE", *[f"test {name}"] * tested]] + [
         [
             score.method,
-            *map(figure, (score.train_rmse, score.rmse, score.mae)),
-            "" if score.r2 is None else f"{score.r2:z.3f}",
+            *map(figure, (score.loss.train, score.loss.held_out)),
+            *other_measures(score).values(),
             str(score.columns),
-            "best" if score is scores[0] else "+" + figure(score.difference, 3),
-            "" if score is scores[0] else figure(score.difference_se, 3),
-            *[figure(score.test_rmse)] * tested,
+            "best" if score is best else "+" + figure(score.difference, 3),
+            "" if score is best else figure(score.difference_se, 3),
+            *[figure(score.loss.test)] * tested,
         ]
         for score in scores
     ]
@@ -127,7 +147,11 @@ def describe_comparison(
         f"Predicting {_target(schema)} from {record.rows:,} rows, by nested cross-validation on "
         f"{record.folds}."
     )
-    reasons = [line for name, why in skipped.items() for line in _wrapped(f"Skipped {name}: {why}")]
+    reasons = [
+        line
+        for why in dict.fromkeys(skipped.values())
+        for line in _wrapped(f"Skipped {series([m for m in skipped if skipped[m] == why])}: {why}")
+    ]
     return _paragraphs(
         _wrapped(title), aligned(score_table(scores)), reasons, _wrapped(verdict(scores))
     )
@@ -152,7 +176,8 @@ def describe_model(model: ModelFile, schema: Schema, layout: Layout) -> Text:
         _choice_lines(record, schema),
         _error_lines(record),
         _wrapped(_retransformation(model)) if schema.log_target else [],
-        _coefficient_lines(model),
+        _wrapped(effects_meaning(schema)),
+        _coefficient_lines(model, schema),
         _wrapped(f"Set to zero ({len(zeros):,}): {shown}") if zeros else [],
         [line for remark in record.remarks for line in _wrapped(remark)],
     )
@@ -165,6 +190,30 @@ def _retransformation(model: ModelFile) -> str:
     )
 
 
+def effects_meaning(schema: Schema) -> str:
+    """What a ratio multiplies; nothing for squared loss, whose effects add."""
+    name, classes, ratio = repr(schema.target.name), schema.class_values, schema.family.ratio_name
+    if ratio is None:
+        return ""
+    what = f"the expected {name}" + (f" per {schema.exposure.name!r}" if schema.exposure else "")
+    if classes is not None:
+        what = f"the odds that {name} is {classes[-1]!r}"
+    if schema.family.shape:
+        what = "the odds of the class in brackets, against a class whose coefficient is zero,"
+    return f"One more unit of a column multiplies {what} by its {ratio}, exp(coefficient)."
+
+
+def ratio_of(coefficient: float) -> float:
+    return math.exp(min(coefficient, 700.0))
+
+
+def tuning_error(choice: Choice, score: Score) -> float:
+    """In the measure of the score's loss."""
+    if score.loss.name == "RMSE":
+        return choice.rmse
+    return choice.rmse * choice.rmse / (1 if score.log_loss is None else 2)
+
+
 def settings_text(record: Record) -> str:
     """With enough digits to reproduce the model."""
     return ", ".join(
@@ -174,11 +223,14 @@ def settings_text(record: Record) -> str:
 
 
 def equivalents_text(record: Record) -> list[str]:
-    return [
+    texts = [
         f"{strength:.6g}{f' (L1 share {exact_share(share)})' * (0 < share < 1)} "
         f"as {CONVENTIONS.get(name, name)}"
         for name, (strength, share) in record.equivalents.items()
     ]
+    if record.score.loss.name == "RMSE":
+        return texts
+    return [text.replace("RSS", "deviance").replace("MSE", "deviance/n") for text in texts]
 
 
 def _choice_lines(record: Record, schema: Schema) -> list[str]:
@@ -191,49 +243,60 @@ def _choice_lines(record: Record, schema: Schema) -> list[str]:
         own, other, label = _choices(tuning)
         lines += _wrapped(
             f"The {label} model has {tuning.parameter} = {other.value:.4g} and "
-            f"{_columns(len(other.coefficients))}; its tuning RMSE"
-            f"{' in logs' * schema.log_target} is {figure(other.rmse)} against {figure(own.rmse)}."
+            f"{_columns(len(other.coefficients), schema)}; its tuning {record.score.loss.name}"
+            f"{' in logs' * schema.log_target} is {figure(tuning_error(other, record.score))} "
+            f"against {figure(tuning_error(own, record.score))}."
         )
     return lines
 
 
 def _error_lines(record: Record) -> list[str]:
-    tested = record.score.test_rmse is not None
-    rows = [
-        ["", "cross-validated RMSE", "± SE", "MAE", "R²", "train RMSE", *["test RMSE"] * tested]
-    ]
+    own, others = record.score.loss, other_measures(record.score)
+    tested = own.test is not None
+    rows = [["", f"cross-validated {own.name}", "± SE", *others, f"train {own.name}"]]
+    rows[0] += [f"test {own.name}"] * tested
     for name, score in (
         (record.score.method, record.score),
-        ("predicting the mean", record.baseline),
+        (f"predicting {baseline_name(record.score)}", record.baseline),
     ):
-        r2 = "" if score.r2 is None else f"{score.r2:z.3f}"
-        errors = figure(score.rmse), figure(score.rmse_se, 2), figure(score.mae)
-        rows.append(
-            [name, *errors, r2, figure(score.train_rmse), *[figure(score.test_rmse)] * tested]
-        )
+        loss = score.loss
+        errors = figure(loss.held_out), figure(loss.standard_error, 2)
+        rest = figure(loss.train), *[figure(loss.test)] * tested
+        rows.append([name, *errors, *other_measures(score).values(), *rest])
     lines = aligned(rows)
     if record.tuning is not None and not record.nested:
         lines.append("These folds also did the tuning, so the error is a little optimistic.")
     return lines
 
 
-def _coefficient_lines(model: ModelFile) -> list[str]:
-    tuning, effects = model.record.tuning, model.effects
+def _coefficient_lines(model: ModelFile, schema: Schema) -> list[str]:
+    tuning, effects, ratio = model.record.tuning, model.effects, schema.family.ratio_name
     if len(effects) > _SHOWN_EFFECTS:
         effects = sorted(effects, key=lambda e: -abs(e.coefficient * e.deviation))[:_SHOWN_EFFECTS]
+    intercepts = ["(intercept)"]
+    if schema.family.shape:
+        intercepts = [f"(intercept) [{label}]" for label in schema.class_values or ()]
+    blanks = [""] * len(intercepts)
+
+    def figures(intercept: float | list[float], values: Iterable[float]) -> list[str]:
+        first = intercept if isinstance(intercept, list) else [intercept]
+        return [figure(value, 5) for value in (*first, *values)]
+
     columns = {
-        "": ["(intercept)", *(effect.name for effect in effects)],
-        "coefficient": [figure(model.intercept, 5), *(figure(e.coefficient, 5) for e in effects)],
-        "per SD": ["", *(figure(e.coefficient * e.deviation, 3) for e in effects)],
+        "": [*intercepts, *(effect.name for effect in effects)],
+        "coefficient": figures(model.intercept, (effect.coefficient for effect in effects)),
     }
+    if ratio is not None:
+        columns[ratio] = [*blanks, *(figure(ratio_of(effect.coefficient)) for effect in effects)]
+    columns["per SD"] = [*blanks, *(figure(e.coefficient * e.deviation, 3) for e in effects)]
     if any(effect.std_error is not None for effect in effects):
-        columns["std error"] = ["", *(figure(effect.std_error) for effect in effects)]
-        columns["p"] = ["", *(figure(effect.p_value, 2) for effect in effects)]
+        columns["std error"] = [*blanks, *(figure(effect.std_error) for effect in effects)]
+        columns["p"] = [*blanks, *(figure(effect.p_value, 2) for effect in effects)]
     if tuning is not None:
         _, other, label = _choices(tuning)
-        values = [other.intercept, *(other.coefficients.get(e.name, 0.0) for e in effects)]
-        columns[f"{label} model"] = [figure(value, 5) for value in values]
-    lines = aligned([list(columns), *zip(*columns.values(), strict=True)])
+        values = (other.coefficients.get(effect.name, 0.0) for effect in effects)
+        columns[f"{label} model"] = figures(other.intercept, values)
+    lines = aligned([list(columns), *zip(*columns.values(), strict=False)])
     if len(effects) < len(model.effects):
         lines.append(
             f"These are the {len(effects)} largest of {len(model.effects):,} effects. All are in "
@@ -242,8 +305,9 @@ def _coefficient_lines(model: ModelFile) -> list[str]:
     return lines
 
 
-def _columns(count: int) -> str:
-    return f"{count:,} column{'s' * (count != 1)}"
+def _columns(count: int, schema: Schema | None = None) -> str:
+    noun = "effect" if schema and schema.family.shape else "column"
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _choices(tuning: Tuning) -> tuple[Choice, Choice, str]:
@@ -254,7 +318,15 @@ def _choices(tuning: Tuning) -> tuple[Choice, Choice, str]:
 
 
 def _target(schema: Schema) -> str:
-    return f"{schema.target.name!r}{' through its logarithm' * schema.log_target}"
+    text = repr(schema.target.name) + " through its logarithm" * schema.log_target
+    text += f" per {schema.exposure.name!r}" if schema.exposure else ""
+    if schema.family_name == "gaussian":
+        return text
+    classes, kind = schema.class_values, schema.family_name
+    if classes is not None:
+        two = f"{classes[1]!r} against {classes[0]!r}"
+        kind += ": " + (two if len(classes) == 2 else f"{len(classes)} classes")
+    return f"{text} ({kind}{f', power {schema.power:g}' if schema.power is not None else ''})"
 
 
 def _wrapped(text: str) -> list[str]:

@@ -24,6 +24,7 @@ from shrinkage.threads import check_stop
 from shrinkage.tuning.method import Method, Roles
 from shrinkage.workflow.roles import roles_of
 from shrinkage.workflow.rows import PERIODS, Encoding, Rows, require_unchanged
+from shrinkage.workflow.support import support_by_cell
 
 # A larger design is read again for each pass, unless its cross-products would be larger still.
 IN_MEMORY_VALUES = 2**25
@@ -83,6 +84,9 @@ class Design:
         if isinstance(table, RememberingTable):
             table = table.settled(profile.schema)
         folds, schema = profile.folds(n_folds, seed, test_size), profile.schema
+        if schema.has_strata and schema.time is None:
+            assert isinstance(folds, tables.Folds)
+            folds = tables.stratified(folds, schema, table, test_size)
         self.has_test_share = test_size > 0
         if self.has_test_share:
             schema = tables.without_test_rows(schema, table, folds)
@@ -109,7 +113,10 @@ class Design:
         else:
             self.table = table
             source = ChunkedSource(self.scan, shape, 1, self.test_cell + 1)
-        source.names = self.layout.names
+        source.names, source.family = self.layout.names, schema.family
+        self._support = np.ones((self.test_cell, 0), bool)
+        if schema.has_strata:
+            self._support = support_by_cell(self.schema, self.test_cell, self.scan)
         self.problem = (_StreamedProblem if self._whole is None else ImputingProblem)(
             source, Scaling(True, True, self._floors()), self._unknowns()
         )
@@ -156,8 +163,12 @@ class Design:
         filled = [cell for cell in cells if self._rows_by_cell[cell]]
         for held in filled:
             train = [cell for cell in filled if may_train(cell, held)]
-            if train and (not nested or any(self.splits(train))):
+            if self.can_train(train) and (not nested or any(self.splits(train))):
                 yield train, [held]
+
+    def can_train(self, cells: Sequence[int]) -> bool:
+        """Whether they hold every class, as the first blocks of time may not."""
+        return bool(cells) and bool(self._support[list(cells)].any(axis=0).all())
 
     def rows_in(self, cells: Sequence[int]) -> int:
         """Of positive weight."""
@@ -171,7 +182,8 @@ class Design:
         folds, time, groups = self.encoding.folds, self.schema.time, self.schema.groups
         if time is None:
             together = f", keeping each {groups!r} together" if groups else ""
-            return f"{folds.count} shuffled folds (seed {self.seed}){together}"
+            kind = "stratified" if self.schema.family.is_classifier else "shuffled"
+            return f"{folds.count} {kind} folds (seed {self.seed}){together}"
         count = folds.count // folds.cells_per_fold
         earlier = f"earlier rows with another {groups!r}" if groups else "earlier ones"
         return f"{count} blocks in order of {time.name!r}, each predicted from {earlier}"

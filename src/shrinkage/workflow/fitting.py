@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from shrinkage.errors import InputError
+from shrinkage.errors import InputError, SeparationError
 from shrinkage.problem.folds import Split, Splits
 from shrinkage.problem.problem import Problem, work_of
 from shrinkage.problem.training_set import TrainingSet
@@ -53,7 +53,12 @@ def tuned(design: Design, methods: Iterable[Method], data: TrainingSet, rule: st
     """Each method's fit to a training set, tuned on the folds inside it."""
     assert data.cells is not None
     validation = cross_validation(Splits(data.problem, list(design.splits(data.cells))))
-    return (tune(method, data, validation, rule) for method in methods)
+    for method in methods:
+        try:
+            yield tune(method, data, validation, rule)
+        except SeparationError as error:
+            error.method = method.name
+            raise
 
 
 def fit_all(

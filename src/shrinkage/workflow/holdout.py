@@ -59,5 +59,6 @@ def _score(
         rows = weights > 0
         if folds is not None:
             rows &= folds.assign(part.keys, part.times) == tables.HELD_OUT
-        total += scorer.errors(part.y[rows], weights[rows], stack.linear(part.X[rows]), None)
+        offsets = None if part.offsets is None else part.offsets[rows]
+        total += scorer.errors(part.y[rows], weights[rows], stack.linear(part.X[rows]), offsets)
     return total, surprises

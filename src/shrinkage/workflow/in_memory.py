@@ -14,7 +14,8 @@ class Training:
 
     Attributes:
         data: All the training rows.
-        actual, predicted: A bounded sample of held-out rows, in the target's own units.
+        actual, predicted, weights: A bounded sample of held-out rows, in the target's own units.
+            Classes are numbered from 0, and their predictions are probabilities.
     """
 
     design: Design
@@ -22,3 +23,4 @@ class Training:
     fit: Fit
     actual: Floats
     predicted: Floats
+    weights: Floats

@@ -2,9 +2,10 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,45 +15,19 @@ import numpy as np
 from shrinkage import tables
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError, ShrinkageWarning
-from shrinkage.families import GAUSSIAN
 from shrinkage.text import Text
 from shrinkage.workflow import model_file
-from shrinkage.workflow.describe import bounded_notice, describe_model
-from shrinkage.workflow.intervals import checked_level, interval_ends
+from shrinkage.workflow.describe import describe_model
+from shrinkage.workflow.intervals import checked_level
 from shrinkage.workflow.link import Link
+from shrinkage.workflow.predicting import Cautions, Predicting
 from shrinkage.workflow.predictor import Line, Predictor
-from shrinkage.workflow.record import Effect, Record
+from shrinkage.workflow.record import Effect, Record, effect_names
 
 if TYPE_CHECKING:
     from shrinkage.analysis.splitting import SplitInference
     from shrinkage.analysis.stability import Stability
     from shrinkage.workflow.in_memory import Training
-
-
-@dataclass
-class Cautions:
-    """Running counts of the rows whose predictions call for a notice."""
-
-    surprises: tables.Surprises = field(default_factory=tables.Surprises)
-    n_bounded: int = 0
-    n_unweighted: int = 0
-
-    def merge(self, later: "Cautions") -> "Cautions":
-        return Cautions(
-            self.surprises.merge(later.surprises),
-            self.n_bounded + later.n_bounded,
-            self.n_unweighted + later.n_unweighted,
-        )
-
-    def notices(self) -> list[str]:
-        notices = list(self.surprises.notices())
-        if self.n_bounded:
-            notices.append(bounded_notice(self.n_bounded))
-        if self.n_unweighted:
-            notices.append(
-                f"Rows without a weight ({self.n_unweighted:,}) got an interval of average width."
-            )
-        return notices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +50,18 @@ class TableModel:
         return self.contents.method
 
     @property
-    def intercept(self) -> float:
+    def family(self) -> str:
+        """One of "gaussian", "binomial", "multinomial", "poisson", "gamma" or "tweedie"."""
+        return self.schema.family_name
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """In the order of `predict_proba`. With two, the effects speak of the second."""
+        return self.schema.class_values
+
+    @property
+    def intercept(self) -> Any:
+        """A list, with one for each class, if there are more than two."""
         return self.contents.intercept
 
     @property
@@ -85,9 +71,12 @@ class TableModel:
 
     @property
     def coefficients(self) -> dict[str, float]:
-        """Of every design column, zeros included, in its own units."""
+        """Of every design column, zeros included, in its own units.
+
+        With more than two classes each has its own, under a name such as "age [gold]".
+        """
         used = {effect.name: effect.coefficient for effect in self.effects}
-        return dict.fromkeys(self.layout.names, 0.0) | used
+        return dict.fromkeys(chain(*effect_names(self.schema, self.layout)), 0.0) | used
 
     @property
     def record(self) -> Record:
@@ -109,17 +98,24 @@ class TableModel:
     @cached_property
     def predictor(self) -> Predictor:
         """Gives the linear predictor of encoded rows."""
-        coefs = np.array([effect.coefficient for effect in self.effects])
-        return Line(np.array(self.contents.positions, np.intp), coefs, self.intercept)
+        columns, places = np.unique(np.array(self.contents.positions, np.intp), return_inverse=True)
+        coefs = np.zeros((len(columns), np.size(self.intercept)))
+        for place, effect in zip(places, self.effects, strict=True):
+            coefs[place, effect.of_class or 0] = effect.coefficient
+        intercept = np.array(self.intercept)
+        return Line(columns, coefs.reshape(len(columns), *intercept.shape), intercept)
 
     @cached_property
     def link(self) -> Link:
         """Turns the linear predictor into a prediction."""
         contents = self.contents
-        return Link(GAUSSIAN, self.schema.log_target, contents.smearing, contents.bounds)
+        return Link(self.schema.family, self.schema.log_target, contents.smearing, contents.bounds)
 
-    def predict(self, data: Any, interval: float | None = None, **reading: Any) -> Floats:
-        """One prediction for each row of a file or frame, in the target's units.
+    def predict(self, data: Any, interval: float | None = None, **reading: Any) -> Any:
+        """One prediction for each row of a file or frame, in the target's own terms.
+
+        A target of text or booleans gets its likeliest class. One of numbers gets its expected
+        value, which for 0 and 1 is a probability.
 
         Columns are matched by name. Unseen levels, missing numbers and values far outside the
         training range are counted in a `ShrinkageWarning`.
@@ -130,31 +126,41 @@ class TableModel:
             reading: `decimal`, `dates`, `missing`, `numeric`, `sheet` or `skip_rows`, for an
                 ambiguous file.
         """
-        table, encoder = self._open(data, reading, interval)
+        values = self._values(data, interval, reading)
+        if self.classes is not None:
+            return self._from_probabilities(values)
+        return values[0] if interval is None else values.T
 
-        def on_run(rows: tables.Table) -> tuple[list[Floats], Cautions]:
-            found = Cautions()
-            return [v for _, v in self._predictions(rows, encoder, interval, found, False)], found
-
-        parts, cautions = table.reduce(on_run, lambda a, b: (a[0] + b[0], a[1].merge(b[1])))
-        for notice in cautions.notices():
-            warnings.warn(notice, ShrinkageWarning, stacklevel=2)
-        columns = np.hstack([np.empty((1 if interval is None else 3, 0)), *parts])
-        return columns[0] if interval is None else columns.T
+    def predict_proba(self, data: Any, **reading: Any) -> Floats:
+        """Each class's probability, (rows, classes), in the order of `classes`."""
+        if self.classes is None:
+            raise InputError(
+                f"{self.schema.target.name!r} was fitted as a number, so it has no probabilities. "
+                "Use predict, or fit with family='binomial' or 'multinomial'."
+            )
+        return self._values(data, None, reading).T
 
     def write_predictions(
         self, data: Any, output: Any, interval: float | None = None, **reading: Any
     ) -> tuple[str, ...]:
         """Write every row of `data` with its prediction, in bounded memory; return the notices.
 
-        `output` is a CSV, TSV or Parquet path, or a binary stream.
+        Each class also gets a column of probabilities. `output` is a CSV, TSV or Parquet path, or
+        a binary stream.
         """
-        cautions = Cautions()
-        table, encoder = self._open(data, reading, interval)
+        cautions, request = Cautions(), self._request(interval)
+        table, encoder = self._open(data, reading, request.reads_weights)
         if isinstance(output, str | os.PathLike):
             tables.refuse_input(output, self.inputs)
         wanted = ["prediction"] if interval is None else ["prediction", "lower", "upper"]
-        results: Any = self._predictions(table, encoder, interval, cautions, True)
+        wanted += [f"probability_{label}" for label in self.classes or ()]
+
+        def result(encoded: tables.Encoded) -> tuple[tables.Batch, Any]:
+            values = request.values(encoded, cautions)
+            first = [] if self.classes is None else [self._from_probabilities(values)]
+            return encoded.batch, [*first, *values]
+
+        results = map(result, encoder.batches(table, own_columns=True))
         names = tables.write_table(output, table, wanted, results)
         renamed = [
             f"The table already has a column {old!r}, so the new one is {new!r}."
@@ -184,6 +190,8 @@ class TableModel:
         return {
             "method": self.method,
             "target": self.schema.target.name,
+            "family": self.family,
+            "classes": self.classes,
             "log_target": self.schema.log_target,
             "intercept": self.intercept,
             "coefficients": self.coefficients,
@@ -197,16 +205,17 @@ class TableModel:
         model_file.write(self.contents, path, tables_read)
 
     def __repr__(self) -> str:
+        loss = self.record.score.loss
         return (
             f"<Model: {self.method} for {self.schema.target.name!r}, {len(self.effects)} columns, "
-            f"held-out RMSE {self.record.score.rmse:.4g}>"
+            f"held-out {loss.name} {loss.held_out:.4g}>"
         )
 
     def __getstate__(self) -> dict[str, Any]:
         return {"contents": self.contents, "inputs": (), "training": None}
 
     def _open(
-        self, data: Any, reading: dict[str, Any], interval: float | None = None
+        self, data: Any, reading: dict[str, Any], weights: bool = False
     ) -> tuple[tables.Table, tables.Encoder]:
         if unknown := sorted(
             reading.keys() - {"decimal", "dates", "missing", "numeric", "sheet", "skip_rows"}
@@ -215,52 +224,47 @@ class TableModel:
                 f"predict has no option {unknown[0]!r}; use decimal, dates, missing, numeric, "
                 "sheet or skip_rows."
             )
-        means = np.array([effect.mean for effect in self.effects])
-        weights = interval is not None and self._widths_follow_weights
-        encoder = tables.Encoder(
-            self.schema, self.contents.positions, means, target=False, weights=weights
-        )
+        means = dict(zip(self.contents.positions, (e.mean for e in self.effects), strict=True))
+        columns = self.predictor.columns
+        fillers = np.array([means[j] for j in columns.tolist()])
+        encoder = tables.Encoder(self.schema, columns, fillers, target=False, weights=weights)
         return encoder.open(data, tables.Options(**reading))
 
-    @property
-    def _widths_follow_weights(self) -> bool:
-        shape = self.contents.spread.shape
-        return shape is not None and shape.weight_power != 0
-
-    def _predictions(
-        self,
-        table: tables.Table,
-        encoder: tables.Encoder,
-        interval: float | None,
-        cautions: Cautions,
-        own_columns: bool,
-    ) -> Iterator[tuple[tables.Batch, Floats]]:
-        """Each batch, with a row of values for each new column. Checks `interval` at once."""
+    def _request(self, interval: float | None) -> Predicting:
+        if interval is not None and self.classes is not None:
+            raise InputError(
+                f"{self.schema.target.name!r} holds classes, which have no interval. Leave it out; "
+                "the probabilities say how sure a prediction is."
+            )
         level = None if interval is None else checked_level(interval)
-        predictor, link, spread = self.predictor, self.link, self.contents.spread
+        return Predicting(self.predictor, self.link, self.contents.spread, level)
 
-        def predict(encoded: tables.Encoded) -> tuple[tables.Batch, Floats]:
-            cautions.surprises.add(encoded)
-            with np.errstate(over="ignore", invalid="ignore"):
-                linear = predictor.linear(encoded.X)
-                cautions.n_bounded += link.n_bounded(linear)
-                eta = link.eta(linear)
-                values = link.mean(eta)[None]
-                if level is not None:
-                    weights = encoded.weights
-                    values = np.vstack([values, interval_ends(spread, link, level, eta, weights)])
-                    if self._widths_follow_weights:
-                        known = 0 if weights is None else int(np.count_nonzero(weights > 0))
-                        cautions.n_unweighted += len(eta) - known
-            return encoded.batch, values
+    def _values(self, data: Any, interval: float | None, reading: dict[str, Any]) -> Floats:
+        request = self._request(interval)
+        values, cautions = request.gathered(*self._open(data, reading, request.reads_weights))
+        for notice in cautions.notices():
+            warnings.warn(notice, ShrinkageWarning, stacklevel=3)
+        return values
 
-        return map(predict, encoder.batches(table, own_columns=own_columns))
+    def _from_probabilities(self, probabilities: Floats) -> Any:
+        labels = np.array(self.classes)
+        if labels.dtype.kind in "if":
+            return labels @ probabilities
+        return labels.astype(bool if labels.dtype == bool else object)[probabilities.argmax(axis=0)]
 
 
 def read_model(path: str | os.PathLike[str]) -> TableModel:
     model = TableModel(model_file.read(path), [Path(path).expanduser()])
-    names, positions = model.layout.names, model.contents.positions
-    found = [names[j] if 0 <= j < len(names) else None for j in positions]
-    if found != [effect.name for effect in model.effects] or len(set(positions)) < len(positions):
+    names = {
+        (j, k if len(own) > 1 else None): name
+        for j, own in enumerate(effect_names(model.schema, model.layout))
+        for k, name in enumerate(own)
+    }
+    positions, effects = model.contents.positions, model.effects
+    found = [names.pop((j, e.of_class), None) for j, e in zip(positions, effects, strict=False)]
+    is_shaped = (
+        len(positions) == len(effects) and np.shape(model.intercept) == model.link.family.shape
+    )
+    if not is_shaped or found != [effect.name for effect in effects]:
         raise model_file.damaged(path, "its coefficients do not match its schema")
     return model

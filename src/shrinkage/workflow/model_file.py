@@ -30,7 +30,7 @@ class ModelFile(Stamp, frozen=True):
 
     method: str
     schema: dict[str, Any]
-    intercept: float
+    intercept: float | list[float]
     positions: list[int]
     effects: list[Effect]
     smearing: float

@@ -64,7 +64,7 @@ def error_notices(tally: Tally, method: int, link: Link) -> list[str]:
             f"{DOMINANT}{'s' * (count > 1)} {named} {'make' if count > 1 else 'makes'} "
             f"{shares[count - 1]:.0%} of the held-out "
             f"{'squared error' if link.family == GAUSSIAN else 'deviance'}. Check for mistakes "
-            "there; MAE is less swayed."
+            f"there{'; MAE is less swayed' * (link.family == GAUSSIAN)}."
         )
     return notices
 

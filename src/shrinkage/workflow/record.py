@@ -1,13 +1,25 @@
 """What a model file holds: plain values, and no training row."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
+
+from shrinkage.tables import Layout, Schema
 
 Positive = Annotated[float, Meta(gt=0)]
 
 # Two methods tie while their difference is within this many of its standard errors.
 TIE = 2.0
+
+
+class LossFigures(NamedTuple):
+    """The measure that methods are ranked by: RMSE, log loss or mean deviance."""
+
+    name: str
+    held_out: float
+    standard_error: float
+    train: float
+    test: float | None
 
 
 class Score(Struct, frozen=True):
@@ -16,12 +28,16 @@ class Score(Struct, frozen=True):
     Attributes:
         train_rmse: On the rows that it was fitted to. Its distance from `rmse` is overfitting.
         rmse, rmse_se, mae, r2: On held-out rows. R² compares with the held-out rows' variance.
-        difference, difference_se: Its RMSE minus the best method's, paired row by row. The
+        difference, difference_se: Its `loss` minus the best method's, paired row by row. The
             standard error allows for refitting, groups and serial correlation.
         columns: How many design columns the refit on all the training rows keeps.
         test_rmse, test_mae, test_r2: On the test rows, if there are any.
         beats_mean: Whether it predicts better than the mean does, by more than chance would. None
             in a file from version 0.1.0.
+        log_loss, deviance: The mean over held-out rows: the first for classes, and the second for
+            counts and amounts. `loss_se`, `train_loss` and `test_loss` go with it.
+        auc, accuracy, brier: For classes, on held-out rows. With more than two, AUC is the mean of
+            each class against the rest. `rmse` is then the root of the Brier score.
     """
 
     method: str
@@ -37,6 +53,23 @@ class Score(Struct, frozen=True):
     test_mae: float | None = None
     test_r2: float | None = None
     beats_mean: bool | None = None
+    log_loss: float | None = None
+    deviance: float | None = None
+    loss_se: float | None = None
+    train_loss: float | None = None
+    test_loss: float | None = None
+    auc: float | None = None
+    accuracy: float | None = None
+    brier: float | None = None
+
+    @property
+    def loss(self) -> LossFigures:
+        others = self.loss_se or 0.0, self.train_loss or 0.0, self.test_loss
+        if self.log_loss is not None:
+            return LossFigures("log loss", self.log_loss, *others)
+        if self.deviance is not None:
+            return LossFigures("deviance", self.deviance, *others)
+        return LossFigures("RMSE", self.rmse, self.rmse_se, self.train_rmse, self.test_rmse)
 
 
 class Effect(Struct, frozen=True):
@@ -47,7 +80,8 @@ class Effect(Struct, frozen=True):
         mean: Its training mean, which stands in for a missing number or an unseen level.
         deviation: Its training standard deviation.
         kept_share: The share of the folds' own fits that use it.
-        std_error, p_value: Only for least squares, which selects nothing.
+        std_error, p_value: Only for `ols`, which selects nothing.
+        of_class: The position of its class, where there are more than two.
     """
 
     name: str
@@ -57,17 +91,26 @@ class Effect(Struct, frozen=True):
     kept_share: float
     std_error: float | None = None
     p_value: float | None = None
+    of_class: int | None = None
+
+
+def effect_names(schema: Schema, layout: Layout) -> list[list[str]]:
+    """For each design column, the name of its effect, or of its effect on each class."""
+    if not schema.family.shape:
+        return [[name] for name in layout.names]
+    return [[f"{name} [{label}]" for label in schema.class_values or ()] for name in layout.names]
 
 
 class Choice(Struct, frozen=True):
     """One setting of the tuned parameter, and the model that it gives on all the training rows.
 
     `rmse` is the tuning error, on the scale that was fitted: the logarithm's, for a log target.
+    For other families than the Gaussian it is the root of the mean deviance.
     """
 
     value: float
     rmse: float
-    intercept: float
+    intercept: float | list[float]
     coefficients: dict[str, float]
 
 

@@ -1,33 +1,43 @@
 """What a fit leaves in its model file: the effects, and the record of how it came about."""
 
 from importlib.metadata import version
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import scipy
 
 import shrinkage
+from shrinkage.analysis.glm_inference import infer_glm
 from shrinkage.analysis.inference import inference_from
 from shrinkage.arrays import Floats
-from shrinkage.problem.gram import Gram
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.solvers.linalg.qr import QRFactor
 from shrinkage.tuning.method import Fit
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitting import Plan
-from shrinkage.workflow.record import Choice, Effect, Record, Score, Tuning
+from shrinkage.workflow.record import Choice, Effect, Record, Score, Tuning, effect_names
 
 
 def effects_of(
-    design: Design, gram: Gram, fit: Fit, coefs: Floats, kept_share: Floats
-) -> list[Effect]:
-    deviations, tests = gram.scales * gram.varies, _tests(design, gram, fit)
-    return [
+    design: Design, data: TrainingSet, fit: Fit, coefs: Floats, kept_share: Floats
+) -> tuple[list[int], list[Effect]]:
+    """Their positions in the design, and the effects. `coefs` may have a last axis of classes."""
+    gram, names = data.gram, effect_names(design.schema, design.layout)
+    deviations, tests = gram.scales * gram.varies, _tests(design, data, fit)
+    by_class, shares = coefs.reshape(len(coefs), -1), kept_share.reshape(len(coefs), -1)
+    places = np.argwhere(by_class).tolist()
+    return [j for j, _ in places], [
         Effect(
-            design.layout.names[j],
-            *map(float, (coefs[j], gram.means[j], deviations[j], kept_share[j])),
-            *tests.get(j, ()),
+            names[j][k],
+            coefficient=float(by_class[j, k]),
+            mean=float(gram.means[j]),
+            deviation=float(deviations[j]),
+            kept_share=float(shares[j, k]),
+            std_error=tests[j][0] if j in tests else None,
+            p_value=tests[j][1] if j in tests else None,
+            of_class=k if coefs.ndim > 1 else None,
         )
-        for j in np.flatnonzero(coefs).tolist()
+        for j, k in places
     ]
 
 
@@ -44,17 +54,17 @@ def record_of(
         pick = fit.picks[rule]
         own = fit if rule == plan.rule else pick.fit(data)
         path, value = own.solution, own.method.settings(own)[own.method.parameter]
-        named = zip(
-            (design.layout.names[j] for j in path.columns), path.values[0].tolist(), strict=True
-        )
+        names = chain(*(all_names[j] for j in path.columns))
+        named = zip(names, path.values[0].ravel().tolist(), strict=True)
         coefficients = {name: value for name, value in named if value}
-        return Choice(value, float(np.sqrt(pick.error)), float(path.intercepts[0]), coefficients)
+        return Choice(value, float(np.sqrt(pick.error)), path.intercepts[0].tolist(), coefficients)
 
+    all_names = effect_names(design.schema, design.layout)
     solution, tuning = fit.solution, None
     if fit.picks:
         tuning = Tuning(fit.method.parameter, plan.rule, choice("min"), choice("1se"))
     remarks = fit.method.remarks(fit, design.roles)
-    if isinstance(fit.details, QRFactor) and not _can_test(design, fit):
+    if fit.method.name == "ols" and not _can_test(design, fit):
         remarks.append("No standard errors: they would assume that the rows are independent.")
     return Record(
         rows=solution.n_rows,
@@ -80,18 +90,23 @@ def record_of(
 
 
 def _can_test(design: Design, fit: Fit) -> bool:
-    """Only least squares, which selects nothing, has valid standard errors."""
+    """Only the unpenalised fit, which selects nothing, has valid standard errors."""
     is_independent = not (design.schema.groups or design.schema.time)
     has_residual = fit.solution.n_rows > fit.solution.df[0] + 1
-    return isinstance(fit.details, QRFactor) and is_independent and has_residual
+    return fit.method.name == "ols" and is_independent and has_residual
 
 
-def _tests(design: Design, gram: Gram, fit: Fit) -> dict[int, tuple[float, float]]:
+def _tests(design: Design, data: TrainingSet, fit: Fit) -> dict[int, tuple[float, float]]:
     """Each column's standard error and p-value, where those are valid."""
-    if not _can_test(design, fit):
+    # The errors of several classes belong to differences between them, which `inference` gives.
+    if not _can_test(design, fit) or design.schema.family.shape:
         return {}
     columns = design.roles.terms.columns
-    summary = inference_from(gram, columns, fit.details, fit.solution, log_weights=0.0).summary()
+    summary: Any
+    if data.is_squared_loss:
+        summary = inference_from(data.gram, columns, fit.details, fit.solution, 0.0).summary()
+    else:
+        summary = infer_glm(data.gram, columns, fit.solution).summary()
     errors, p_values = summary.std_errors[1:].tolist(), summary.p_values[1:].tolist()
     rows = zip(columns.tolist(), errors, p_values, strict=True)
     return {j: (error, p) for j, error, p in rows if np.isfinite(error + p)}

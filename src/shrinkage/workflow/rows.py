@@ -9,6 +9,7 @@ import numpy as np
 from shrinkage import tables
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.errors import InputError
+from shrinkage.families import GAUSSIAN
 from shrinkage.sources.base import BLOCK_VALUES, as_slice
 from shrinkage.sources.chunked import Chunk
 from shrinkage.sources.dense import DenseSource
@@ -28,7 +29,7 @@ class Rows(Chunk):
     clusters: Ints
     times: Floats | None
     periods: Ints | None
-    offsets: Floats | None = None
+    offsets: Floats | None
 
     def blocks(self, cells: Sequence[int] | None) -> Iterator[tuple[slice | Ints, Floats]]:
         """The places and the columns of the cells' rows of positive weight, a few at a time."""
@@ -92,23 +93,27 @@ class Encoding:
     def _labels(self, part: tables.Encoded) -> tuple[Any, ...]:
         cells = self.folds.assign(part.keys, part.times)
         cells[cells == tables.HELD_OUT] = self.folds.count
-        return cells, part.y, part.weights, part.keys, part.rows, part.times
+        return cells, part.y, part.weights, part.keys, part.rows, part.times, part.offsets
 
     def _by_cell(self, labels: Sequence[Any], columns: Iterable[Any], X: Floats) -> Rows:
         """Sort the columns by cell into the rows of X, so that every later step reads slices."""
         labels = _joined(labels)
         order = np.argsort(labels[0].astype(np.int16), kind="stable")
         labels = [None if values is None else values[order] for values in labels]
-        cells, y, weights, keys, numbers, times = labels
+        cells, y, weights, keys, numbers, times, offsets = labels
         for column, into in zip(columns, X, strict=True):
             # This mode buffers only if the column is sorted in place.
             np.asarray(column, float).take(order, out=into, mode="clip")
-        source = DenseSource(X.T, np.log(y) if self.schema.log_target else y, weights)
+        family, fitted = self.schema.family, np.log(y) if self.schema.log_target else y
+        if family == GAUSSIAN:
+            source = DenseSource(X.T, fitted if offsets is None else fitted - offsets, weights)
+        else:
+            source = DenseSource(X.T, y, weights).with_family(family, offsets)
         clusters = keys % _MAX_CLUSTERS if self.units is None else np.searchsorted(self.units, keys)
         source = source.with_cells(cells, self.folds.count + 1)
         starts = self.period_starts
         periods = None if starts is None else np.searchsorted(starts, times, side="right")
-        return Rows(source, numbers, y, clusters.astype(np.intp), times, periods)
+        return Rows(source, numbers, y, clusters.astype(np.intp), times, periods, offsets)
 
 
 def _joined(parts: Sequence[Sequence[Any]]) -> list[Any]:

@@ -4,52 +4,98 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
+from shrinkage.families import GAUSSIAN
+from shrinkage.tables import Schema
 from shrinkage.workflow import significance
+from shrinkage.workflow.design import Design
+from shrinkage.workflow.discrimination import auc
 from shrinkage.workflow.link import Link
 from shrinkage.workflow.record import Score
-from shrinkage.workflow.scoring import ABSOLUTE, SQUARED, Errors, HeldOut, Tally
+from shrinkage.workflow.scoring import (
+    ABSOLUTE,
+    LOSS,
+    MISSED,
+    SQUARED,
+    Errors,
+    HeldOut,
+    Tally,
+    measures,
+)
 
 
 def scores_from(
-    tally: Tally,
-    test: Errors,
-    links: Sequence[Link],
-    kept: dict[str, int],
-    n_folds: int,
+    tally: Tally, test: Errors, links: Sequence[Link], kept: dict[str, int], design: Design
 ) -> list[Score]:
     """One for each method, given how many columns it keeps. The mean comes first."""
-    held_out = tally.held_out
+    held_out, family = tally.held_out, design.schema.family
     if not held_out.weight:
         raise InputError("No held-out row has a positive weight. Check --weights.")
-    sample = tally.sample()
-    rmses = np.sqrt(tally.by_cluster[1:].sum(axis=1) / held_out.weight)
+    sample, means = tally.sample(), held_out.sums[:, LOSS] / held_out.weight
+    # Log loss is half the deviance.
+    share = 0.5 if family.is_classifier else 1.0
+    losses = np.sqrt(means) if family == GAUSSIAN else share * means
     # Methods that differ only by rounding tie, and the first in the list wins.
-    best = int(np.argmax(rmses <= rmses.min() * (1 + 1e-9) + 1e-12 * rmses[0]))
+    best = int(np.argmax(losses <= losses.min() * (1 + 1e-9) + 1e-12 * losses[0]))
+
+    def standard_error(method: int, less: int | None = None) -> float:
+        other = losses[method if less is None else less]
+        slope = 1 / (losses[method] + other or 1.0) if family == GAUSSIAN else share
+        return float(slope * _standard_error(tally, method, less))
+
     scores = []
     for k, (method, columns) in enumerate(kept.items()):
         rmse, mae, r2 = _summary(held_out, k)
-        paired = _standard_error(tally, k, best) / float(rmses[k] + rmses[best] or 1.0)
-        if k and best:  # The mean has a test of its own.
-            paired *= significance.refitting_factor(n_folds)
-        scores.append(
-            Score(
-                method,
-                _summary(tally.train, k)[0],
-                rmse,
-                _standard_error(tally, k) / (2 * rmse or 1.0),
-                mae,
-                r2,
-                max(float(rmses[k] - rmses[best]), 0.0),
-                paired,
-                columns,
-                *_summary(test, k),
-                beats_mean=(r2 or 0.0) > 0 and _beats_mean(tally, sample, links[k], k),
-            )
+        # The mean has a test of its own.
+        refitting = significance.refitting_factor(len(design.cells)) if k and best else 1.0
+        score = Score(
+            method,
+            _summary(tally.train, k)[0],
+            rmse,
+            standard_error(k) if family == GAUSSIAN else _rmse_error(sample, links[k], k),
+            mae,
+            r2,
+            max(float(losses[k] - losses[best]), 0.0),
+            standard_error(k, best) * refitting,
+            columns,
+            *_summary(test, k),
+            beats_mean=_beats_mean(tally, sample, links[k], k, design.schema),
         )
+        if family != GAUSSIAN:
+            own: dict[str, Any] = {"deviance": float(losses[k])}
+            if family.is_classifier:
+                predicted = links[k].mean(sample.eta[:, k])
+                area = auc(family.response(sample.y), predicted, sample.weights)
+                own = {
+                    "log_loss": float(losses[k]),
+                    # The folds' base rates differ a little, which is no ranking.
+                    "auc": area if columns or design.schema.offset else 0.5,
+                    "accuracy": 1 - held_out.mean(k, MISSED),
+                    "brier": rmse**2,
+                }
+            score = structs.replace(
+                score,
+                loss_se=standard_error(k),
+                train_loss=share * tally.train.mean(k, LOSS),
+                test_loss=share * test.mean(k, LOSS) if test.weight else None,
+                **own,
+            )
+        scores.append(score)
     return scores
+
+
+def _rmse_error(sample: HeldOut, link: Link, method: int) -> float:
+    """The standard error of the RMSE where it is not the loss, from the sample of rows."""
+    squares = measures(link, sample.y, sample.eta[:, method])[SQUARED]
+    rmse = np.sqrt(np.average(squares, weights=sample.weights))
+    return significance.standard_error(*_by_cluster(sample, squares)) / float(2 * rmse or 1.0)
+
+
+def _by_cluster(sample: HeldOut, values: Floats) -> list[Any]:
+    return [np.bincount(sample.clusters, own) for own in (sample.weights * values, sample.weights)]
 
 
 def _summary(errors: Errors, method: int) -> tuple[Any, Any, Any]:
@@ -71,13 +117,18 @@ def _standard_error(tally: Tally, method: int, less: int | None = None) -> float
     )
 
 
-def _beats_mean(tally: Tally, sample: HeldOut, link: Link, method: int) -> bool:
+def _beats_mean(tally: Tally, sample: HeldOut, link: Link, method: int, schema: Schema) -> bool:
     weights, baseline, own = tally.by_cluster[[0, 1, 1 + method]]
-    by_period = tally.by_period[[1, 1 + method, 0]]
-    return (
-        bool((baseline - own).sum() > 1e-9 * baseline.sum())
-        and significance.is_lasting_gain(*by_period)
-        and (significance.is_gain(baseline - own, weights) or _robust_gain(sample, link, method))
+    # In time order the mean can lag so far behind that a model beats it and explains nothing.
+    needs_r2 = link.family == GAUSSIAN or schema.time is not None
+    if (baseline - own).sum() <= 1e-9 * baseline.sum() or (
+        needs_r2 and (tally.held_out.r2(method) or 0.0) <= 0
+    ):
+        return False
+    mean_is_constant = link.family == GAUSSIAN and not (schema.offset or schema.exposure)
+    return significance.is_lasting_gain(*tally.by_period[[1, 1 + method, 0]]) and (
+        significance.is_gain(baseline - own, weights)
+        or (mean_is_constant and _robust_gain(sample, link, method))
     )
 
 
@@ -95,5 +146,4 @@ def _robust_gain(sample: HeldOut, link: Link, method: int) -> bool:
         below = np.cumsum(weights[order])
         median = y[order[np.searchsorted(below, below[-1] / 2)]]
         gains = np.abs(y - median) - np.abs(y - link.mean(eta))
-    by_cluster: Any = [np.bincount(sample.clusters, own) for own in (weights * gains, weights)]
-    return significance.is_gain(*by_cluster)
+    return significance.is_gain(*_by_cluster(sample, gains))

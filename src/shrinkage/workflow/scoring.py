@@ -17,6 +17,7 @@ from shrinkage.workflow.retransformation import fitted_links
 from shrinkage.workflow.rows import PERIODS, Rows
 
 SAMPLE_ROWS = 50_000
+_FEW_CLASSES = 10  # More make the sample smaller in proportion.
 WORST_ROWS = 5
 # The measures of a row's error. The loss is the deviance, which is the squared error for numbers.
 LOSS, SQUARED, ABSOLUTE, MISSED = range(4)
@@ -188,7 +189,8 @@ def score_rows(
     trained_on = [*(train for train, _ in splits), design.cells]
     fitted = fitted_links(design, links, stacks, trained_on, columns)
     baseline = fitted[-1][0].mean(stacks[-1].linear(np.zeros((1, len(held))))[0])
-    share = SAMPLE_ROWS / design.profile.used_rows
+    n_classes = int(np.prod(design.schema.family.shape))
+    share = SAMPLE_ROWS * min(1, _FEW_CLASSES / n_classes) / design.profile.used_rows
     scorer = Scorer(
         splits, design.cells, stacks, fitted, baseline[0], design.encoding.n_clusters, share
     )

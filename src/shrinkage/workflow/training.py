@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from shrinkage.errors import InputError
+from shrinkage.arrays import Floats
+from shrinkage.errors import InputError, SeparationError
 from shrinkage.problem.folds import Split
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
@@ -38,7 +39,14 @@ def train(design: Design, plan: Plan) -> tuple[dict[str, TableModel], dict[str, 
     if len(skipped) == len(plan.methods):
         raise InputError(f"{plan.methods[0]} does not apply: {skipped[plan.methods[0]]}")
     methods = [name for name in dict.fromkeys(["mean", *plan.methods]) if name not in skipped]
-    return _models(design, replace(plan, methods=methods), splits), skipped
+    while True:
+        try:
+            return _models(design, replace(plan, methods=methods), splits), skipped
+        except SeparationError as error:
+            if len(methods) <= 2 or error.method not in methods[1:]:
+                raise
+            methods.remove(error.method)
+            skipped[error.method] = str(error)
 
 
 def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, TableModel]:
@@ -54,13 +62,11 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Ta
         [_line(design, path, cells) for path in own]
         for own, cells in zip(solutions, trained_on, strict=True)
     ]
-    link = Link(log_target=design.schema.log_target)
+    link = Link(design.schema.family, design.schema.log_target)
     scorer, tally = score_rows(design, splits, predictors, [link] * len(final))
     links, sample = scorer.links[-1], tally.sample()
 
-    # A level whose rows all lack weight is in the schema, yet unseen.
-    averaged = design.problem.unknowns.with_average_levels
-    all_coefs = [averaged(fit.solution.coefs, gram.means)[0] for fit in final]
+    all_coefs = [_with_average_levels(design, fit.solution, gram.means) for fit in final]
     notices = [*design.profile.notices, *column_notices(design, gram)]
     test, inputs = Errors(), design.table.paths
     if holdout is not None:
@@ -72,9 +78,7 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Ta
         notices += remarks
         inputs += () if plan.test is None else holdout.table.paths
     kept = [int(fit.solution.n_nonzero[0]) for fit in final]
-    scores = scores_from(
-        tally, test, links, dict(zip(plan.methods, kept, strict=True)), len(design.cells)
-    )
+    scores = scores_from(tally, test, links, dict(zip(plan.methods, kept, strict=True)), design)
 
     models, schema = {}, design.schema.to_json()
     for k, (method, fit, coefs) in enumerate(zip(plan.methods, final, all_coefs, strict=True)):
@@ -85,17 +89,24 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Ta
             VERSION,
             method,
             schema,
-            float(fit.solution.intercepts[0]),
-            np.flatnonzero(coefs).tolist(),
-            effects_of(design, gram, fit, coefs, kept_share),
+            fit.solution.intercepts[0].tolist(),
+            *effects_of(design, data, fit, coefs, kept_share),
             links[k].smearing,
             _spread(design, links[k], sample, k),
             record_of(design, data, plan, fit, scores[k], scores[0], own_notices),
             links[k].bounds,
         )
-        training = Training(design, data, fit, sample.y, links[k].mean(sample.eta[:, k]))
+        predicted = links[k].mean(sample.eta[:, k])
+        training = Training(design, data, fit, sample.y, predicted, sample.weights)
         models[method] = TableModel(contents, inputs, training)
     return models
+
+
+def _with_average_levels(design: Design, solution: Path, means: Floats) -> Floats:
+    """A level whose rows all lack weight is in the schema, yet unseen."""
+    coefs = solution.coefs[0]
+    by_class = design.problem.unknowns.with_average_levels(np.atleast_2d(coefs.T), means)
+    return by_class.T.reshape(coefs.shape)
 
 
 def _line(design: Design, path: Path, cells: Sequence[int]) -> Line:
@@ -105,16 +116,24 @@ def _line(design: Design, path: Path, cells: Sequence[int]) -> Line:
 
 
 def _spread(design: Design, link: Link, sample: HeldOut, method: int) -> Spread:
-    eta, y = sample.eta[:, method], sample.y
+    eta, y, family = sample.eta[:, method], sample.y, link.family
+    if family.is_classifier:
+        return Spread(len(y), [0.5], [0.0])
     # A target that comes near zero and never crosses it is taken to be an amount.
     is_amount = 0 <= 4 * y.min() < np.ptp(y) and design.schema.target.low >= 0
     small_groups = 5 * design.profile.units.distinct > design.profile.used_rows
+    non_negative = bool(is_amount) or not family.allows(-np.ones(1))[0]
+    whole = family.name == "poisson" and not (y % 1).any()
+    residuals = residuals_of(link, y, eta)
+    if non_negative and not whole:
+        # A lower end just above a pile of zeros would miss them all, so they count as lower.
+        residuals -= (y == 0) * np.abs(residuals).mean() / 2
     return spread_of(
-        residuals_of(link, y, eta),
+        residuals,
         eta,
         sample.weights,
         sample.times,
         independent=small_groups and design.schema.time is None,
-        non_negative=bool(is_amount),
-        whole=False,
+        non_negative=non_negative,
+        whole=whole,
     )

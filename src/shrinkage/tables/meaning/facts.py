@@ -60,7 +60,7 @@ class Findings:
 class ColumnFacts:
     """One column. `meaning` is what the rules have concluded so far.
 
-    `role` is "predictor", "target", "weights" or "time". In a new table, `trained` is the model's
+    `role` is "predictor", or the option that names it. In a new table, `trained` is the model's
     own column.
     """
 

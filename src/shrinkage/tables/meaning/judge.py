@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from shrinkage.errors import InputError
 from shrinkage.tables.header import listed
-from shrinkage.tables.meaning.facts import ColumnFacts, Findings, LeftOut, Meaning
-from shrinkage.tables.meaning.labels import flagged_numbers
+from shrinkage.tables.meaning.facts import FEW_LEVELS, ColumnFacts, Findings, LeftOut, Meaning
+from shrinkage.tables.meaning.labels import as_levels, flagged_numbers
 from shrinkage.tables.meaning.rules import (
     GUARDS,
     KIND_RULES,
@@ -15,7 +15,8 @@ from shrinkage.tables.meaning.rules import (
     TABLE_RULES,
     Rule,
 )
-from shrinkage.tables.schema import Number
+from shrinkage.tables.options import CLASS_FAMILIES
+from shrinkage.tables.schema import Factor, Number
 from shrinkage.tables.spelling import DATES
 
 
@@ -61,6 +62,18 @@ class Judge:
     def predictor(self, name: str) -> Meaning:
         return self._decide(name, "predictor")
 
+    def target_is_words(self) -> bool:
+        """Rather than numbers that a few words or flags have spoilt."""
+        column = ColumnFacts(str(self.options.target), self.table, "target")
+        summary = column.summary
+        if not summary.is_text or flagged_numbers(column):
+            return False
+        few = len(column.keys) <= FEW_LEVELS and not summary.mostly_readable
+        return few or not summary.readable or self.options.family in CLASS_FAMILIES
+
+    def target_levels(self) -> Factor:
+        return as_levels(ColumnFacts(str(self.options.target), self.table, "target"))
+
     def target(self) -> Number:
         target = self._number(str(self.options.target), "target")
         if self.options.log_target and target.low <= 0:
@@ -71,7 +84,7 @@ class Judge:
         return target
 
     def role(self, option: str) -> Number | None:
-        """The weights or the time, which every row with a target needs."""
+        """The weights, time, exposure or offset, which every row with a target needs."""
         if (name := getattr(self.options, option)) is None:
             return None
         column = self.table.columns[name]
@@ -93,10 +106,9 @@ class Judge:
         only_dates = not column.is_text and set(column.ranges) <= set(DATES)
         words = not (column.readable or flagged_numbers(ColumnFacts(name, self.table)))
         if words or (only_dates and not dates):
-            two = role == "target" and len(column.levels) == 2
             raise InputError(
                 f"{column.failures['point'].at(name)}, but a --{role} column must hold numbers"
-                f"{' or dates' * dates}." + " To predict a share, write the two as 0 and 1." * two
+                f"{' or dates' * dates}."
             )
         number = self._decide(name, role)
         assert isinstance(number, Number)

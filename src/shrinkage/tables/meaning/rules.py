@@ -16,7 +16,7 @@ from shrinkage.tables.spelling import DATES, DURATIONS
 
 STOP = None
 PREDICTORS = ("predictor",)
-ANY_ROLE = (*PREDICTORS, "target", "weights", "time")
+ANY_ROLE = (*PREDICTORS, "target", "weights", "time", "exposure", "offset")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,246 @@
+"""Classes, counts and amounts as a table's target, against statsmodels and scikit-learn."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from scipy.special import expit, softmax
+from sklearn import metrics
+
+from shrinkage import InputError, compare, fit, load
+from shrinkage.workflow import design
+from tests.workflow.houses import fold_labels
+
+pytestmark = pytest.mark.filterwarnings("ignore::shrinkage.ShrinkageWarning")
+
+PREDICTORS = ["age", "noise", "town"]
+
+
+def customers(n=400, seed=0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "age": rng.normal(40, 10, n),
+            "noise": rng.normal(size=n),
+            "town": rng.choice(["York", "Hull"], n, p=[0.6, 0.4]),
+            "years": rng.uniform(0.5, 8, n),
+        }
+    )
+    eta = (table.age - 40) / 10 + 0.7 * (table.town == "Hull") - 1
+    table["left"] = np.where(rng.random(n) < expit(eta), "yes", "no")
+    chances = softmax(np.column_stack([0 * eta, eta, -eta - 1]), axis=1).cumsum(axis=1)
+    table["tier"] = np.array(["bronze", "gold", "silver"])[(rng.random((n, 1)) > chances).sum(1)]
+    table["claims"] = rng.poisson(np.exp(eta / 2) * table.years)
+    table["cost"] = np.exp(eta / 2) * rng.gamma(4, 25, n)
+    table["paid"] = table.cost * table.claims
+    return table
+
+
+def fitted(target, method="ols", table=None, **options):
+    table = customers() if table is None else table
+    return fit(table, target, method, **{"columns": PREDICTORS, "folds": 4} | options)
+
+
+def matrix(table):
+    return np.column_stack([np.ones(len(table)), table.age, table.noise, table.town == "Hull"])
+
+
+LOG = sm.families.links.Log()
+CASES = {
+    "left": ({}, sm.families.Binomial()),
+    "claims": ({"exposure": "years"}, sm.families.Poisson()),
+    "cost": ({"family": "gamma"}, sm.families.Gamma(LOG)),
+    "paid": (
+        {"family": "tweedie", "power": 1.3, "exposure": "years"},
+        sm.families.Tweedie(LOG, 1.3),
+    ),
+}
+
+
+def by_statsmodels(target, table):
+    options, family = CASES[target]
+    y = (table.left == "yes") * 1.0 if target == "left" else table[target]
+    offset = np.log(table.years) * ("exposure" in options)
+    return sm.GLM(y, matrix(table), family, offset=offset).fit(tol=1e-13)
+
+
+@pytest.mark.parametrize("target", CASES)
+def test_the_unpenalised_fit_and_its_held_out_deviance(target, tmp_path):
+    table, (options, family) = customers(), CASES[target]
+    model, expected = fitted(target, **options), by_statsmodels(target, table)
+    assert_allclose([model.intercept, *model.coefficients.values()], expected.params, rtol=1e-6)
+    assert_allclose([e.std_error for e in model.effects], expected.bse[1:], rtol=1e-5)
+
+    model.save(tmp_path / "m.json")
+    saved = load(tmp_path / "m.json")
+    means = saved.predict_proba(table)[:, 1] if target == "left" else saved.predict(table)
+    assert_allclose(means, expected.fittedvalues, rtol=1e-6)
+    assert saved.summary() == model.summary()
+    assert model.schema.family.ratio_name in model.summary()
+
+    labels, held_out = fold_labels(model), np.empty(len(table))
+    offsets = np.log(table.years) * ("exposure" in options)
+    for k in range(4):
+        own = by_statsmodels(target, table[labels != k])
+        held_out[labels == k] = own.predict(matrix(table), offset=offsets)[labels == k]
+    y, score = expected.model.endog, model.record.score
+    if target == "left":
+        assert score.log_loss == pytest.approx(metrics.log_loss(y, held_out), rel=1e-5)
+        assert score.auc == pytest.approx(metrics.roc_auc_score(y, held_out), rel=1e-4)
+        assert score.brier == pytest.approx(metrics.brier_score_loss(y, held_out), rel=1e-5)
+        assert score.accuracy == pytest.approx(metrics.accuracy_score(y, held_out > 0.5))
+    else:
+        assert score.deviance == pytest.approx(family.deviance(y, held_out) / len(y), rel=1e-5)
+    assert score.beats_mean
+
+
+def test_three_classes(tmp_path):
+    table = customers()
+    fitted("tier").save(tmp_path / "m.json")
+    model = load(tmp_path / "m.json")
+    expected = sm.MNLogit(table.tier, matrix(table)).fit(disp=False).predict()
+    assert model.classes == ["bronze", "gold", "silver"]
+    assert_allclose(model.predict_proba(table), expected, atol=1e-6)
+    assert list(model.predict(table)) == [model.classes[k] for k in expected.argmax(axis=1)]
+    assert model.record.score.train_loss == pytest.approx(metrics.log_loss(table.tier, expected))
+    assert model.coefficients["age [gold]"] > model.coefficients["age [silver]"]
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "classes"),
+    [
+        (("no", "yes"), {}, ["no", "yes"]),
+        ((False, True), {}, [False, True]),
+        ((0, 1), {}, [0, 1]),
+        ((2, 10), {"family": "binomial"}, [2, 10]),
+    ],
+)
+def test_predictions_are_in_the_targets_own_terms(values, options, classes):
+    table = customers()
+    expected = fitted("left").predict_proba(table)
+    table["left"] = table.left.map(dict(zip(("no", "yes"), values, strict=True)))
+    model = fitted("left", table=table, **options)
+    assert repr(model.classes) == repr(classes)
+    assert f"odds that 'left' is {classes[1]!r}" in model.summary()
+    assert_allclose(model.predict_proba(table), expected)
+    model.write_predictions(table, stream := io.BytesIO())
+    written = pd.read_csv(io.BytesIO(stream.getvalue()))
+    assert_allclose(written[[f"probability_{label}" for label in classes]], expected)
+    for predictions in model.predict(table), written.prediction:
+        if type(classes[0]) is int:
+            assert_allclose(predictions, expected @ classes)
+        else:
+            assert list(predictions) == [classes[k] for k in expected.argmax(axis=1)]
+
+
+def test_a_family_overrides_zero_and_one():
+    table = customers().assign(left=lambda t: (t.left == "yes") * 1)
+    model = fitted("left", table=table, family="gaussian")
+    assert model.classes is None
+    assert_allclose(model.predict(table), sm.OLS(table.left, matrix(table)).fit().fittedvalues)
+
+
+def test_an_offset_with_squared_loss():
+    table = customers()
+    expected = sm.OLS(table.cost - table.years, matrix(table)).fit().fittedvalues + table.years
+    assert_allclose(fitted("cost", offset="years").predict(table), expected)
+
+
+@pytest.mark.parametrize("groups", [None, "street"])
+def test_folds_share_out_a_rare_class(groups):
+    table = customers().assign(street=np.arange(400) // 4, left="no")
+    table.loc[np.arange(0, 400, 20), "left"] = "yes"
+    labels = fold_labels(fitted("left", "ridge", table, folds=10, groups=groups))
+    assert set(pd.crosstab(labels, table.left).yes) == {2}
+    assert set(np.bincount(labels)) == {40}
+    if groups:
+        assert pd.Series(labels).groupby(table.street).nunique().max() == 1
+
+
+def test_a_test_share_is_stratified_and_scored():
+    table = customers()
+    model = fitted("left", test_size=0.25)
+    held = table[fold_labels(model) == 4]
+    assert abs((held.left == "yes").sum() - (table.left == "yes").sum() / 4) <= 1
+    expected = metrics.log_loss(held.left, model.predict_proba(held))
+    assert model.record.score.test_loss == pytest.approx(expected)
+
+
+def test_blocks_of_time_before_a_class_appears_only_train():
+    table = customers().assign(day=np.arange(400) + 0.5)
+    table.loc[:119, "left"] = "no"
+    model = fitted("left", "ridge", table, time="day", folds=10)
+    assert len(model.training.actual) == 240
+
+
+@pytest.mark.parametrize("target", ["claims", "cost", "paid"])
+def test_intervals_stay_in_range_and_cover(target):
+    new = customers(3000, seed=1)
+    model = fitted(target, table=customers(2000), **CASES[target][0])
+    prediction, lower, upper = model.predict(new, interval=0.9).T
+    assert ((lower >= 0) & (lower <= prediction) & (prediction <= upper)).all()
+    covered = (lower <= new[target]) & (new[target] <= upper)
+    by_fifth = covered.groupby(pd.qcut(prediction, 5, labels=False)).mean()
+    # Whole numbers, and an amount's zeros, can only be covered all together.
+    assert by_fifth.between(0.85, 0.95 if target == "cost" else 0.99).all()
+    if target == "claims":
+        assert not (lower % 1 + upper % 1).any()
+        assert not model.predict(new.assign(years=0), interval=0.9).any()
+
+
+@pytest.mark.parametrize("target", ["left", "tier", "claims"])
+def test_a_streamed_table_gives_the_same_model(target, monkeypatch):
+    table = customers().assign(age=lambda t: t.age.where(t.index % 9 > 0))
+    options = CASES.get(target, [{}])[0]
+    held = fitted(target, table=table, **options)
+    monkeypatch.setattr(design, "IN_MEMORY_VALUES", 0)
+    monkeypatch.setattr(design, "_room_for", lambda *_: (2.0**60, 1.0))
+    streamed = fitted(target, table=table, **options)
+    assert not streamed.training.design.problem.source.is_local
+    assert streamed.coefficients == pytest.approx(held.coefficients, rel=1e-6)
+    assert streamed.record.score.loss[1:4] == pytest.approx(held.record.score.loss[1:4], rel=1e-5)
+
+
+def test_compare_skips_what_does_not_apply():
+    table = customers().assign(leak=lambda t: (t.left == "yes") & (t.index < 50))
+    result = compare(table, "left", "ols,lasso,pls", columns=[*PREDICTORS, "leak"], folds=3)
+    assert list(result.models) == ["lasso", "mean"]
+    assert "Separation: column 'leak" in result.skipped["ols"]
+    assert "squared" in result.skipped["pls"]
+    assert "log loss" in result.verdict
+
+
+@pytest.mark.parametrize(
+    ("target", "change", "options", "message"),
+    [
+        ("left", {"left": "no"}, {}, "'no' in every row"),
+        ("left", {"left": lambda t: "id" + t.index.astype(str)}, {}, "too many for classes"),
+        ("left", {}, {"family": "poisson"}, "needs numbers"),
+        ("left", {}, {"family": "logistic"}, "pass one of"),
+        ("left", {}, {"log_target": True}, "--log-target"),
+        ("left", {}, {"exposure": "years"}, "--exposure scales"),
+        ("left", {}, {"test": customers().assign(left="maybe")}, "training never saw"),
+        ("tier", {}, {"family": "binomial"}, "--family multinomial"),
+        ("tier", {"tier": lambda t: t.tier.where(t.index > 1, "tin")}, {}, "--missing 'tin'"),
+        ("claims", {"claims": lambda t: t.claims - 1}, {"family": "poisson"}, "holds -1"),
+        ("claims", {"claims": 0}, {"family": "poisson"}, "above zero in only 0"),
+        ("claims", {"years": lambda t: t.years // 1}, {"exposure": "years"}, "must be positive"),
+        ("claims", {}, {"family": "gamma"}, "'tweedie' allows zeros"),
+        ("claims", {}, {"family": "poisson", "power": 1.5}, "only the family 'tweedie'"),
+    ],
+)
+def test_clear_errors(target, change, options, message):
+    with pytest.raises(InputError, match=message):
+        fitted(target, table=customers().assign(**change), **options)
+
+
+def test_requests_that_do_not_suit_the_target():
+    with pytest.raises(InputError, match="no interval"):
+        fitted("left").predict(customers(), interval=0.9)
+    with pytest.raises(InputError, match="no probabilities"):
+        fitted("cost").predict_proba(customers())
+    with pytest.raises(InputError, match="'years'"):
+        fitted("claims", exposure="years").predict(customers().drop(columns="years"))
