@@ -22,6 +22,8 @@ from .estimators.elastic_net import ElasticNet as ElasticNet
 from .estimators.elastic_net import Lasso as Lasso
 from .estimators.elastic_net_cv import ElasticNetCV as ElasticNetCV
 from .estimators.elastic_net_cv import LassoCV as LassoCV
+from .estimators.glm import GeneralizedLinearModel as GeneralizedLinearModel
+from .estimators.glm import GeneralizedLinearModelCV as GeneralizedLinearModelCV
 from .estimators.group_lasso import GroupLasso as GroupLasso
 from .estimators.group_lasso import GroupLassoCV as GroupLassoCV
 from .estimators.lars import Lars as Lars
@@ -30,6 +32,8 @@ from .estimators.lars import LassoLarsIC as LassoLarsIC
 from .estimators.lars_cv import LarsCV as LarsCV
 from .estimators.lars_cv import LassoLarsCV as LassoLarsCV
 from .estimators.linear_regression import LinearRegression as LinearRegression
+from .estimators.logistic import LogisticRegression as LogisticRegression
+from .estimators.logistic_cv import LogisticRegressionCV as LogisticRegressionCV
 from .estimators.multi_task import MultiTaskElasticNet as MultiTaskElasticNet
 from .estimators.multi_task import MultiTaskElasticNetCV as MultiTaskElasticNetCV
 from .estimators.multi_task import MultiTaskLasso as MultiTaskLasso
@@ -43,6 +47,9 @@ from .estimators.refined_lasso import RelaxedLassoCV as RelaxedLassoCV
 from .estimators.ridge import Ridge as Ridge
 from .estimators.ridge_cv import RidgeCV as RidgeCV
 from .estimators.stepwise import StepwiseRegression as StepwiseRegression
+from .estimators.tweedie import GammaRegressor as GammaRegressor
+from .estimators.tweedie import PoissonRegressor as PoissonRegressor
+from .estimators.tweedie import TweedieRegressor as TweedieRegressor
 from .methods.conventions import convert_penalty as convert_penalty
 from .results import Path as Path
 from .solvers.constrained import within_budget as within_budget

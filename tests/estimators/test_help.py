@@ -21,7 +21,7 @@ def listed(estimator, title):
     body = re.search(rf"^{title}:\n((?: +.+\n?)+)", inspect.getdoc(estimator), re.M)[1]
     return {
         name
-        for names in re.findall(r"^ {4}(\w[\w, ]*): \S", body, re.M)
+        for names in re.findall(r"^ {4}(\w[\w, ]*):\s+\S", body, re.M)
         for name in names.split(", ")
     }
 

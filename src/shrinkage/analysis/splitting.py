@@ -8,24 +8,29 @@ jackknife, which does not assume it. With Z = QR, deleting the cluster g moves t
 
 and the variance is the sum of the squares of these moves: HC3, where each row is a cluster. A
 coefficient that rests on few clusters gets as few degrees of freedom: (Σa)²/Σa² − 1, where a is
-what each cluster adds to its variance under equal noise.
+what each cluster adds to its variance under equal noise. Under another family all of this applies
+to the weighted least squares of the last Newton step.
 """
 
+import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from shrinkage.analysis.inference import Inference, infer
-from shrinkage.analysis.influence import project_rows
+from shrinkage.analysis.glm_inference import infer_glm
+from shrinkage.analysis.inference import infer
+from shrinkage.analysis.influence import AnyInference, project_rows
 from shrinkage.analysis.sandwich import hc3
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.memory import require_memory
+from shrinkage.problem.training_set import TrainingSet
+from shrinkage.solvers.glm.solver import maximum_likelihood
 from shrinkage.sources.base import Block
 from shrinkage.text import Tabular, figure
 from shrinkage.threads import check_stop
@@ -49,6 +54,7 @@ class SplitInference(Tabular):
         intervals: (terms, 2) confidence limits at `level`, each on its own.
         df: The degrees of freedom of each t statistic.
         errors: How the standard errors were made, in words.
+        width: The entries of one term: with several classes, one for each against the first.
     """
 
     names: tuple[str, ...]
@@ -60,6 +66,7 @@ class SplitInference(Tabular):
     n_choosing: int
     n_testing: int
     errors: str
+    width: int = 1
 
     @property
     def p_values(self) -> Floats:
@@ -71,9 +78,13 @@ class SplitInference(Tabular):
         """Holm's, over the chosen columns: they bound the chance of any false finding."""
         p_values, adjusted = self.p_values, np.full(len(self.names), np.nan)
         order = np.argsort(p_values)
-        order = order[(order >= len(self.names) - len(self.columns)) & ~np.isnan(p_values[order])]
+        order = order[(order >= self._n_intercepts) & ~np.isnan(p_values[order])]
         adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
         return np.minimum(adjusted, 1.0)
+
+    @property
+    def _n_intercepts(self) -> int:
+        return len(self.names) - len(self.columns) * self.width
 
     @property
     def intervals(self) -> Floats:
@@ -123,20 +134,28 @@ class SplitInference(Tabular):
 
 
 def infer_on_fresh_rows(
-    gram: Gram,
+    data: TrainingSet,
     columns: Ints,
     n_choosing: int,
     level: float,
     clusters: Clusters | None = None,
     cluster_name: str = "group",
+    classes: Sequence[Any] | None = None,
 ) -> SplitInference:
-    """Test the columns on a Gram whose rows had no part in choosing them."""
+    """Test the columns on rows that had no part in choosing them. `classes` are y's labels."""
+    gram, family = data.gram, data.problem.family
     if np.count_nonzero(gram.varies[columns]) + 3 > gram.n_rows:
         raise InputError(
             f"The {gram.n_rows:,} rows set aside are too few to test {len(columns):,} columns. Use "
             "more rows, or a method that keeps fewer, such as the lasso with the 1se rule."
         )
-    fit = infer(gram, columns, log_weights=0.0)
+    fit: AnyInference
+    if data.is_squared_loss:
+        fit = infer(gram, columns, log_weights=0.0)
+    else:
+        fit = infer_glm(gram, columns, maximum_likelihood(data, columns), classes)
+    if family.shape and clusters is None:  # A row's residuals for the classes go together.
+        clusters, cluster_name = operator.attrgetter("rows"), "row"
     classical = fit.summary(level)
     if clusters is None:
         errors, (first, second) = hc3(gram, fit).std_errors, _row_shares(gram, fit)
@@ -154,17 +173,18 @@ def infer_on_fresh_rows(
         n_choosing,
         gram.n_rows,
         "robust (HC3)" if clusters is None else f"clustered by {cluster_name} (jackknife)",
+        math.prod(family.shape) - len(family.shape),
     )
 
 
-def _directions(fit: Inference) -> Floats:
+def _directions(fit: AnyInference) -> Floats:
     """The rows of `fit.inverse()` at unit length, so that fourth powers cannot overflow."""
     inverse = fit.inverse()
     lengths = np.linalg.norm(inverse, axis=1, keepdims=True)
     return inverse / np.where(lengths > 0, lengths, 1.0)
 
 
-def _row_shares(gram: Gram, fit: Inference) -> Floats:
+def _row_shares(gram: Gram, fit: AnyInference) -> Floats:
     """Σa and Σa² for each coefficient."""
     directions = _directions(fit)
 
@@ -177,7 +197,9 @@ def _row_shares(gram: Gram, fit: Inference) -> Floats:
     return sums
 
 
-def _jackknife(gram: Gram, fit: Inference, clusters: Clusters, name: str) -> tuple[Floats, Floats]:
+def _jackknife(
+    gram: Gram, fit: AnyInference, clusters: Clusters, name: str
+) -> tuple[Floats, Floats]:
     """The standard errors, and Σa and Σa², from one pass that sums [Q, r]'[Q, r] by cluster."""
     inverse, directions = fit.inverse(), _directions(fit)
     size = len(inverse)
@@ -186,6 +208,7 @@ def _jackknife(gram: Gram, fit: Inference, clusters: Clusters, name: str) -> tup
 
     def on_block(block: Block) -> dict[int, Floats]:
         rows, labels = np.column_stack(project_rows(gram, fit, block)[:2]), clusters(block) % most
+        labels = np.repeat(labels, len(rows) // len(labels))
         parts = ((label, rows[labels == label]) for label in np.unique(labels).tolist())
         return {label: part.T @ part for label, part in parts}
 

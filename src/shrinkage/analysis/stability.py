@@ -140,7 +140,8 @@ def stability_of(
 
 
 def used_columns(solution: Path) -> Ints:
-    return solution.columns[solution.values[0] != 0]
+    values = solution.values[0]
+    return solution.columns[values.any(axis=tuple(range(1, values.ndim)))]
 
 
 def _stand_ins(
@@ -174,7 +175,11 @@ def _imitations(
 ) -> Iterator[tuple[int, float, Floats]]:
     """Each kept term, the variance of its contribution, and every term's correlation with that."""
     columns = used_columns(solution)
-    coefs = solution.coefs[0, columns] * gram.scales[columns]
+    coefs = (solution.coefs[0, columns].T * gram.scales[columns]).T
+    if coefs.ndim > 1:  # Each term is judged by the class on which it has the most effect.
+        squares = np.zeros((n_terms, coefs.shape[1]))
+        np.add.at(squares, term_of[columns], coefs**2)
+        coefs = coefs[np.arange(len(columns)), squares.argmax(axis=1)[term_of[columns]]]
     wide = [np.flatnonzero(term_of == t) for t in np.flatnonzero(np.bincount(term_of) > 1)]
     inverses = [np.linalg.pinv(gram.block(own), 1e-10, hermitian=True) for own in wide]
     terms, height = np.unique(term_of[columns]), max(1, 2**22 // gram.n_columns)

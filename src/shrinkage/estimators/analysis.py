@@ -23,6 +23,7 @@ def selection_stability(
     *,
     sample_weight: Any = None,
     groups: Any = None,
+    offset: Any = None,
     subsamples: int = 50,
     seed: int = 0,
 ) -> Stability:
@@ -38,12 +39,12 @@ def selection_stability(
     >>> selection_stability(Lasso(alpha=0.5), X, y).frequencies
     array([1., 0., 0.])
     """
-    sample = Resampler(estimator, X, y, sample_weight, groups)
+    sample = Resampler(estimator, X, y, sample_weight, groups, offset)
     masks = halves(sample.n_units, count("subsamples", subsamples, 2), count("seed", seed, 0))
     used = [used_columns(sample.fit(sample.rows_of(mask)).solution_) for mask in masks]
     solution, p = sample.fit().solution_, sample.source.n_columns
     names = sample.source.names or [f"x{j}" for j in range(p)]
-    return stability_of(sample.gram(), solution, used, np.arange(p), names)
+    return stability_of(sample.training_set().gram, solution, used, np.arange(p), names)
 
 
 def split_inference(
@@ -53,14 +54,15 @@ def split_inference(
     *,
     sample_weight: Any = None,
     groups: Any = None,
+    offset: Any = None,
     level: float = 0.95,
     test_size: float = 0.5,
     seed: int = 0,
 ) -> SplitInference:
     """Confidence intervals and p-values that stay valid after any selection.
 
-    The estimator is tuned and fitted on a random part of the rows. Least squares on the columns
-    that it keeps is then fitted to the other `test_size` of them. With `groups`, whole groups go
+    The estimator is tuned and fitted on a random part of the rows. The columns that it keeps are
+    then fitted, without a penalty, to the other `test_size` of them. With `groups`, whole groups go
     to each side and the errors are clustered by group. Fix `seed` beforehand: trying several and
     keeping the best brings back the selection that splitting removes.
 
@@ -72,7 +74,7 @@ def split_inference(
     >>> result.names[1], bool(result.p_values[1] < 0.001)
     ('x0', True)
     """
-    sample = Resampler(estimator, X, y, sample_weight, groups)
+    sample = Resampler(estimator, X, y, sample_weight, groups, offset)
     n_units, level = sample.n_units, number("level", level, 0, 1)
     n_tested = round(number("test_size", test_size, 0, 1) * n_units)
     if not 2 <= n_tested < n_units:
@@ -86,14 +88,18 @@ def split_inference(
     clusters = None if groups is None else lambda block: places[sample.units[block.rows]]
 
     def test() -> SplitInference:
-        gram = sample.gram(sample.rows_of(places < n_tested))
+        data = sample.training_set(sample.rows_of(places < n_tested))
         # A column that is zero in the choosing rows, such as the dummy of a testing group, got no
         # coefficient there. It is tested if it is forced, or if the estimator drops nothing.
         chosen = used_columns(chooser.solution_)
-        drops_nothing = len(chosen) >= np.count_nonzero(sample.gram(choosing).varies) > 0
+        drops_nothing = (
+            len(chosen) >= np.count_nonzero(sample.training_set(choosing).gram.varies) > 0
+        )
         always = _forced(chooser, sample.source) | drops_nothing
-        columns = np.union1d(chosen, np.flatnonzero(always & gram.varies))
-        return infer_on_fresh_rows(gram, columns, len(choosing), level, clusters)
+        columns = np.union1d(chosen, np.flatnonzero(always & data.gram.varies))
+        return infer_on_fresh_rows(
+            data, columns, len(choosing), level, clusters, classes=sample.classes
+        )
 
     return run_job(test, work_of(sample.source))
 

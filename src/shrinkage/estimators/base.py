@@ -32,13 +32,14 @@ from shrinkage.threads import run_job
 from shrinkage.tuning.cross_validation import cross_validation
 from shrinkage.tuning.curve import RULES, Curve
 from shrinkage.tuning.method import Fit, Method, Search
+from shrinkage.tuning.metrics import Metric
 from shrinkage.tuning.tune import tune
 
 Result = TypeVar("Result")
 
 
-class LinearModel(RegressorMixin, BaseEstimator):
-    """A fitted model predicts `X @ coef_.T + intercept_`.
+class LinearEstimator(BaseEstimator):
+    """A fitted model's linear predictor is `X @ coef_.T + intercept_`.
 
     Attributes:
         coef_, intercept_, sparse_coef_, solution_, fit_, n_features_in_, feature_names_in_
@@ -61,20 +62,16 @@ class LinearModel(RegressorMixin, BaseEstimator):
         """`coef_` as a sparse matrix."""
         return sparse.csr_matrix(np.atleast_2d(self.coef_))
 
-    def predict(self, X: Any) -> Floats:
-        """Predict the target for each row of X. A Dask array gives a lazy Dask array."""
+    def _linear(self, X: Any) -> Floats:
         check_is_fitted(self, "coef_")
         if hasattr(X, "columns"):  # Wrong names explain more than the values under them.
             validate_data(self, described(X), reset=False, skip_check_array=True)
         matrix = matrix_in_place(X)
         if not hasattr(X, "columns"):
             validate_data(self, matrix, reset=False, skip_check_array=True)
-        fitted = products_of(matrix, np.atleast_2d(self.coef_), column_names(X))
-        return (fitted[:, 0] if np.ndim(self.coef_) == 1 else fitted) + self.intercept_
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² of the predictions for X."""
-        return super().score(X, brought_here(y), brought_here(sample_weight))
+        coefs = self.coef_.toarray() if hasattr(self.coef_, "toarray") else self.coef_
+        fitted = products_of(matrix, np.atleast_2d(coefs), column_names(X))
+        return (fitted[:, 0] if np.ndim(coefs) == 1 else fitted) + self.intercept_
 
     def get_metadata_routing(self) -> Any:
         """With scikit-learn's metadata routing on, `fit` requests `groups` if `cv` can use them."""
@@ -98,12 +95,15 @@ class LinearModel(RegressorMixin, BaseEstimator):
     def _source(self, X: Any, y: Any, sample_weight: Any) -> ColumnSource:
         device = getattr(self, "device", None)
         source = source_from(X, y, sample_weight, self._several_targets, device)
+        self._note_columns(X, source)
+        return source
+
+    def _note_columns(self, X: Any, source: Source) -> None:
         if type(X) is np.ndarray and not hasattr(self, "feature_names_in_"):
             # Looking for names would take a tenth of a small fit.
             self.n_features_in_ = source.n_columns
         else:
             validate_data(self, described(X), skip_check_array=True)
-        return source
 
     def _scaling(self) -> Scaling:
         return scaling_from(self.fit_intercept, getattr(self, "standardize", False))
@@ -112,6 +112,10 @@ class LinearModel(RegressorMixin, BaseEstimator):
         bounds, positive = getattr(self, "bounds", None), getattr(self, "positive", False)
         force = getattr(self, "force", None)
         return penalty_from(source, l1_ratio, self.penalty_factor, bounds, positive, force)
+
+    def _metric(self, source: Source) -> Metric | None:
+        """What tuning judges by; None for the squared error or the deviance."""
+        return None
 
     def _run(self, source: Source, job: Callable[[], Result]) -> Result:
         """Run the fit within `n_jobs` threads, and so that Ctrl-C stops it."""
@@ -129,9 +133,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
     def _tune(self, method: Method, folds: Splits) -> Fit:
         """Choose that value on the folds by `rule`, and fit all the rows."""
         data, rule = TrainingSet(folds.problem), choice("rule", self.rule, RULES)
-        return self._run(
-            folds.problem.source, lambda: tune(method, data, cross_validation(folds), rule)
-        )
+        validation = cross_validation(folds, metric=self._metric(folds.problem.source))
+        return self._run(folds.problem.source, lambda: tune(method, data, validation, rule))
 
     def _adopt(self, fit: Fit, source: Source) -> Self:
         """Become the fit's model. A `y` given as a column keeps its axis in `intercept_`."""
@@ -145,7 +148,17 @@ class LinearModel(RegressorMixin, BaseEstimator):
         return self
 
 
-complete_docstring(LinearModel)
+complete_docstring(LinearEstimator)
+
+
+class LinearModel(RegressorMixin, LinearEstimator):
+    def predict(self, X: Any) -> Floats:
+        """Predict the target for each row of X. A Dask array gives a lazy Dask array."""
+        return self._linear(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² of the predictions for X."""
+        return super().score(X, brought_here(y), brought_here(sample_weight))
 
 
 class TunedModel(LinearModel):

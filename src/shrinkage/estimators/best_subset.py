@@ -63,7 +63,7 @@ class BestSubsetRegression(SelectedModel):
         """Search, then fit. Weights are precisions. No group of rows is split across folds."""
         choice("criterion", self.criterion, ("auto", *CRITERIA, "cv"))
         make = partial(BestSubsetMethod, budget=number("budget", self.budget))
-        self._select((X, y, sample_weight, groups), "Best subset", make)
+        self._select(self._source(X, y, sample_weight), groups, "Best subset", make)
         self.proved_optimal_ = self.selection_.proved
         return self
 

@@ -62,11 +62,12 @@ def bias_variance(
     if groups is not None and y is None:
         raise InputError("groups is given, but simulated noise is independent. Leave it out.")
     sample = Resampler(estimator, X, _true_values(truth, X) if y is None else y, groups=groups)
+    sample.require_squared_loss("bias_variance")
     new = sample.X if X_test is None else _new_rows(X_test, sample)
     expected = None if truth is None else _true_values(truth, X if X_test is None else X_test)
     deviation = 0.0 if noise_sd is None else number("noise_sd", noise_sd)
     repeats, rng = count("repeats", repeats, 2), np.random.default_rng(count("seed", seed, 0))
-    gram = sample.gram()
+    gram = sample.training_set().gram
     parameter = _parameter(estimator, parameter)
     grid = _values(estimator, gram, parameter, values, deviation)
     steps, noise = np.array(grid, dtype=float), deviation**2
@@ -116,6 +117,7 @@ def learning_curve(
     (array([20., 80.]), True)
     """
     sample = Resampler(estimator, X, y, sample_weight, groups)
+    sample.require_squared_loss("learning_curve")
     shares = sorted(number("shares", share, 1e-12, 1) for share in checked_alphas(shares, "shares"))
     if count("folds", folds, 2) > sample.n_units:
         raise InputError(f"folds is {folds}, for {sample.n_units} rows or groups. Use fewer.")

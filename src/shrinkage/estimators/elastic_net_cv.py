@@ -15,12 +15,13 @@ from shrinkage.estimators.arguments import (
     stopping_from,
 )
 from shrinkage.estimators.base import TunedModel
+from shrinkage.estimators.family_model import FamilyModel
 from shrinkage.estimators.path_functions import PathMethod
 from shrinkage.estimators.splits import folds_from
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.methods.penalised import PenalisedMethod
 from shrinkage.solvers.convergence import objective_gap
-from shrinkage.sources.base import Source
+from shrinkage.sources.base import ColumnSource, Source
 from shrinkage.tuning.grids import AlphaRange
 from shrinkage.tuning.method import Search
 
@@ -37,7 +38,9 @@ class CrossValidatedModel(TunedModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the penalty, then refit on all the rows. No group is split across folds."""
-        source = self._source(X, y, sample_weight)
+        return self._fit_source(self._source(X, y, sample_weight), groups)
+
+    def _fit_source(self, source: ColumnSource, groups: Any) -> Self:
         alphas = grid_from(self.alphas)
         if self.alphas is None and getattr(self, "n_alphas", None) is not None:
             alphas = count("n_alphas", self.n_alphas)
@@ -66,6 +69,17 @@ class CrossValidatedModel(TunedModel):
     def _searches(self) -> Sequence[Search]:
         """Those that `alphas_` and `mse_path_` show."""
         return self.fit_.searches
+
+
+class CrossValidatedFamilyModel(FamilyModel, CrossValidatedModel):
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None
+    ) -> Self:
+        """Choose the penalty, then refit on all the rows. No group is split across folds.
+
+        `offset` is added to the linear predictor: the log of an exposure, say.
+        """
+        return self._fit_source(self._source(X, y, sample_weight, offset), groups)
 
 
 class ElasticNetCV(CrossValidatedModel):

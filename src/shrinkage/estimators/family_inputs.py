@@ -6,7 +6,7 @@ import numpy as np
 
 from shrinkage.errors import InputError
 from shrinkage.estimators.inputs import source_from
-from shrinkage.families import GAUSSIAN, Multinomial, family_named
+from shrinkage.families import GAUSSIAN, Family, Multinomial, family_named
 from shrinkage.placement import brought_here
 from shrinkage.results import checked_offset
 from shrinkage.sources.base import ColumnSource
@@ -20,13 +20,15 @@ def family_source(
     power: Any = None,
     offset: Any = None,
     device: Any = None,
+    several_targets: bool = True,
 ) -> tuple[ColumnSource, Any]:
     """The source, and the sorted labels that its classes' numbers stand for, or None."""
-    kind, labels = family_named(family, power), None
+    is_made = isinstance(family, Family) and power is None
+    kind, labels = family if is_made else family_named(family, power), None
     if kind.is_classifier and y is not None:
-        y, labels = _numbered(brought_here(y), bool(kind.shape))
+        y, labels = numbered(brought_here(y), bool(kind.shape))
         kind = Multinomial(len(labels)) if kind.shape else kind
-    source = source_from(X, y, sample_weight, kind == GAUSSIAN, device)
+    source = source_from(X, y, sample_weight, several_targets and kind == GAUSSIAN, device)
     if offset is None:
         return source.with_family(kind), labels
     if kind.shape:
@@ -38,10 +40,10 @@ def family_source(
     return source_from(X, shifted, sample_weight, device=device), None
 
 
-def _numbered(y: Any, several: bool) -> tuple[Any, Any]:
+def numbered(y: Any, several: bool) -> tuple[Any, Any]:
     """A binomial target that holds shares, and not two labels, stays as it is."""
     values = np.asarray(y)
-    is_numeric = values.dtype.kind in "biuf"
+    is_numeric = values.dtype.kind in "iuf"
     if is_numeric and not several and ((values >= 0) & (values <= 1)).all():
         return y, None
     try:
@@ -59,5 +61,5 @@ def _numbered(y: Any, several: bool) -> tuple[Any, Any]:
             "shares from 0 to 1. For more classes pass family='multinomial'."
         )
     if len(labels) < 2:
-        raise InputError("y has only one class. Add rows of another.")
+        raise InputError(f"y has only one class, {labels.tolist()}. Add rows of another.")
     return numbers.reshape(values.shape), labels

@@ -1,6 +1,12 @@
 """What each argument and fitted attribute means, for every estimator that shares it."""
 
 ARGUMENTS = {
+    "family": """"gaussian", "binomial", "multinomial", "poisson", "gamma" or "tweedie". Its
+        deviance takes the place of the RSS. The link is the identity, the logit or the log.""",
+    "power": "For the Tweedie family, the power of the mean that gives the variance; None for 1.5.",
+    "scoring": """What the folds are judged by: "deviance" (for numbers, the squared error), "auc",
+        "misclassification" or "absolute_error". Curves show an error, so for the AUC they show
+        1 − AUC.""",
     "alpha": "The strength of the penalty; 0 gives the unpenalised fit.",
     "alphas": """The alphas to try, or how many to spread from the largest useful one down to `eps`
         of it. With neither argument there are 100, and more while the optimum may lie below.""",
@@ -19,8 +25,8 @@ ARGUMENTS = {
     "column_groups": """Columns that enter and leave together: a size for consecutive groups, one
         label for each column, or lists of indices or names. An unlisted column stands alone.""",
     "force": "Indices or names of the columns that every model keeps.",
-    "cv": """A number of unshuffled folds (None for five), a splitter, or (train, test) pairs. The
-        whole fit is repeated inside each fold.""",
+    "cv": """A number of unshuffled folds (None for five; stratified for classes), a splitter, or
+        (train, test) pairs. The whole fit is repeated inside each fold.""",
     "rule": """"min" takes the least held-out error, and "1se" the simplest model within one
         standard error of it.""",
     "tol": """The largest duality gap to accept, as a share of the null model's objective; None for
@@ -39,8 +45,8 @@ ARGUMENTS |= dict.fromkeys(
 )
 
 ATTRIBUTES = {
-    "coef_": "The coefficients, in the columns' own units; (targets, columns) for several targets.",
-    "intercept_": "The intercept; one for each target if there are several.",
+    "coef_": "In the columns' own units; a row for each of several targets or classes.",
+    "intercept_": "The intercept; one for each of several targets or classes.",
     "sparse_coef_": "`coef_` as a sparse matrix.",
     "solution_": """The model as a `Path` of one step, with its RSS or deviance, duality gap, count
         of non-zeros, norms and effective degrees of freedom.""",
@@ -48,6 +54,7 @@ ATTRIBUTES = {
     "search_": "The grid that the choice was made from, with its error curve.",
     "n_features_in_": "The number of columns of X.",
     "feature_names_in_": "Their names, if X was a frame.",
+    "classes_": "Under a family of classes, their sorted labels.",
     "n_iter_": "The number of rounds that the solver took.",
     "dual_gap_": "The most by which the objective can exceed its minimum.",
     "alpha_": "The alpha that was chosen.",

@@ -2,12 +2,14 @@
 
 from typing import Any, Self
 
+from sklearn.base import clone
+
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import number, shares, stopping_from
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
-from shrinkage.estimators.elastic_net_cv import CrossValidatedModel
-from shrinkage.estimators.inputs import source_from
+from shrinkage.estimators.elastic_net_cv import CrossValidatedFamilyModel
+from shrinkage.estimators.family_model import FamilyModel
 from shrinkage.estimators.paths import range_from, whole_path
 from shrinkage.methods.group_lasso import GroupLassoMethod
 from shrinkage.problem.problem import Problem
@@ -17,7 +19,7 @@ from shrinkage.sources.base import Source
 from shrinkage.tuning.grids import AlphaRange
 
 
-class _Grouped(LinearModel):
+class _Grouped(FamilyModel, LinearModel):
     """A penalty on whole groups of columns.
 
     Args:
@@ -63,6 +65,8 @@ class GroupLasso(_Grouped):
         self,
         alpha: float = 1.0,
         *,
+        family: Any = "gaussian",
+        power: float | None = None,
         column_groups: Any = None,
         groups: Any = None,
         l1_ratio: float = 1.0,
@@ -75,9 +79,9 @@ class GroupLasso(_Grouped):
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit at `alpha`."""
-        source = self._source(X, y, sample_weight)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Fit at `alpha`. `offset` is added to the linear predictor."""
+        source = self._source(X, y, sample_weight, offset)
         alpha, method = number("alpha", self.alpha), self._method(source, AlphaRange())
         problem = Problem(
             source, self._scaling(), sparse_model=bool(alpha * number("l1_ratio", self.l1_ratio))
@@ -95,17 +99,18 @@ class GroupLasso(_Grouped):
         eps: float = 1e-3,
         sample_weight: Any = None,
         dfmax: int | None = None,
+        offset: Any = None,
     ) -> Path:
         """The fits at the given alphas, or at so many (None for 100) down to `eps` of the largest.
 
         This estimator stays as it is.
         """
-        source = source_from(X, y, sample_weight, self._several_targets)
+        source = clone(self)._source(X, y, sample_weight, offset)
         method = self._method(source, range_from(alphas, eps, dfmax))
         return whole_path(method, Problem(source, self._scaling()), self._cost)
 
 
-class GroupLassoCV(_Grouped, CrossValidatedModel):
+class GroupLassoCV(_Grouped, CrossValidatedFamilyModel):
     """`GroupLasso` with alpha chosen by cross-validation, as in `LassoCV`.
 
     Here `groups` means groups of columns, and in `fit` it means groups of rows.
@@ -120,6 +125,8 @@ class GroupLassoCV(_Grouped, CrossValidatedModel):
     def __init__(
         self,
         *,
+        family: Any = "gaussian",
+        power: float | None = None,
         column_groups: Any = None,
         groups: Any = None,
         l1_ratio: float = 1.0,
@@ -128,6 +135,7 @@ class GroupLassoCV(_Grouped, CrossValidatedModel):
         dfmax: int | None = None,
         cv: Any = None,
         rule: str = "min",
+        scoring: str = "deviance",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,

@@ -25,7 +25,7 @@ def source_from(
     if is_dask(X) and is_dask(y):
         y = _target_in_place(y, several_targets)
     else:
-        y = _checked_target(brought_here(y), several_targets)
+        y = checked_target(brought_here(y), several_targets)
     if len(y) != X.shape[0]:
         raise InputError(
             f"X has {X.shape[0]} rows but y has {len(y)}: inconsistent numbers of samples. Pass "
@@ -34,7 +34,7 @@ def source_from(
     if is_dask(X) and is_dask(sample_weight) and sample_weight.ndim:
         weights = _weights_in_place(sample_weight, len(y))
     else:
-        weights = _checked_weights(brought_here(sample_weight), len(y))
+        weights = checked_weights(brought_here(sample_weight), len(y))
     source = as_source(X, y, weights, names, device)
     source.borrow(given)
     if weights is not None and not weights.all():  # No other pass visits the rows without weight.
@@ -95,14 +95,14 @@ def _checked_in_place(name: str, array: Any, dimensions: tuple[int, ...]) -> Any
 
 def _target_in_place(y: Any, several: bool) -> Any:
     y = _checked_in_place("y", kept_in_place(y), (1, 2))
-    return y.reshape(-1, *_checked_target(np.zeros((1, *y.shape[1:])), several).shape[1:])
+    return y.reshape(-1, *checked_target(np.zeros((1, *y.shape[1:])), several).shape[1:])
 
 
 def _weights_in_place(sample_weight: Any, n_rows: int) -> Any:
     weights = _checked_in_place("sample_weight", kept_in_place(sample_weight), (1,))
     is_valid = ((weights >= 0) & (weights < np.inf)).all() & weights.any()
     # Only weights that are at fault come here, to be explained.
-    return weights if len(weights) == n_rows and is_valid else _checked_weights(weights, n_rows)
+    return weights if len(weights) == n_rows and is_valid else checked_weights(weights, n_rows)
 
 
 def checked_matrix(X: Any) -> Any:
@@ -157,7 +157,7 @@ def _is_plain(array: Any) -> bool:
     return type(array) in (np.ndarray, np.memmap) and array.dtype.kind in "biuf" and array.size > 0
 
 
-def _checked_target(y: Any, several: bool) -> Floats:
+def checked_target(y: Any, several: bool) -> Floats:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     if np.ma.is_masked(y):
@@ -185,7 +185,7 @@ def _checked_target(y: Any, several: bool) -> Floats:
     return y
 
 
-def _checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     weights = per_item("sample_weight", sample_weight, n_rows, "row")

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from shrinkage.estimators.arguments import choice, number, shares, stopping_from
-from shrinkage.estimators.elastic_net_cv import CrossValidatedModel
+from shrinkage.estimators.elastic_net_cv import CrossValidatedFamilyModel
 from shrinkage.methods.adaptive_lasso import FIRST_FITS, AdaptiveLassoMethod
 from shrinkage.methods.relaxed_lasso import GAMMAS, RelaxedLassoMethod
 from shrinkage.sources.base import Source
@@ -11,7 +11,7 @@ from shrinkage.tuning.grids import AlphaRange
 from shrinkage.tuning.method import Fit, Search
 
 
-class RelaxedLassoCV(CrossValidatedModel):
+class RelaxedLassoCV(CrossValidatedFamilyModel):
     """gamma·lasso + (1 − gamma)·least squares on the lasso's columns, tuned by cross-validation.
 
     Choose it when a few effects are strong: it usually predicts as well as the lasso, with fewer
@@ -36,6 +36,8 @@ class RelaxedLassoCV(CrossValidatedModel):
     def __init__(
         self,
         *,
+        family: Any = "gaussian",
+        power: float | None = None,
         gammas: Any = GAMMAS,
         l1_ratio: float = 1.0,
         alphas: Any = None,
@@ -43,6 +45,7 @@ class RelaxedLassoCV(CrossValidatedModel):
         dfmax: int | None = None,
         cv: Any = None,
         rule: str = "min",
+        scoring: str = "deviance",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
@@ -67,7 +70,7 @@ class RelaxedLassoCV(CrossValidatedModel):
         return super()._adopt(fit, source)
 
 
-class AdaptiveLassoCV(CrossValidatedModel):
+class AdaptiveLassoCV(CrossValidatedFamilyModel):
     """Minimise RSS/(2n) + alpha·Σ |b_j| / |first_j|^power, tuned by cross-validation.
 
     The coefficients of a first fit set each column's penalty, and are recomputed inside each fold.
@@ -77,7 +80,8 @@ class AdaptiveLassoCV(CrossValidatedModel):
     Args:
         first_fit: "lasso", whose dropped columns stay out; "ridge", which gives all of a set of
             correlated columns a chance; or "ols". The first two are tuned on the same folds.
-        power: How much more gently the larger effects are treated.
+        power: How much more gently the larger effects are treated. For a Tweedie power other than
+            1.5, pass `family=shrinkage.families.Tweedie(power)`.
 
     Attributes:
         penalty_factor_: The factors from the first fit to all the rows.
@@ -94,6 +98,7 @@ class AdaptiveLassoCV(CrossValidatedModel):
     def __init__(
         self,
         *,
+        family: Any = "gaussian",
         first_fit: str = "lasso",
         power: float = 1.0,
         alphas: Any = None,
@@ -101,6 +106,7 @@ class AdaptiveLassoCV(CrossValidatedModel):
         dfmax: int | None = None,
         cv: Any = None,
         rule: str = "min",
+        scoring: str = "deviance",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
@@ -110,6 +116,9 @@ class AdaptiveLassoCV(CrossValidatedModel):
         n_jobs: int | None = None,
     ) -> None:
         self._store(locals())
+
+    def _family(self, y: Any) -> tuple[Any, Any]:
+        return self.family, None
 
     def _method(self, source: Source, alphas: AlphaRange) -> AdaptiveLassoMethod:
         return AdaptiveLassoMethod(

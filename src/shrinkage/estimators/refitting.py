@@ -11,11 +11,14 @@ from sklearn.utils.validation import has_fit_parameter
 from shrinkage.arrays import Floats, Ints, Mask, column_names
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import scaling_from
-from shrinkage.estimators.base import LinearModel
-from shrinkage.estimators.inputs import checked_matrix, finite_product, source_from
+from shrinkage.estimators.base import LinearEstimator
+from shrinkage.estimators.family_inputs import family_source
+from shrinkage.estimators.family_model import FamilyModel
+from shrinkage.estimators.inputs import checked_matrix, finite_product
 from shrinkage.estimators.splits import group_codes
-from shrinkage.problem.gram import Gram
+from shrinkage.families import GAUSSIAN
 from shrinkage.problem.problem import Problem
+from shrinkage.problem.training_set import TrainingSet
 
 
 class Resampler:
@@ -26,9 +29,15 @@ class Resampler:
     """
 
     def __init__(
-        self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        offset: Any = None,
     ) -> None:
-        if not isinstance(estimator, LinearModel):
+        if not isinstance(estimator, LinearEstimator):
             raise InputError(
                 f"estimator is {estimator!r}; pass one of shrinkage's, such as LassoCV(). A model "
                 "from shrinkage.fit has .stability() and .inference() instead."
@@ -43,14 +52,24 @@ class Resampler:
         self.is_weighted = sample_weight is not None
         if self.is_weighted and not has_fit_parameter(estimator, "sample_weight"):
             raise InputError(f"{type(estimator).__name__} takes no sample_weight; leave it out.")
+        if offset is not None and not has_fit_parameter(estimator, "offset"):
+            raise InputError(f"{type(estimator).__name__} takes no offset; leave it out.")
         matrix = checked_matrix(X)
-        self.source = source = source_from(matrix, y, sample_weight, several_targets=False)
+        family, power = (
+            estimator._family(y) if isinstance(estimator, FamilyModel) else ("gaussian", None)
+        )
+        source, self.classes = family_source(
+            matrix, y, sample_weight, family, power, offset, several_targets=False
+        )
+        self.source = source
         source.names = column_names(X)
         finite_product(source, np.zeros((1, source.n_columns)))
         # A frame stays one, since arguments may name its columns.
         self._frame = X if hasattr(X, "columns") and not hasattr(X, "compute") else None
         self.X = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
         self.y = source.y[:, 0]
+        if self.classes is not None:
+            self.y = self.classes[self.y.astype(int)]
         rows, self.units = source.rows_in(None), np.full(source.n_rows, -1)
         codes = rows if groups is None else group_codes(groups, source.n_rows)[rows]
         self.units[rows] = np.unique(codes, return_inverse=True)[1]
@@ -73,6 +92,8 @@ class Resampler:
         model, extras = clone(self.estimator).set_params(**parameters), {}
         if self.is_weighted:
             extras["sample_weight"] = self.source.weights[rows]
+        if self.source.offset is not None:
+            extras["offset"] = self.source.offset[rows]
         units = self.units[rows]
         # The copies of a resampled row must share a fold, as a group does.
         repeats = isinstance(rows, np.ndarray) and not np.diff(rows).all()
@@ -85,14 +106,23 @@ class Resampler:
             X = self.X[rows][:, :width]
         return model.fit(X, (self.y if y is None else y)[rows], **extras)
 
-    def gram(self, rows: Ints | None = None) -> Gram:
+    def require_squared_loss(self, request: str) -> None:
+        if self.source.family != GAUSSIAN:
+            raise InputError(
+                f"{request} measures squared error, but the estimator's family is "
+                f"{self.source.family.name}. Use scikit-learn's learning_curve or validation_curve."
+            )
+
+    def training_set(self, rows: Ints | None = None) -> TrainingSet:
         """Of these rows, scaled as the estimator does."""
         scaling = scaling_from(
             getattr(self.estimator, "fit_intercept", True),
             getattr(self.estimator, "standardize", None) or False,
         )
         if rows is None:
-            return Problem(self.source, scaling, sparse_model=True).gram()
+            return TrainingSet(Problem(self.source, scaling, sparse_model=True))
         cells = np.zeros(self.source.n_rows, dtype=np.int32)
         cells[rows] = 1
-        return Problem(self.source.with_cells(cells, 2), scaling, sparse_model=True).gram([1])
+        return TrainingSet(
+            Problem(self.source.with_cells(cells, 2), scaling, sparse_model=True), [1]
+        )

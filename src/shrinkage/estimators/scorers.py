@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from inspect import signature
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, indexable
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError, ShrinkageWarning
@@ -21,7 +22,9 @@ from shrinkage.tuning.curve import Curve
 class Scorer:
     """A scorer's name or function, with the caller's X, y and weights. Its scores are negated."""
 
-    def __init__(self, scoring: Any, X: Any, y: Any, weights: Floats | None) -> None:
+    def __init__(
+        self, scoring: Any, X: Any, y: Any, weights: Floats | None, classes: Any = None
+    ) -> None:
         try:
             self._scorer = get_scorer(scoring)
         except (TypeError, ValueError):
@@ -29,6 +32,8 @@ class Scorer:
                 f"scoring is {scoring!r}; pass a name from sklearn.metrics.get_scorer_names(), or "
                 "a function of (estimator, X, y)."
             ) from None
+        if classes is not None:
+            self._scorer = _knowing(self._scorer, classes)
         self._scoring, self._X, self._y, self._weights = scoring, X, brought_here(y), weights
         if weights is not None and not _takes_weights(self._scorer):
             warnings.warn(
@@ -43,10 +48,9 @@ class Scorer:
         self, folds: Splits, held_out: Sequence[Ints], fits: Callable[[Fold], Iterable[Any]]
     ) -> Curve:
         """Score each fold's fitted estimators on its held-out rows. Folds count equally."""
-        X, by_fold, counted = brought_here(self._X), [], []
-        X = X.tocsr() if hasattr(X, "tocsr") else X
+        (X, y), by_fold, counted = indexable(brought_here(self._X), self._y), [], []
         for fold, rows in zip(folds, held_out, strict=True):
-            data = _safe_indexing(X, rows), _safe_indexing(self._y, rows), rows
+            data = _safe_indexing(X, rows), _safe_indexing(y, rows), rows
             counted.append(fold.weight > 0)
             by_fold.append([self._of(fit, *data) if counted[-1] else np.nan for fit in fits(fold)])
         return Curve.from_folds(np.transpose(by_fold), np.array(counted, float), 0.0, folds.repeats)
@@ -79,6 +83,19 @@ class _Given(RegressorMixin, BaseEstimator):
 
     def predict(self, predictions: Floats) -> Floats:
         return predictions
+
+
+def _knowing(scorer: Any, classes: Any) -> Any:
+    """The scorer with the labels filled in, since a fold may hold out only some of the classes."""
+    accepted = signature(getattr(scorer, "_score_func", lambda: None)).parameters
+    if "labels" not in accepted:
+        return scorer
+    known = {"labels": classes}
+    if "pos_label" in accepted and len(classes) == 2:
+        known["pos_label"] = classes[1]
+    scorer = copy(scorer)
+    scorer._kwargs = known | scorer._kwargs
+    return scorer
 
 
 def _takes_weights(scorer: Any) -> bool:

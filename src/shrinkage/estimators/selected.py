@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from shrinkage.analysis.selection_summary import SelectionSummary
-from shrinkage.arrays import Ints, Mask, column_names
+from shrinkage.arrays import Ints, Mask
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, columns_in, count
 from shrinkage.estimators.base import LinearModel
@@ -17,6 +17,7 @@ from shrinkage.estimators.splits import folds_from
 from shrinkage.methods.selection import SelectionMethod
 from shrinkage.problem.problem import Problem
 from shrinkage.solvers.subsets.terms import Terms
+from shrinkage.sources.base import ColumnSource
 from shrinkage.tuning.curve import RULES
 
 
@@ -49,11 +50,10 @@ class SelectedModel(LinearModel):
         return np.flatnonzero(self.support_) if indices else self.support_.copy()
 
     def _select(
-        self, data: tuple[Any, Any, Any, Any], title: str, make: Callable[..., SelectionMethod]
+        self, source: ColumnSource, groups: Any, title: str, make: Callable[..., SelectionMethod]
     ) -> Self:
-        """Fit `make(terms, criterion, max_size)` to X, y, the weights and the groups."""
-        X, y, sample_weight, groups = data
-        source, names = self._source(X, y, sample_weight), column_names(X)
+        """Fit `make(terms, criterion, max_size)`, and adopt what it selects."""
+        names = source.names
         terms = terms_from(self.column_groups, self.force, source.n_columns, names)
         criterion, size = self.criterion, self.size
         if isinstance(size, str) and size == "cv":

@@ -2,12 +2,19 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
-from sklearn.model_selection import GroupKFold, KFold, check_cv
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    check_cv,
+)
 
 from shrinkage.arrays import Ints
 from shrinkage.errors import InputError, ShrinkageWarning
@@ -23,9 +30,13 @@ _SORTED, _ENOUGH_ROWS = 0.9, 20
 
 
 def folds_from(source: ColumnSource, scaling: Scaling, cv: Any, groups: Any = None) -> Splits:
-    """`cv` is a number of unshuffled folds (None for five), a splitter, or (train, test) pairs."""
+    """`cv` is a number of unshuffled folds (None for five), a splitter, or (train, test) pairs.
+
+    A number of folds is stratified if the target holds classes.
+    """
     k = 5 if cv is None else cv
-    if groups is None and isinstance(k, Integral) and 2 <= int(k) <= min(24, source.n_rows):
+    in_runs = groups is None and not _has_labels(source)
+    if in_runs and isinstance(k, Integral) and 2 <= int(k) <= min(24, source.n_rows):
         _warn_if_sorted(source, int(k))
         return Splits.by_cell(Problem(source.in_runs(int(k)), scaling))
     return Splits.from_rows(source, scaling, splits_from(source, cv, groups))
@@ -42,7 +53,10 @@ def splits_from(
         units = f"n_samples={n}" if codes is None else f"{codes.max() + 1} groups"
         if k > (n if codes is None else codes.max() + 1):
             raise InputError(f"cv asks for {k} folds, but there are only {units}. Use fewer folds.")
-        cv = k if codes is None else GroupKFold(k)
+        if _has_labels(source) and np.bincount(source.y[:, 0].astype(int)).max() >= k:
+            cv = StratifiedKFold(k) if codes is None else StratifiedGroupKFold(k)
+        else:
+            cv = k if codes is None else GroupKFold(k)
     try:
         splitter = check_cv(cv)
     except (TypeError, ValueError):
@@ -55,6 +69,7 @@ def splits_from(
         X = np.zeros((n, 1), dtype=bool)  # These only count the rows, but would copy a sparse X.
     y = source.y if source.n_targets > 1 else source.y[:, 0]
     splits = splitter.split(source.X if X is None else X, y, *([] if codes is None else [groups]))
+    splits = _with_every_class(splits, source) if _has_labels(source) else splits
     return splits if codes is None else _kept_apart(splits, codes)
 
 
@@ -84,6 +99,31 @@ def _kept_apart(splits: Iterable[tuple[Ints, Ints]], codes: Ints) -> Iterator[tu
                 "cv puts rows of one group on both sides of a split. Pass a number of folds, or a "
                 "splitter that uses groups, such as GroupKFold."
             )
+        yield train, test
+
+
+def _has_labels(source: ColumnSource) -> bool:
+    """Whether each row is of one class, rather than a number or a share of trials."""
+    return source.family.is_classifier and not (source.y % 1).any()
+
+
+def _with_every_class(
+    splits: Iterable[tuple[Ints, Ints]], source: ColumnSource
+) -> Iterator[tuple[Ints, Ints]]:
+    labels = source.y[:, 0].astype(int)
+    totals = np.bincount(labels, source.weights)
+    for train, test in splits:
+        with suppress(IndexError):  # `Splits` explains a split that does not index the rows.
+            lost = (np.bincount(labels[train], source.weights[train], len(totals)) == 0) & (
+                totals > 0
+            )
+            if lost.any():
+                rows = np.flatnonzero(labels == lost.argmax())
+                raise InputError(
+                    f"A training fold has no row of the class that y has in row {rows[0]}, which "
+                    f"has {len(rows)} in all. Merge that class with another or remove its rows, or "
+                    "pass folds that spread it, such as StratifiedKFold."
+                )
         yield train, test
 
 

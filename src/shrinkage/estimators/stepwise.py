@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any, Self
 
 from shrinkage.estimators.arguments import choice, number
+from shrinkage.estimators.family_model import FamilyModel
 from shrinkage.estimators.selected import SelectedModel
 from shrinkage.methods.stepwise import BackwardMethod, ForwardMethod, StepwiseMethod
 from shrinkage.solvers.criteria import CRITERIA
@@ -12,7 +13,7 @@ from shrinkage.solvers.subsets.stepwise import DIRECTIONS
 _BY_DIRECTION = {kind.direction: kind for kind in (ForwardMethod, BackwardMethod, StepwiseMethod)}
 
 
-class StepwiseRegression(SelectedModel):
+class StepwiseRegression(FamilyModel, SelectedModel):
     """Least squares on columns that are added or removed one at a time while that helps.
 
     Choose it for a small model and a log of how it was reached. It is greedy:
@@ -43,6 +44,8 @@ class StepwiseRegression(SelectedModel):
         direction: str = "both",
         criterion: str = "auto",
         *,
+        family: Any = "gaussian",
+        power: float | None = None,
         start: str = "null",
         p_enter: float = 0.05,
         p_remove: float = 0.05,
@@ -52,18 +55,22 @@ class StepwiseRegression(SelectedModel):
         column_groups: Any = None,
         cv: Any = None,
         rule: str = "min",
+        scoring: str = "deviance",
         fit_intercept: bool = True,
         n_jobs: int | None = None,
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None
+    ) -> Self:
         """Select, then fit. Weights are precisions. No group of rows is split across folds."""
         choice("criterion", self.criterion, ("auto", *CRITERIA, "pvalue", "cv"))
         kind = _BY_DIRECTION[choice("direction", self.direction, DIRECTIONS)]
         start = choice("start", self.start, ("null", "full"))
         p_values = number("p_enter", self.p_enter, 0, 1), number("p_remove", self.p_remove, 0, 1)
         make = partial(kind, start=start, p_values=p_values)
-        self._select((X, y, sample_weight, groups), f"{kind.name.title()} selection", make)
+        source = self._source(X, y, sample_weight, offset)
+        self._select(source, groups, f"{kind.name.title()} selection", make)
         self.steps_ = self.selection_.steps
         return self

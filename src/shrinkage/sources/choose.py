@@ -8,11 +8,9 @@ from scipy import sparse
 
 from shrinkage.arrays import Ints
 from shrinkage.errors import InputError
-from shrinkage.placement import is_dask, is_on_gpu, on_host
+from shrinkage.placement import is_dask, on_host
 from shrinkage.sources.base import ColumnSource
-from shrinkage.sources.dense import DenseSource
-from shrinkage.sources.gpu import GpuSource
-from shrinkage.sources.sparse import SparseSource
+from shrinkage.sources.local import local_source
 
 
 def as_source(
@@ -32,10 +30,8 @@ def as_source(
         from shrinkage.sources.dask_array import DaskSource
 
         source = DaskSource(X, y, weights)
-    elif device == "cuda" or is_on_gpu(X):
-        source = GpuSource(X, y, weights)
     else:
-        source = SparseSource(X, y, weights) if sparse.issparse(X) else DenseSource(X, y, weights)
+        source = local_source(X, y, weights, use_gpu=device == "cuda")
     source.names = names
     return source
 

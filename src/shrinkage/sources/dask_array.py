@@ -17,9 +17,9 @@ from scipy import sparse
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.sources.base import Block, Cells, Result, precision_of, run_edges
-from shrinkage.sources.choose import as_source
 from shrinkage.sources.chunked import Chunk, ChunkedSource
 from shrinkage.sources.cluster import Cluster
+from shrinkage.sources.local import local_source
 from shrinkage.sources.moments import Moments
 from shrinkage.sources.tiled import OnTile, TiledSource
 
@@ -94,7 +94,7 @@ class DaskSource(TiledSource):
         ) -> Any:
             x = tiles[0] if len(tiles) == 1 else np.hstack([_dense(tile) for tile in tiles])
             weights = None if weights is None else np.asarray(weights, float)
-            source = as_source(x, np.asarray(y, float), weights).with_family(family, offset)
+            source = local_source(x, np.asarray(y, float), weights).with_family(family, offset)
             rows = np.arange(top, top + source.n_rows)
             return function(Chunk(source.with_cells(np.repeat(*runs), n_cells), rows))
 

@@ -40,7 +40,8 @@ class Curve:
         scored = weights > 0
         if not scored.any():
             raise InputError(
-                "No fold holds out a row of positive weight. Check cv and the weights."
+                "No fold holds out a row of positive weight or, for the AUC, rows of two classes. "
+                "Check cv and the weights."
             )
         errors, shares = np.moveaxis(by_fold[:, scored], 1, -1), weights[scored] / weights.sum()
         mean = errors @ shares

@@ -71,9 +71,9 @@ def inference(training: Training | None, level: float) -> SplitInference:
         raise InputError(f"{method.name} does not apply to half of the rows: {why}")
 
     def job() -> SplitInference:
-        gram, chosen = design.problem.gram(testing), _choose(training, choosing)
-        columns = _to_test(design, chosen, design.problem.gram(choosing).varies, gram.varies)
-        return infer_on_fresh_rows(gram, columns, n_choosing, level, *_clusters(design))
+        data, chosen = TrainingSet(design.problem, testing), _choose(training, choosing)
+        columns = _to_test(design, chosen, design.problem.gram(choosing).varies, data.gram.varies)
+        return infer_on_fresh_rows(data, columns, n_choosing, level, *_clusters(design))
 
     return run_job(job, work_of(design.problem.source))
 

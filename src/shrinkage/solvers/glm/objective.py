@@ -117,6 +117,9 @@ class Objective:
             coefs -= coefs.mean(axis=2, keepdims=True) * self._shared[kept, None]
         columns, shape = kept[1:] - 1, gram.source.family.shape
         values = coefs[:, 1:] / gram.scales[columns, None]
+        intercepts = coefs[:, 0] - gram.means[columns] @ values
+        if shape:  # Only their differences matter. As in glmnet, they are made to sum to zero.
+            intercepts -= intercepts.mean(axis=1, keepdims=True)
         losses, gaps, rounds = (
             np.concatenate([getattr(fits, name) for _, fits in parts])
             for name in ("losses", "gaps", "rounds")
@@ -126,7 +129,7 @@ class Objective:
             alphas=alphas,
             columns=columns,
             values=values.reshape(len(flat), len(columns), *shape),
-            intercepts=(coefs[:, 0] - gram.means[columns] @ values).reshape(len(flat), *shape),
+            intercepts=intercepts.reshape(len(flat), *shape),
             rss=np.maximum(losses, 0.0) * as_deviance,
             gaps=gaps,
             iterations=rounds,

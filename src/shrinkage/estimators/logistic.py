@@ -1,0 +1,144 @@
+"""scikit-learn's logistic regression, whose penalty is weighed against the whole loss by C."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils import column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from shrinkage.errors import InputError
+from shrinkage.estimators.arguments import choice, number
+from shrinkage.estimators.family_inputs import numbered
+from shrinkage.estimators.family_model import FamilyModel
+from shrinkage.estimators.glm import SummarisedModel
+from shrinkage.estimators.inputs import checked_weights
+from shrinkage.methods.elastic_net import ElasticNetMethod
+from shrinkage.placement import brought_here
+from shrinkage.sources.base import ColumnSource, Source
+from shrinkage.tuning.method import Fit
+
+#: The L1 share that each of scikit-learn's older names stands for; None where an argument gives it.
+PENALTIES = {"deprecated": None, "elasticnet": None, "l1": 1.0, "l2": 0.0}
+
+
+class LogisticModel(ClassifierMixin, FamilyModel):
+    """Binomial for two classes, and multinomial for more.
+
+    Args:
+        penalty: The older way to set the L1 share: "l1", "l2", or "elasticnet" to leave it be.
+        class_weight: A dict that multiplies the weight of each class's rows, or "balanced" to give
+            every class the same total.
+        tol, max_iter, warm_start, dual, intercept_scaling: No effect.
+
+    Attributes:
+        coef_: (1, columns) for the log odds of the second of two classes; else (classes, columns).
+        intercept_: One for each row of `coef_`.
+        classes_: The sorted labels.
+    """
+
+    family = "multinomial"
+    _is_labelled = True
+    coef_: Any
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:  # type: ignore[override]
+        """The share of the rows whose class is predicted rightly."""
+        return super().score(X, brought_here(y), brought_here(sample_weight))
+
+    def sparsify(self) -> Self:
+        """Store `coef_` as a sparse matrix."""
+        check_is_fitted(self, "coef_")
+        self.coef_ = sparse.csr_matrix(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Store `coef_` as an array again."""
+        self.coef_ = self.sparsify().coef_.toarray()
+        return self
+
+    def _family(self, y: Any) -> tuple[Any, Any]:
+        return "multinomial" if len(numbered(brought_here(y), True)[1]) > 2 else "binomial", None
+
+    def _source(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> ColumnSource:
+        if y is None:
+            raise InputError("This estimator requires y to be passed, but the target y is None.")
+        y = column_or_1d(brought_here(y), warn=True)
+        with np.errstate(invalid="ignore"):
+            check_classification_targets(y)
+        codes, classes = numbered(y, True)
+        if self.class_weight is not None:
+            weights = checked_weights(brought_here(sample_weight), len(y))
+            factors = compute_class_weight(
+                self.class_weight, classes=classes, y=y, sample_weight=weights
+            )
+            sample_weight = factors[codes] * (1.0 if weights is None else weights)
+        source = super()._source(X, codes, sample_weight)
+        self.classes_, self._is_labelled = classes, True
+        return source
+
+    def _method(self, source: Source, l1_ratio: Any) -> ElasticNetMethod:
+        return ElasticNetMethod(self._penalty(source, l1_ratio))
+
+    def _adopt(self, fit: Fit, source: Source) -> Self:
+        super()._adopt(fit, source)
+        self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.array(self.intercept_, ndmin=1)
+        return self
+
+
+class LogisticRegression(LogisticModel, SummarisedModel):
+    """Minimise C·Σ log loss + l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|², exactly.
+
+    Choose it to replace scikit-learn's. With `C=np.inf` it has a `summary()`, and columns that
+    separate the classes raise `SeparationError`.
+
+    Args:
+        C: The weight of the loss, so a smaller one shrinks more. `np.inf`, or the older
+            `penalty=None`, gives the unpenalised fit.
+
+    >>> X, y = [[0], [0], [0], [1], [1], [1]], ["no", "no", "yes", "no", "yes", "yes"]
+    >>> LogisticRegression(C=np.inf).fit(X, y).predict_proba([[1]]).round(3)
+    array([[0.333, 0.667]])
+    """
+
+    def __init__(
+        self,
+        penalty: str | None = "deprecated",
+        *,
+        C: float = 1.0,
+        l1_ratio: float | None = 0.0,
+        class_weight: Any = None,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        n_jobs: int | None = None,
+        tol: float = 1e-4,
+        max_iter: int = 100,
+        warm_start: bool = False,
+        dual: bool = False,
+        intercept_scaling: float = 1,
+        random_state: Any = None,
+        solver: str = "lbfgs",
+        verbose: Any = 0,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit at `C`."""
+        source = self._source(X, y, sample_weight)
+        name = choice("penalty", self.penalty, [*PENALTIES, None])
+        l1_ratio = PENALTIES.get(name, 0.0)
+        if l1_ratio is None:
+            l1_ratio = self.l1_ratio if name == "elasticnet" else self.l1_ratio or 0.0
+        strength = 1 / checked_c("C", self.C) * (name is not None)
+        self._fit_penalty(source, self._method(source, l1_ratio), strength / source.weights.sum())
+        self.n_iter_ = np.array([self.n_iter_], dtype=np.int32)
+        return self
+
+
+def checked_c(name: str, value: Any) -> float:
+    is_infinite = isinstance(value, Real) and value == np.inf
+    return np.inf if is_infinite else number(name, value, 1e-300)

@@ -1,0 +1,114 @@
+"""scikit-learn's Poisson, Gamma and Tweedie regressors: ridge penalties, with a log link."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from shrinkage.errors import InputError
+from shrinkage.estimators.arguments import choice, number
+from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.glm import SummarisedModel
+from shrinkage.methods.elastic_net import ElasticNetMethod
+
+
+class _RidgeRegressor(SummarisedModel, LinearModel):
+    """Minimise deviance/(2n) + alpha/2·|b|².
+
+    Args:
+        tol, max_iter, warm_start: No effect.
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        solver: str = "lbfgs",
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        warm_start: bool = False,
+        verbose: Any = 0,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Fit at `alpha`. `offset` is added to the linear predictor: a log exposure, say."""
+        source = self._source(X, y, sample_weight, offset)
+        penalty = self._penalty(source, 0.0)
+        return self._fit_penalty(source, ElasticNetMethod(penalty), number("alpha", self.alpha))
+
+
+class PoissonRegressor(_RidgeRegressor):
+    """Minimise the Poisson deviance/(2n) + alpha/2·|b|², with a log link.
+
+    Choose it for counts, or for rates with their exposures as weights.
+
+    >>> PoissonRegressor(alpha=0).fit([[0], [0], [1], [1]], [1, 3, 4, 8]).predict([[1]]).round(6)
+    array([6.])
+    """
+
+    family = "poisson"
+
+
+class GammaRegressor(_RidgeRegressor):
+    """Minimise the Gamma deviance/(2n) + alpha/2·|b|², with a log link.
+
+    Choose it for positive amounts whose spread grows in proportion to their mean.
+
+    >>> GammaRegressor(alpha=0).fit([[0], [0], [1], [1]], [1, 3, 4, 8]).predict([[1]]).round(6)
+    array([6.])
+    """
+
+    family = "gamma"
+
+
+class TweedieRegressor(_RidgeRegressor):
+    """Minimise the Tweedie deviance/(2n) + alpha/2·|b|².
+
+    Choose it, with a power between 1 and 2, for amounts that are often exactly zero.
+
+    Args:
+        power: The variance is the mean to this power: 0 is normal, 1 Poisson and 2 Gamma.
+        link: "log", or "identity" for a power of 0. "auto" is the logarithm for a positive power.
+
+    >>> X, y = [[0], [0], [1], [1]], [0, 3, 0, 8]
+    >>> TweedieRegressor(power=1.5, alpha=0).fit(X, y).predict([[1]]).round(6)
+    array([4.])
+    """
+
+    def __init__(
+        self,
+        *,
+        power: float = 0.0,
+        alpha: float = 1.0,
+        link: str = "auto",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        solver: str = "lbfgs",
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        warm_start: bool = False,
+        verbose: Any = 0,
+    ) -> None:
+        self._store(locals())
+
+    def _family(self, y: Any) -> tuple[Any, Any]:
+        power = number("power", self.power, -np.inf)
+        link = choice("link", self.link, ("auto", "identity", "log"))
+        if link == "log" or (link == "auto" and power > 0):
+            return "tweedie", power
+        if power:
+            raise InputError(
+                f"link is {link!r} and power is {power:g}, but the identity link is only offered "
+                "for a power of 0. Pass link='log'."
+            )
+        return "gaussian", None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = isinstance(self.power, Real) and float(self.power) > 0
+        return tags

@@ -1,0 +1,112 @@
+"""The logistic, Poisson, Gamma and Tweedie estimators replace scikit-learn's."""
+
+import inspect
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn import linear_model
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import shrinkage
+from tests.estimators.test_glm import LABELS, TARGETS, WEIGHTS, X
+
+NAMES = [
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "PoissonRegressor",
+    "GammaRegressor",
+    "TweedieRegressor",
+]
+TIGHT = {"solver": "newton-cholesky", "tol": 1e-12}
+Z = (X - X.mean(axis=0)) / X.std(axis=0)
+
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
+
+
+@parametrize_with_checks(
+    [getattr(shrinkage, name)() for name in NAMES if name != "LogisticRegressionCV"]
+    + [shrinkage.GeneralizedLinearModel("poisson", 0.01)]
+)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def both(name, y, weights=None, **options):
+    return [
+        getattr(module, name)(**TIGHT | options).fit(Z, y, sample_weight=weights)
+        for module in (shrinkage, linear_model)
+    ]
+
+
+def assert_same(ours, theirs, attributes):
+    for attribute in attributes:
+        found, expected = getattr(ours, attribute), getattr(theirs, attribute)
+        if isinstance(expected, dict):
+            assert list(found) == list(expected)
+            found, expected = list(found.values()), list(expected.values())
+        assert np.shape(found) == np.shape(expected), attribute
+        assert_allclose(found, expected, rtol=1e-4, atol=1e-5, err_msg=attribute)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_argument_is_accepted(name):
+    theirs, ours = (
+        inspect.signature(getattr(m, name)).parameters for m in (linear_model, shrinkage)
+    )
+    assert set(theirs) <= set(ours)
+
+
+@pytest.mark.parametrize("family", ["binomial", "multinomial"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"C": np.inf},
+        {"C": 0.02, "class_weight": "balanced"},
+        {"class_weight": {"low": 3}, "fit_intercept": False},
+        {"C": 0.05, "l1_ratio": 0.5, "solver": "saga", "max_iter": 10_000},
+    ],
+)
+def test_same_logistic_fit(options, family):
+    y = LABELS[TARGETS[family]]
+    ours, theirs = both("LogisticRegression", y, WEIGHTS, **options)
+    assert_same(ours, theirs, ["coef_", "intercept_"])
+    for method in "predict_proba", "decision_function":
+        assert_allclose(getattr(ours, method)(Z), getattr(theirs, method)(Z), atol=1e-4)
+    assert ours.score(Z, y, WEIGHTS) == theirs.score(Z, y, WEIGHTS)
+
+
+@pytest.mark.parametrize("family", ["binomial", "multinomial"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"scoring": "neg_log_loss", "class_weight": "balanced", "l1_ratios": [0]},
+        {"scoring": "neg_log_loss", "refit": False, "fit_intercept": False},
+    ],
+)
+def test_same_logistic_tuning(options, family):
+    y = LABELS[TARGETS[family]]
+    ours, theirs = both("LogisticRegressionCV", y, WEIGHTS, Cs=[1, 0.001, 0.03], cv=3, **options)
+    assert_same(ours, theirs, ["coef_", "intercept_", "C_", "Cs_", "scores_", "coefs_paths_"])
+    assert ours.n_iter_.shape == theirs.n_iter_.shape
+    assert_allclose(ours.score(Z, y), theirs.score(Z, y), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "family", "options"),
+    [
+        ("PoissonRegressor", "poisson", {}),
+        ("GammaRegressor", "gamma", {"fit_intercept": False}),
+        ("TweedieRegressor", "gaussian", {}),
+        ("TweedieRegressor", "gamma", {"link": "log"}),
+        ("TweedieRegressor", "tweedie", {"power": 1.3, "alpha": 0.01}),
+        ("TweedieRegressor", "gamma", {"power": 3}),
+    ],
+)
+def test_same_regression(name, family, options):
+    y = TARGETS[family]
+    ours, theirs = both(name, y, WEIGHTS, **options)
+    assert_same(ours, theirs, ["coef_", "intercept_"])
+    assert_allclose(ours.score(Z, y, WEIGHTS), theirs.score(Z, y, WEIGHTS), rtol=1e-4)
