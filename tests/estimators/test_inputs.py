@@ -116,12 +116,12 @@ def test_a_filter_on_scikit_learns_warning_catches_ours():
 
 
 @pytest.mark.parametrize(
-    ("options", "length"), [({"alphas": 10}, 10), ({"n_alphas": 10}, 10), ({"eps": 1e-3}, 100)]
+    ("options", "length"), [({"alphas": 10}, 10), ({"n_alphas": 10}, 10), ({}, 100)]
 )
 def test_a_grid_that_is_asked_for_does_not_grow(options, length):
     uneven = X * [1e4, 1, 1]
     assert len(LassoCV().fit(uneven, Y).alphas_) > 100
-    assert len(LassoCV(**options).fit(uneven, Y).alphas_) == length
+    assert len(LassoCV(eps=1e-3, **options).fit(uneven, Y).alphas_) == length
 
 
 @pytest.mark.parametrize("storage", [np.array, sparse.csc_array])

@@ -45,7 +45,7 @@ class CrossValidatedModel(TunedModel):
         if self.alphas is None and getattr(self, "n_alphas", None) is not None:
             alphas = count("n_alphas", self.n_alphas)
         eps = 1e-3 if self.eps is None else number("eps", self.eps, 1e-300, 1)
-        grows = all(getattr(self, name, None) is None for name in ("alphas", "n_alphas", "eps"))
+        grows = self.eps is None
         method = self._method(source, AlphaRange(alphas, (eps, eps), grows, dfmax_from(self.dfmax)))
         folds = folds_from(source, self._scaling(), self.cv, groups)
         self._adopt(self._tune(method, folds), source)

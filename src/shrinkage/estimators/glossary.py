@@ -8,11 +8,12 @@ ARGUMENTS = {
         "misclassification" or "absolute_error". Curves show an error, so for the AUC they show
         1 − AUC.""",
     "alpha": "The strength of the penalty; 0 gives the unpenalised fit.",
-    "alphas": """The alphas to try, or how many to spread from the largest useful one down to `eps`
-        of it. With neither argument there are 100, and more while the optimum may lie below.""",
+    "alphas": """The alphas to try, or how many (None for 100) to spread from the largest useful
+        one down to `eps` of it.""",
     "dfmax": "End the alphas before a fit to all the rows uses more than this many columns.",
     "n_alphas": "The older name for a number of `alphas`.",
-    "eps": "The smallest of the spread `alphas`, as a share of the largest; None for 1e-3.",
+    "eps": """Where a spread of `alphas` ends, as a share of the largest. None is 1e-3, and then
+        further down for as long as the optimum may lie below.""",
     "l1_ratio": "The lasso's share of the penalty, from 0 to 1; the rest is ridge.",
     "fit_intercept": "Whether the model has an intercept, which is never penalised.",
     "standardize": """Penalise the coefficients of columns scaled to unit standard deviation, inside
