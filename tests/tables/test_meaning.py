@@ -125,7 +125,7 @@ def test_a_repeated_code_far_from_the_rest_stops(codes, spell):
     for _ in codes:
         with pytest.raises(InputError) as error:
             read(cells, missing=missing)
-        missing.append(str(error.value).split("--missing ")[1].split(";")[0])
+        missing.append(str(error.value).split("--missing ")[1].split(",")[0])
     assert read(cells, missing=missing)[0].missing == 3 * len(codes)
 
 
@@ -134,6 +134,7 @@ def test_a_repeated_code_far_from_the_rest_stops(codes, spell):
     [
         cycle(-1, 0, 1),
         cycle(0, 999),
+        cycle(92, 95, 99),
         cycle(0, 1, 10, 100, 1000),
         cycle(-3, -2, -1, 0, 1),
         [*AMOUNTS[2:], 99, 99],
@@ -200,6 +201,26 @@ def test_flags_on_most_numbers_stop():
 def test_numbers_with_units_stop(form):
     with pytest.raises(InputError, match="unit"):
         read([form.format(row) for row in range(N)])
+
+
+def test_a_code_can_be_missing_in_one_column_alone():
+    table = {"y": cycle(99, 98, 70), "x": cycle(1, 2, 9, 1), "Age": cycle(20, 30, 99)}
+    with pytest.raises(InputError, match="'x' has '9'"):
+        encode(table)
+    profile = encode(table, missing=["x=9", "age=99"])[0]
+    assert [column.missing for column in profile.schema.predictors] == [15, 20]
+    assert profile.used_rows == N
+
+
+def test_a_count_of_the_rows_that_is_named_as_time_is_a_predictor():
+    table = {"y": NOISE, "n": range(N), "t": range(N), "day_of_year": range(1, N + 1)}
+    assert encode(table)[0].layout.names == ("t", "day_of_year")
+
+
+def test_two_digit_years_that_would_be_out_of_order_stop():
+    with pytest.raises(InputError, match="either century"):
+        read([f"31/01/{55 + row % 45}" for row in range(N)])
+    assert read(cycle("31/01/25", "31/01/85"))[0].high == days(2025, 1, 31)
 
 
 def test_a_ledger_keeps_its_debits():

@@ -34,7 +34,7 @@ class Reading:
     dates: Literal["day-first", "month-first"] | None = None
     """How to read 01/02/2024."""
     missing: Annotated[Names, Parameter(allow_leading_hyphen=True, consume_multiple=False)] = ()
-    """Another spelling of a missing value, such as -999. May be repeated."""
+    """Another spelling of a missing value, such as -999, or age=99 for one column. Repeatable."""
     numeric: Names = ()
     """Read these columns as plain numbers, whatever codes, flags or signs they hold."""
     sheet: str | None = None

@@ -23,6 +23,7 @@ from shrinkage.tables.spelling import (
     DURATIONS,
     FLAGGED,
     MARKS,
+    MAY_BE_TOTAL,
     MAY_HAVE_READING,
     MISSING,
     NEWER_ERRORS,
@@ -36,6 +37,7 @@ from shrinkage.tables.spelling import (
 from shrinkage.tables.timestamps import read_timestamps
 
 _PEEK = 32
+_LONGEST_TOTAL = 80
 
 
 class Cell(NamedTuple):
@@ -63,6 +65,11 @@ class Labels(NamedTuple):
     codes: Ints
     keys: pa.Array
     spellings: pa.Array
+
+    def may_be_totals(self) -> Mask:
+        """For each key. A long text that starts with such a word is a sentence."""
+        short = buffers.to_floats(pc.binary_length(self.keys)) <= _LONGEST_TOTAL
+        return short & buffers.to_mask(pc.match_substring_regex(self.keys, MAY_BE_TOTAL))
 
 
 @lru_cache(maxsize=8)
@@ -134,7 +141,7 @@ class Cells:
         self.array = array
         self._extra = tuple(missing)
         self._missing, self._missing_array = _missing_spellings(self._extra)
-        self._only_digits = False
+        self.only_digits = False  # known once the readings are, and only if they took a shortcut
 
     def at(self, position: int, rows: Ints) -> Cell:
         """One cell, for a message. `rows` numbers the cells."""
@@ -154,7 +161,7 @@ class Cells:
                 codes = np.array(codes, np.float32).tolist()
         if codes and any(np.isin(values, codes).any() for values in readings.values.values()):
             return self._by_rule()
-        self._only_digits = True
+        self.only_digits = True
         return readings
 
     @cached_property
@@ -179,9 +186,7 @@ class Cells:
         return Cells(bare.take(places), self._extra)
 
     def matching(self, pattern: str, rows: Ints, most: int) -> list[Cell]:
-        """Among numbers that are more than digits, the first cells of the texts that match."""
-        if self._only_digits:
-            return []
+        """The first cell of each distinct text that matches, up to `most` of them."""
         codes, _, texts, missing = self._distinct
         fits = buffers.to_mask(pc.match_substring_regex(texts, pattern)) & ~missing
         return [self.at(int((codes == k).argmax()), rows) for k in np.flatnonzero(fits)[:most]]

@@ -35,7 +35,8 @@ def repeats_a_digit(value: float) -> bool:
 
 
 def looks_like_code(value: float) -> bool:
-    return (value < 0 and value.is_integer()) or abs(value) >= _FILL_VALUE or repeats_a_digit(value)
+    negative = value < 0 and value.is_integer()
+    return negative or value == 9 or abs(value) >= _FILL_VALUE or repeats_a_digit(value)
 
 
 def outermost(
@@ -43,11 +44,15 @@ def outermost(
 ) -> tuple[Extreme, ...]:
     """From `end` inwards, which is the maximum if `sign` is 1 and the minimum if it is -1."""
     found: list[Extreme] = []
-    inner = values
+    near = values[:0]
     while len(found) < _DEPTH and looks_like_code(end):
         same = values == end
         found.append(Extreme(end, int(np.count_nonzero(same)), cells.at(int(same.argmax()), rows)))
-        inner = inner[inner < end if sign > 0 else inner > end]
+        # Whole numbers lie close together, so one selection serves several steps.
+        if len(found) == 1:
+            near = values[values > end - _DEPTH - 1 if sign > 0 else values < end + _DEPTH + 1]
+        near = near[sign * near < sign * end]
+        inner = near if len(near) else values[values < end if sign > 0 else values > end]
         if not len(inner):
             return tuple(found)
         end = float(inner.max() if sign > 0 else inner.min())

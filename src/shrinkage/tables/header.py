@@ -21,6 +21,17 @@ def _loose(name: str) -> str:
     return re.sub(r"[\s_]+", "", name.casefold())
 
 
+def missing_in(name: str, missing: Sequence[str]) -> list[str]:
+    """The user's spellings of a missing value, where "age=99" is 99 in that column alone.
+
+    >>> missing_in("Age", ["-9", "age=99", "rent=0"])
+    ['-9', 'age=99', 'rent=0', '99']
+    """
+    scoped = (spelling.rpartition("=") for spelling in missing)
+    own = [code for column, _, code in scoped if column and _loose(clean(column)) == _loose(name)]
+    return [*missing, *own]
+
+
 def _width(row: Sequence[str | None]) -> int:
     """The cells that are filled. pandas and R leave the index of a header without a name."""
     filled = sum(map(bool, map(str.strip, filter(None, row))))

@@ -8,14 +8,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-import pyarrow.compute as pc
 
 from shrinkage.arrays import Floats
-from shrinkage.tables import buffers
 from shrinkage.tables.cells import Cells, Labels
 from shrinkage.tables.options import MAX_LEVELS, Options
 from shrinkage.tables.sample import group_keys
-from shrinkage.tables.spelling import MAY_BE_TOTAL, NUMBERS, as_written
+from shrinkage.tables.spelling import NUMBERS, as_written
 from shrinkage.tables.summary import ColumnSummary
 from shrinkage.tables.table import Table
 
@@ -36,7 +34,7 @@ class Tally:
         sums = np.column_stack([np.bincount(labels.codes % count, term, count) for term in terms])
         apart = sums[:, 0] > 0
         if only_totals:
-            apart &= buffers.to_mask(pc.match_substring_regex(labels.keys, MAY_BE_TOTAL))
+            apart &= labels.may_be_totals()
             self._take("", sums[~apart].sum(axis=0))
         for at in np.flatnonzero(apart):
             self._take(as_written(labels.spellings[at].as_py()), sums[at])

@@ -9,7 +9,7 @@ import math
 import re
 import unicodedata
 
-from shrinkage.tables.dates import WORDS, read_date, read_duration
+from shrinkage.tables.dates import NUMBER_OR_DATE, WORDS, read_date, read_duration
 
 NUMBERS, DATES, DURATIONS = ("point", "comma"), ("day-first", "month-first"), ("hours", "minutes")
 KINDS: dict[tuple[str, ...], str] = {NUMBERS: "number", DATES: "date", DURATIONS: "duration"}
@@ -42,6 +42,7 @@ def digits(decimal: str, thousands: str) -> str:
 _POINT, _COMMA = (re.compile(rf"(?:{digits(*marks)})(?:e[+-]?\d+)?") for marks in MARKS)
 _UNGROUP_POINT = str.maketrans("", "", "," + SPACERS)
 _UNGROUP_COMMA = str.maketrans(",", ".", "." + SPACERS)
+_DIGIT, _NUMBER_OR_DATE = re.compile(r"\d"), re.compile(NUMBER_OR_DATE)
 _CURRENCY = re.compile(f" ?[{CURRENCIES}] ?")
 # A cheap filter, in Arrow's dialect, that every text with a reading passes once it is tidied.
 MAY_HAVE_READING = r"^(?:[^a-z]|(?:e|" + "|".join(WORDS) + r")(?:[^a-z]|$))+$"
@@ -55,7 +56,7 @@ TOTAL_WORDS = (
     "(?:grand |sub[- ]?)?totals?|totale|totaal|sum|summe|gesamt|insgesamt|(?:gesamt)?ergebnis"
     "|all|overall|average"
 )
-MAY_BE_TOTAL = rf"^(?:{TOTAL_WORDS})(?:[-:, (].{{0,40}})?$|^.{{0,40}}[-:, (](?:{TOTAL_WORDS})[:)]?$"
+MAY_BE_TOTAL = rf"^(?:{TOTAL_WORDS})(?:[-:, (]|$)|[-:, (](?:{TOTAL_WORDS})[:)]?$"
 
 
 def as_written(text: str) -> str:
@@ -74,7 +75,12 @@ def read_cell(text: str) -> tuple[float, ...]:
     >>> read_cell("(1,250)")[:2]
     (-1250.0, -1.25)
     """
-    return (*_numbers(text), *read_date(text), *read_duration(text))
+    if not _DIGIT.search(text):
+        return (math.nan,) * len(READINGS)
+    point, comma = _numbers(text)
+    if not (math.isnan(point) and math.isnan(comma)) and not _NUMBER_OR_DATE.match(text):
+        return point, comma, *(math.nan,) * 4
+    return point, comma, *read_date(text), *read_duration(text)
 
 
 def _numbers(text: str) -> tuple[float, float]:

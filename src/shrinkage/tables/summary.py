@@ -12,16 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.errors import LimitError
-from shrinkage.tables import buffers
 from shrinkage.tables.cells import Cell, Cells
 from shrinkage.tables.extremes import Extreme, merge_ends, outermost
 from shrinkage.tables.options import MAX_LEVELS
 from shrinkage.tables.sample import KeySample, group_sample
-from shrinkage.tables.spelling import CURRENCIES, KINDS, MAY_BE_TOTAL, NUMBERS, READINGS, as_written
+from shrinkage.tables.spelling import CURRENCIES, KINDS, NUMBERS, READINGS, as_written
 
 _TRAILING_MINUS = rf"\d.*[-−–][ {CURRENCIES}]*$"
 
@@ -94,9 +92,9 @@ class ColumnSummary:
         present = int(np.count_nonzero(cells.present))
         later = ColumnSummary(len(rows), present, present)
         later.declared_category = pa.types.is_dictionary(cells.array.type)
-        for reading, position in failures.items():
-            if reading not in self.failures:
-                later.failures[reading] = cells.at(position, rows)
+        new = {reading: at for reading, at in failures.items() if reading not in self.failures}
+        quoted = {at: cells.at(at, rows) for at in set(new.values())}
+        later.failures = {reading: quoted[at] for reading, at in new.items()}
         for kind in KINDS if present else ():
             alive = [reading for reading in kind if reading not in failures]
             if len(alive) == 2 and values[kind[0]] is values[kind[1]]:
@@ -109,7 +107,7 @@ class ColumnSummary:
                 differ = (values[kind[0]] != values[kind[1]]) & cells.present
                 if differ.any():
                     later.disputed[kind] = cells.at(int(differ.argmax()), rows)
-        if later.ranges.keys() & NUMBERS:
+        if later.ranges.keys() & NUMBERS and not cells.only_digits:
             later._note_signs(cells, rows)
         if present and not later.ranges:
             unreadable: Mask = np.ones(len(rows), bool)
@@ -132,7 +130,7 @@ class ColumnSummary:
         self.labelled = len(rows)
         counts = np.roll(np.bincount(labels.codes + 1, minlength=len(labels.keys)), -1)
         self.sample = group_sample(labels, counts, rows, earlier.sample)
-        totals = buffers.to_mask(pc.match_substring_regex(labels.keys, MAY_BE_TOTAL))
+        totals = labels.may_be_totals()
         if totals.any():
             self.total = cells.at(int(np.flatnonzero(totals[labels.codes])[-1]), rows)
         if len(earlier.levels) > MAX_LEVELS:

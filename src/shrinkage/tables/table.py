@@ -20,7 +20,7 @@ from shrinkage.tables.formats import open_file, open_folder
 from shrinkage.tables.formats.frame import Frame
 from shrinkage.tables.formats.objects import MIXED
 from shrinkage.tables.formats.part import Load, Part
-from shrinkage.tables.header import listed
+from shrinkage.tables.header import listed, missing_in
 from shrinkage.tables.options import Options
 
 Item = TypeVar("Item")
@@ -64,6 +64,7 @@ class Batch:
     def cells(self, name: str, missing: Sequence[str]) -> Cells:
         """A column is interpreted once, however many passes ask."""
         if (key := (name, *missing)) not in self._known:
+            missing = missing_in(name, missing)
             self._known[key] = Cells(self.columns[name], missing)
             if name in self.exact:
                 self._known[key].readings = Cells(self.exact[name], missing).readings

@@ -70,17 +70,9 @@ class ColumnFacts:
     trained: Number | None = None
     meaning: Meaning | None = None
 
-    @property
-    def summary(self) -> ColumnSummary:
-        return self.table.columns[self.name]
-
-    @property
-    def options(self) -> Options:
-        return self.table.options
-
-    @property
-    def asked(self) -> bool:
-        return self.name in self.table.asked
+    def __post_init__(self) -> None:
+        self.summary, self.options = self.table.columns[self.name], self.table.options
+        self.asked = self.name in self.table.asked
 
     @property
     def number(self) -> Number:

@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 
+from shrinkage.tables.header import missing_in
 from shrinkage.tables.meaning.facts import FEW_LEVELS, ColumnFacts
 from shrinkage.tables.options import MAX_LEVELS
 from shrinkage.tables.schema import Factor
@@ -196,7 +197,7 @@ def as_levels(column: ColumnFacts) -> Factor:
 
 def _missing_words(column: ColumnFacts) -> list[str]:
     """A frame's own categories, or the NA of Namibia or North America beside true gaps."""
-    own = set(map(tidy, column.options.missing))
+    own = set(map(tidy, missing_in(column.name, column.options.missing)))
     gaps = column.summary.levels.get("", Counter())
     words = [spelling for spelling in gaps if spelling and tidy(spelling) not in own]
     if column.summary.declared_category:

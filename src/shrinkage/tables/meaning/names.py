@@ -17,11 +17,18 @@ _INDEX = re.compile(
     r"(?i)unnamed[:._ ]+0(?:[._]\w+)*(?: \(\d+\))?|level_0"
     r"|idx|row[ ._]?(?:id|index|no|nr|num|number)|\.\.\.1"
 )
+_TIME = re.compile(
+    r"(?i)t|(?:time|trend|period|hour|day|week|month|quarter|year)s?(?:[ ._]of[ ._]\w+)?"
+)
 _YEARS = 1800, 2100
 
 
 def named_as_identifier(name: str) -> bool:
     return _IDENTIFIER.search(name) is not None
+
+
+def named_as_time(name: str) -> bool:
+    return _TIME.fullmatch(name) is not None
 
 
 def needs_labels(name: str) -> bool:

@@ -10,11 +10,12 @@ from shlex import quote
 from shrinkage.arrays import EPSILON
 from shrinkage.tables.extremes import Extreme, repeats_a_digit
 from shrinkage.tables.meaning.facts import ColumnFacts
+from shrinkage.tables.meaning.names import named_as_time
 from shrinkage.tables.spelling import DATES, DURATIONS, NUMBERS
 
 # How many widths of the other values must separate them from a code.
 _GAP_OF_LIKELY_CODE, _GAP_OF_OTHER_CODE = 1, 3
-# The days on which 2001 and 2028 begin.
+# The days on which these years begin.
 _START_OF_2001, _START_OF_2028 = 11_323, 21_184
 
 
@@ -52,11 +53,21 @@ def days_without_year(column: ColumnFacts) -> str | None:
     )
 
 
+def lost_century(column: ColumnFacts) -> str | None:
+    """Two-digit years turn at 69, so birthdays from 55 to 99 would be out of order."""
+    first, number = column.summary.failures.get("point"), column.number
+    if number.kind != DATES or first is None or re.search(r"\d{4}", first.text):
+        return None
+    at_both_ends = number.high - number.low > 90 * 365 and column.summary.present >= 10
+    return str(first) if at_both_ends else None
+
+
 def counts_rows(column: ColumnFacts) -> bool:
     only = len(column.table.candidates) == 1
     if column.asked or only or column.name == column.options.time or column.number.missing:
         return False
-    return column.extent.offset in (0, 1) and column.summary.rows >= 5
+    counts = column.extent.offset in (0, 1) and column.summary.rows >= 5
+    return counts and not named_as_time(column.name)
 
 
 def constant(column: ColumnFacts) -> bool:
@@ -94,6 +105,8 @@ def bottom_code(column: ColumnFacts) -> str | None:
 def missing_code(column: ColumnFacts) -> str | None:
     """Repeated values that look like codes, far from all the others on one side or on both."""
     lowest, highest, trained = column.extent.lowest, column.extent.highest, column.trained
+    if not (lowest[0].rows or highest[0].rows):
+        return None
     # A new table may hold nothing but codes, so the training range stands in for the rest.
     if trained is not None:
         lowest = _beyond(lowest, trained.low, -1)
@@ -107,7 +120,8 @@ def missing_code(column: ColumnFacts) -> str | None:
             more = f" and in {code.rows - 1:,} more" * (code.rows > 1)
             return (
                 f"{code.first}{more}, far from its other values, which run from {low:g} to "
-                f"{high:g}. If it marks a missing value, pass --missing {quote(code.first.text)}"
+                f"{high:g}. If it marks a missing value, pass --missing {quote(code.first.text)}, "
+                f"or {quote(f'{column.name}={code.first.text}')} for this column alone"
             )
     return None
 
@@ -127,4 +141,5 @@ def _are_codes(side: tuple[Extreme, ...], low: float, high: float, training: boo
     if max(extreme.rows for extreme in side) < 2 or not (classic or training):
         return False
     widths = _GAP_OF_LIKELY_CODE if classic or lone_negative else _GAP_OF_OTHER_CODE
-    return max(low - nearest, nearest - high) > widths * (high - low)
+    # The year 99 is near the years 92 to 95, however narrow their range.
+    return max(low - nearest, nearest - high) > max(widths * (high - low), abs(nearest) / 3)

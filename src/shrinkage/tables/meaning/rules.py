@@ -149,6 +149,13 @@ NUMBER_RULES = (
         "--dates month-first if it is a year, or else " + _OTHERWISE,
         ANY_ROLE,
     ),
+    Rule(
+        numbers.lost_century,
+        STOP,
+        "Column {name} has {found}, and its two-digit years lie on both sides of 69, so some may "
+        "be in either century. Write the years in full, or pass --drop {name}.",
+        ANY_ROLE,
+    ),
 )
 
 LEVEL_RULES = (
