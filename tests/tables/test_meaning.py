@@ -64,6 +64,20 @@ def test_spellings_with_like_targets_merge_and_say_so():
     assert read(cells, case="keep")[0].counts == (20, 20, 20)
 
 
+@pytest.mark.parametrize(
+    ("cells", "classes", "notice"),
+    [
+        (("AA", "Aa", "aa"), 3, "separate levels: 'y'"),
+        (("AABB", "AaBB", "wild"), 3, "separate levels: 'y'"),
+        (("Yes", "yes", "no"), 2, "one level: 'y'"),
+    ],
+)
+def test_the_spellings_of_a_targets_classes(cells, classes, notice):
+    profile, _, y = encode({"y": cycle(*cells), "x": NOISE})
+    assert len(set(y)) == len(profile.schema.classes.levels) == classes
+    assert notice in profile.notices[0]
+
+
 def test_chance_seldom_parts_spellings():
     targets = np.random.default_rng(2).standard_t(4, (100, N))
     assert not any(read(cycle("York", "york", "Hull"), y)[0].exact for y in targets)

@@ -1,6 +1,6 @@
 """Apply the rules to each column, and gather what they say."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from shrinkage.errors import InputError
@@ -72,7 +72,10 @@ class Judge:
         return few or not summary.readable or self.options.family in CLASS_FAMILIES
 
     def target_levels(self) -> Factor:
-        return as_levels(ColumnFacts(str(self.options.target), self.table, "target"))
+        column = ColumnFacts(str(self.options.target), self.table, "target")
+        column.meaning = as_levels(column)
+        self._note(column.name, self._applied(LEVEL_RULES, column))
+        return column.meaning
 
     def target(self) -> Number:
         target = self._number(str(self.options.target), "target")
@@ -129,11 +132,14 @@ class Judge:
         header = self.table.header
         # A separator at the end of each line makes an empty column that nobody meant.
         if column.summary.present or header.written[header.positions[name]].strip():
-            for rule, found in applied:
-                if rule.says:
-                    self._said.setdefault(rule.says, {})[name] = found
+            self._note(name, applied)
         assert column.meaning is not None
         return column.meaning
+
+    def _note(self, name: str, applied: Iterable[tuple[Rule, object]]) -> None:
+        for rule, found in applied:
+            if rule.says:
+                self._said.setdefault(rule.says, {})[name] = found
 
     @staticmethod
     def _applied(rules: Sequence[Rule], column: ColumnFacts) -> Iterator[tuple[Rule, object]]:

@@ -216,6 +216,11 @@ def spellings_differ(column: ColumnFacts) -> bool:
     respelt, case = _respelt(column.summary), column.options.case
     if not respelt or case is not None or column.summary.declared_category:
         return bool(respelt) and case != "merge"
+    if column.role == "target":
+        # Classes have no target to test them by, but no typist writes "Yes" as AaBB.
+        styles = (str.lower, str.upper, str.title, str.capitalize)
+        odd = any(all(s != style(s) for style in styles) for forms in respelt for s in forms)
+        return odd or len(column.keys) == 1
     if (targets := column.table.targets.get(column.name)) is None:
         return False
     between = within = 0.0

@@ -171,12 +171,14 @@ LEVEL_RULES = (
         as_levels,
         "Spellings such as {found} were read as one level: {names}. Pass --case keep if "
         "they differ.",
+        (*PREDICTORS, "target"),
     ),
     Rule(
         labels.kept_spellings,
         as_levels,
         "Spellings such as {found} were kept as separate levels: {names}. Pass --case merge if "
         "they mean the same.",
+        (*PREDICTORS, "target"),
     ),
     Rule(labels.missing_word_as_level, as_levels, "{found} is a level, and not a gap, in {names}."),
     Rule(labels.one_level, LeftOut.UNINFORMATIVE, _CONSTANT),
