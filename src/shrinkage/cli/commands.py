@@ -160,7 +160,7 @@ def compile_ahead() -> None:
     """
     from shrinkage.cli.precompile import compile_kernels
 
-    say("Notice", "Compiling the solvers for this machine. This takes up to a minute.")
+    say("Notice", "Compiling the solvers for this machine. This takes about a minute.")
     with progress_bar("Compiling", "Compiling") as progress:
         compile_kernels(progress)
     print("The solvers are compiled.")
