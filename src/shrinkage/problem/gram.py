@@ -105,6 +105,14 @@ class Gram(ABC):
         single._set_targets(self.xy[:, index], self.yy[index], self.y_mean[index])
         return single
 
+    def with_target(self, column: int) -> Self:
+        """The same columns, with one of them, at unit length, as the target."""
+        own = copy(self)
+        own.may_reread, own.targets = False, np.zeros(1, dtype=int)  # The rows hold another y.
+        xy = self.multiply(np.ones((1, 1)), np.array([column])).T
+        own._set_targets(xy, np.ones(1), np.zeros(1))
+        return own
+
     def by_target(self) -> list[Self]:
         """The same columns with each of the targets in turn."""
         return [self.for_target(target) for target in range(len(self.targets))]

@@ -1,6 +1,8 @@
 """Cross-products computed on demand, for problems with too many columns to hold them all."""
 
 from collections.abc import Callable
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -39,6 +41,13 @@ class LazyGram(Gram):
         """ỹ, as (rows,) or (targets, rows)."""
         centred = (self.source.y[self.rows][:, self.targets] - self.y_mean) * (self.yy > 0)
         return (centred.T * self.root_weights).reshape(*np.shape(self.yy), -1)
+
+    def with_target(self, column: int) -> Self:
+        own, index = super().with_target(column), np.array([column])
+        own.source, y = copy(self.source), np.zeros((self.source.n_rows, 1))
+        y[self.rows, 0] = self.gather(index).dense()[0] / self.root_weights
+        own.source.y, own._make_full = y, lambda: self.full().with_target(column)
+        return own
 
     def gather(self, columns: Ints, multipliers: Floats | float = 1.0) -> Columns:
         """The given columns of Z, each times its multiplier."""
