@@ -72,7 +72,9 @@ class ManySplitInference(Tabular):
         ]
 
 
-def aggregate(results: Sequence[SplitInference], n_splits: int, n_columns: int) -> ManySplitInference:
+def aggregate(
+    results: Sequence[SplitInference], n_splits: int, n_columns: int
+) -> ManySplitInference:
     """`results` lacks the splits that could not test their choice, and so found nothing."""
     found: dict[tuple[int, str], list[tuple[float, float]]] = {}
     for result in results:

@@ -3,16 +3,21 @@
 Halves come in complementary pairs, so every row counts equally. A kept term A contributes Z_A·b_A
 to the prediction. Another term B can stand in for it when B's columns reproduce that contribution:
 their multiple correlation is high. Selection then keeps whichever is luckier, cause or proxy.
+
+If the halves keep q of p terms on average, then among the terms that a share π > 1/2 of them keep,
+at most q²/((2π − 1)·p) are expected to be useless (Meinshausen and Bühlmann, 2010).
 """
 
 import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.errors import InputError
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.text import aligned, printable, series
@@ -80,6 +85,29 @@ class Stability:
         return self.selections.mean(axis=0)
 
     @property
+    def threshold(self) -> float:
+        """The least frequency, from 0.6 to 0.9, at which one false selection at most is expected."""
+        return float(np.clip((1 + self.false_selections(1.0)) / 2, 0.6, 0.9))
+
+    def stable(self, threshold: float | None = None) -> list[str]:
+        """The terms that at least this share of the subsamples keep; by default `threshold`."""
+        is_stable = self.frequencies >= self._checked(threshold)
+        return [self.names[j] for j in np.flatnonzero(is_stable)]
+
+    def false_selections(self, threshold: float | None = None) -> float:
+        """A bound on how many of the `stable` terms are expected to be useless.
+
+        It assumes that useless terms are all equally likely to be kept.
+        """
+        size = float(self.frequencies.sum())
+        return size**2 / ((2 * self._checked(threshold) - 1) * len(self.names))
+
+    def _checked(self, threshold: float | None) -> float:
+        if threshold is not None and not (isinstance(threshold, Real) and 0.5 < threshold <= 1):
+            raise InputError(f"threshold is {threshold!r}; pass a share above 0.5, such as 0.8.")
+        return self.threshold if threshold is None else threshold
+
+    @property
     def n_subsamples(self) -> int:
         return len(self.selections)
 
@@ -101,6 +129,11 @@ class Stability:
         ]
         lines = [f"Selection in {self.n_subsamples} subsamples of half the data", ""]
         lines.append(f"Always kept: {series(firm) or 'nothing'}.")
+        if (bound := self.false_selections()) < len(stable := self.stable()):
+            lines.append(
+                f"Kept in {self.threshold:.0%} or more: {len(stable):,}, of which at most "
+                f"{bound:.2g} would be expected by chance."
+            )
         if len(order):
             lines += ["", *aligned(table)]
         if len(order) > _PRINTED_TERMS:
