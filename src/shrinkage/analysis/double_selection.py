@@ -6,15 +6,19 @@ least squares is run on every control that either one keeps. What is left out ma
 both, so its bias is a product of two small numbers, and the errors of that fit hold.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from shrinkage.analysis.splitting import Clusters, SplitInference, infer_on_fresh_rows
+from shrinkage.analysis.sandwich import Labeller
+from shrinkage.analysis.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.analysis.stability import used_columns
 from shrinkage.arrays import Ints
 from shrinkage.problem.gram import Gram
+from shrinkage.problem.training_set import TrainingSet
 from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.solvers.least_squares import least_squares
 from shrinkage.solvers.penalty import Penalty
@@ -22,6 +26,9 @@ from shrinkage.solvers.penalty import Penalty
 # Up to this many rows for each control, leaving some out gains less than it risks.
 _ROWS_A_CONTROL = 10
 _ROUNDS = 6
+_BY_TERM = ("estimates", "std_errors", "df")
+# Among more forced columns than this, the rare indicators are taken for fixed effects.
+_FEW_TREATMENTS, _RARE = 10, 0.2
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +40,7 @@ class TreatmentEffect(SplitInference):
         controls: The names of the controls that were kept.
     """
 
-    controls: tuple[str, ...]
+    controls: tuple[str, ...] = ()
 
     def _title(self) -> str:
         return f"Treatment effects by double selection, on {self.n_testing:,} rows"
@@ -47,42 +54,63 @@ class TreatmentEffect(SplitInference):
 
 
 def double_selection(
-    gram: Gram,
-    treatments: Ints,
-    always: Ints,
-    level: float,
-    clusters: Clusters | None = None,
-    cluster_name: str = "group",
-    offered: Ints | None = None,
+    data: TrainingSet, treatments: Ints, always: Ints, level: float, clusters: Labeller | None
 ) -> TreatmentEffect:
-    """Test the treatments on all the rows.
+    """Test the treatments on all the rows. `always` has the controls that every fit keeps."""
+    gram = data.gram
+    columns = _columns_to_fit(gram, treatments, always, np.arange(gram.n_columns))
+    found = infer_on_fresh_rows(data, columns, gram.n_rows, level, clusters)
+    rows = 1 + np.searchsorted(columns, treatments)
+    controls = zip(columns.tolist(), found.names[1:], strict=True)
+    own: dict[str, Any] = {name: getattr(found, name)[rows] for name in _BY_TERM}
+    own["names"] = tuple(found.names[row] for row in rows)
+    own["controls"] = tuple(name for j, name in controls if j not in treatments)
+    own["columns"] = treatments
+    return TreatmentEffect(**(vars(found) | own))
 
-    Args:
-        always: The columns that every fit keeps, such as fixed effects; treatments included.
-        offered: The controls to choose among; by default, all other columns.
+
+def with_forced(
+    split: SplitInference,
+    data: TrainingSet,
+    forced: Ints,
+    offered: Ints,
+    clusters: Labeller | None,
+    cluster_name: str = "group",
+    classes: Sequence[Any] | None = None,
+) -> SplitInference:
+    """Replace a split's results for the forced columns by double selection's, on all of `data`.
+
+    Selection beside a forced column drops the very confounders that it can stand in for.
     """
-    offered = np.arange(gram.n_columns) if offered is None else offered
-    controls = np.setdiff1d(offered[gram.varies[offered]], always)
-    if _ROWS_A_CONTROL * len(controls) > gram.n_rows - len(always):
-        fixed = np.setdiff1d(always, treatments)
-        kept = [_select(gram, fixed, controls)]
-        for column in treatments[gram.varies[treatments]].tolist():
-            kept.append(_select(gram.with_target(column), fixed, controls))
-        controls = np.intersect1d(np.concatenate(kept), controls)
-    columns = np.union1d(always, controls)
-    found = infer_on_fresh_rows(gram, columns, gram.n_rows, level, clusters, cluster_name)
-    names = found.names[-len(columns) :]
-    rows = np.searchsorted(columns, treatments) + len(found.names) - len(columns)
-    own = replace(
-        found,
-        names=tuple(found.names[row] for row in rows),
-        columns=treatments,
-        estimates=found.estimates[rows],
-        std_errors=found.std_errors[rows],
-        df=found.df[rows],
-    )
-    kept_names = tuple(names[j] for j in np.searchsorted(columns, controls))
-    return TreatmentEffect(**vars(own), controls=kept_names)
+    if not len(forced):
+        return split
+    gram, means = data.gram, data.gram.means[forced]
+    is_indicator = np.isclose(gram.scales[forced] ** 2, means * (1 - means))
+    is_fixed = is_indicator & (means < _RARE) & (len(forced) > _FEW_TREATMENTS)
+    columns = _columns_to_fit(gram, forced[~is_fixed], forced, offered)
+    if not data.is_squared_loss:  # A straight line may miss what matters under the family's link.
+        columns = np.union1d(columns, np.intersect1d(split.columns, offered))
+    whole = infer_on_fresh_rows(data, columns, 0, split.level, clusters, cluster_name, classes)
+    tested = np.intersect1d(forced, split.columns)
+    own: dict[str, Any] = {name: getattr(split, name).copy() for name in _BY_TERM}
+    for name, values in own.items():
+        values[_rows_of(split, tested)] = getattr(whole, name)[_rows_of(whole, tested)]
+    return replace(split, **own, doubly_selected=True)
+
+
+def _rows_of(result: SplitInference, columns: Ints) -> Ints:
+    has_column = np.repeat(np.isin(result.columns, columns), result.width)
+    return len(result.names) - len(has_column) + np.flatnonzero(has_column)
+
+
+def _columns_to_fit(gram: Gram, treatments: Ints, always: Ints, offered: Ints) -> Ints:
+    fixed, kept = np.setdiff1d(always, treatments), np.union1d(always, treatments)
+    controls = np.setdiff1d(offered[gram.varies[offered]], kept)
+    if len(controls) and _ROWS_A_CONTROL * len(controls) > gram.n_rows - len(kept):
+        varying = treatments[gram.varies[treatments]].tolist()
+        grams = [gram, *map(gram.with_target, varying)]
+        controls = np.concatenate([_select(one, fixed, controls) for one in grams])
+    return np.union1d(kept, controls)
 
 
 def _select(gram: Gram, always: Ints, controls: Ints) -> Ints:

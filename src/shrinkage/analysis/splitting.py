@@ -14,7 +14,7 @@ to the weighted least squares of the last Newton step.
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +24,7 @@ from scipy import special
 from shrinkage.analysis.glm_inference import infer_glm
 from shrinkage.analysis.inference import infer
 from shrinkage.analysis.influence import AnyInference, project_rows
-from shrinkage.analysis.sandwich import hc3
+from shrinkage.analysis.sandwich import Labeller, hc3
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.problem.gram import Gram
@@ -34,8 +34,6 @@ from shrinkage.solvers.glm.solver import maximum_likelihood
 from shrinkage.sources.base import Block
 from shrinkage.text import Tabular, figure
 from shrinkage.threads import check_stop
-
-Clusters = Callable[[Block], Ints]
 
 # Past this many, several groups share a cluster: as valid, and each cluster costs a matrix.
 _MAX_CLUSTERS = 200
@@ -55,6 +53,7 @@ class SplitInference(Tabular):
         df: The degrees of freedom of each t statistic.
         errors: How the standard errors were made, in words.
         width: The entries of one term: with several classes, one for each against the first.
+        doubly_selected: The forced columns are tested on all the rows, by double selection.
     """
 
     names: tuple[str, ...]
@@ -67,6 +66,7 @@ class SplitInference(Tabular):
     n_testing: int
     errors: str
     width: int = 1
+    doubly_selected: bool = False
 
     @property
     def p_values(self) -> Floats:
@@ -122,6 +122,11 @@ class SplitInference(Tabular):
             if len(self.columns)
             else "No column was chosen.",
         ]
+        if self.doubly_selected:
+            notes.append(
+                "Forced columns are tested on all the rows, beside the columns that predict either "
+                "them or the target (double selection)."
+            )
         if np.isnan(self.std_errors).any():
             notes.append("A blank means that the testing rows cannot measure that effect apart.")
         return notes
@@ -138,7 +143,7 @@ def infer_on_fresh_rows(
     columns: Ints,
     n_choosing: int,
     level: float,
-    clusters: Clusters | None = None,
+    clusters: Labeller | None = None,
     cluster_name: str = "group",
     classes: Sequence[Any] | None = None,
 ) -> SplitInference:
@@ -198,7 +203,7 @@ def _row_shares(gram: Gram, fit: AnyInference) -> Floats:
 
 
 def _jackknife(
-    gram: Gram, fit: AnyInference, clusters: Clusters, name: str
+    gram: Gram, fit: AnyInference, clusters: Labeller, name: str
 ) -> tuple[Floats, Floats]:
     """The standard errors, and Σa and Σa², from one pass that sums [Q, r]'[Q, r] by cluster."""
     inverse, directions = fit.inverse(), _directions(fit)

@@ -86,7 +86,7 @@ class Stability:
 
     @property
     def threshold(self) -> float:
-        """The least frequency, from 0.6 to 0.9, at which one false selection at most is expected."""
+        """The least frequency, from 0.6 to 0.9, that bounds the false selections by one."""
         return float(np.clip((1 + self.false_selections(1.0)) / 2, 0.6, 0.9))
 
     def stable(self, threshold: float | None = None) -> list[str]:

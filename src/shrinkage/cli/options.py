@@ -58,6 +58,10 @@ class ColumnOptions:
     """Whether AA and Aa are two levels or one. By default, two if their targets differ."""
     keep_totals: bool = False
     """Treat rows that are labelled as totals as data."""
+    reference: Names = ()
+    """The level that a category's others are measured against, such as town=York."""
+    unscaled: bool = False
+    """Do not standardise the columns. This is usual for PLS and PCR on spectra."""
     weights: str | None = None
     """The column of row weights."""
     log_target: bool = False

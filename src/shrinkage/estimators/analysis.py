@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from shrinkage.analysis.double_selection import with_forced
+from shrinkage.analysis.many_splits import ManySplitInference, aggregate
 from shrinkage.analysis.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.analysis.stability import Stability, halves, stability_of, used_columns
-from shrinkage.arrays import Mask
+from shrinkage.arrays import Ints, Mask
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import count, number
 from shrinkage.estimators.refitting import Resampler
@@ -57,14 +59,19 @@ def split_inference(
     offset: Any = None,
     level: float = 0.95,
     test_size: float = 0.5,
+    splits: int = 1,
     seed: int = 0,
-) -> SplitInference:
+) -> SplitInference | ManySplitInference:
     """Confidence intervals and p-values that stay valid after any selection.
 
     The estimator is tuned and fitted on a random part of the rows. The columns that it keeps are
     then fitted, without a penalty, to the other `test_size` of them. With `groups`, whole groups go
     to each side and the errors are clustered by group. Fix `seed` beforehand: trying several and
     keeping the best brings back the selection that splitting removes.
+
+    With more `splits`, such as 50, their p-values are pooled into ones that hardly depend on the
+    seed, and that control the family-wise error or the false discovery rate. There are then no
+    intervals.
 
     >>> from shrinkage import StepwiseRegression
     >>> rng = np.random.default_rng(0)
@@ -82,26 +89,45 @@ def split_inference(
             f"test_size is {test_size!r}, which tests on {n_tested} of {n_units} rows or groups. "
             "Leave at least two to test on and one to choose with."
         )
-    places = np.random.default_rng(count("seed", seed, 0)).permutation(n_units)
-    choosing = sample.rows_of(places >= n_tested)
-    chooser = sample.fit(choosing)
-    clusters = None if groups is None else lambda block: places[sample.units[block.rows]]
+    rng, splits = np.random.default_rng(count("seed", seed, 0)), count("splits", splits)
+    if splits == 1:
+        places = rng.permutation(n_units)
+        return _test(
+            sample, places, n_tested, sample.fit(sample.rows_of(places >= n_tested)), level
+        )
+    results, refusal = [], None
+    for places in (rng.permutation(n_units) for _ in range(splits)):
+        chooser = sample.fit(sample.rows_of(places >= n_tested))
+        try:
+            results.append(_test(sample, places, n_tested, chooser, level))
+        except InputError as error:  # It chose more than the other rows can test, so finds nothing.
+            refusal = error
+    if refusal is not None and not results:
+        raise refusal
+    return aggregate(results, splits, sample.source.n_columns)
 
-    def test() -> SplitInference:
+
+def _test(
+    sample: Resampler, places: Ints, n_tested: int, chooser: Any, level: float
+) -> SplitInference:
+    """Test the chooser's columns on the units whose place is among the first `n_tested`."""
+    source, choosing = sample.source, sample.rows_of(places >= n_tested)
+    clusters = (lambda block: places[sample.units[block.rows]]) if sample.is_grouped else None
+
+    def job() -> SplitInference:
         data = sample.training_set(sample.rows_of(places < n_tested))
         # A column that is zero in the choosing rows, such as the dummy of a testing group, got no
         # coefficient there. It is tested if it is forced, or if the estimator drops nothing.
-        chosen = used_columns(chooser.solution_)
-        drops_nothing = (
-            len(chosen) >= np.count_nonzero(sample.training_set(choosing).gram.varies) > 0
-        )
-        always = _forced(chooser, sample.source) | drops_nothing
+        chosen, forced = used_columns(chooser.solution_), _forced(chooser, source)
+        n_offered = np.count_nonzero(sample.training_set(choosing).gram.varies)
+        always = forced | (len(chosen) >= n_offered > 0)
         columns = np.union1d(chosen, np.flatnonzero(always & data.gram.varies))
-        return infer_on_fresh_rows(
-            data, columns, len(choosing), level, clusters, classes=sample.classes
-        )
+        errors = clusters, "group", sample.classes
+        found = infer_on_fresh_rows(data, columns, len(choosing), level, *errors)
+        everything = np.arange(source.n_columns)
+        return with_forced(found, sample.training_set(), everything[forced], everything, *errors)
 
-    return run_job(test, work_of(sample.source))
+    return run_job(job, work_of(source))
 
 
 def _forced(estimator: Any, source: Source) -> Mask:

@@ -13,6 +13,7 @@ from shrinkage.estimators.inputs import checked_matrix, source_from
 from shrinkage.estimators.splits import group_codes
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import Problem, work_of
+from shrinkage.problem.training_set import TrainingSet
 from shrinkage.threads import run_job
 
 
@@ -68,9 +69,9 @@ def treatment_effect(
     codes = None if groups is None else group_codes(groups, n)
 
     def job() -> TreatmentEffect:
-        gram = Problem(source, Scaling(), sparse_model=True).gram()
+        data = TrainingSet(Problem(source, Scaling(), sparse_model=True))
         clusters = None if codes is None else lambda block: codes[block.rows]
-        return double_selection(gram, treatments, np.union1d(always, treatments), level, clusters)
+        return double_selection(data, treatments, always, level, clusters)
 
     effect = run_job(job, work_of(source))
     if np.isnan(effect.estimates).any():

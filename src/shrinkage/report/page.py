@@ -113,7 +113,7 @@ def _preparation(model: TableModel) -> list[str]:
     sentences = [
         f"The model was fitted to {record.rows:,} rows. The table's predictors "
         f"({len(schema.predictors):,}) became the model's columns: {series(parts)}.",
-        "Columns were standardised"
+        f"Columns were {'centred' if record.options.get('unscaled') else 'standardised'}"
         + ", and missing numbers filled with the mean," * bool(kinds["missing"])
         + " from each fold's training rows alone.",
         schema.log_target

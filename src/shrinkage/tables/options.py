@@ -1,6 +1,6 @@
 """What a user can say about a table, and the stated limits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from shrinkage.errors import InputError
@@ -31,7 +31,8 @@ class Options:
     `columns` limits the predictors, `drop` leaves some out, `force` keeps some in every model and
     `categorical` reads numbers as levels. `numeric` reads columns as plain numbers, whatever their
     cells suggest. `case` ("keep" or "merge") says whether `AA` and `Aa` are two levels, and
-    `keep_totals` that rows labelled as totals are data.
+    `keep_totals` that rows labelled as totals are data. `reference` gives the levels that others
+    are measured against, as "town=York" or a dict. `unscaled` leaves columns in their own units.
 
     `groups` is a column, None to let a repeating identifier
     group the folds, or False for no groups. `interactions` is True for every pair of predictors,
@@ -66,14 +67,18 @@ class Options:
     numeric: Sequence[str] = ()
     case: str | None = None
     keep_totals: bool = False
+    reference: Sequence[str] = ()
+    unscaled: bool = False
     family: str | None = None
     power: float | None = None
     exposure: str | None = None
     offset: str | None = None
 
     def __post_init__(self) -> None:
-        for name in (*_COLUMN_LISTS, "missing", "interactions"):
+        for name in (*_COLUMN_LISTS, "missing", "interactions", "reference"):
             given = getattr(self, name)
+            if name == "reference" and isinstance(given, Mapping):
+                given = [f"{column}={level}" for column, level in given.items()]
             if name == "interactions" and isinstance(given, bool):
                 continue
             items = given if _is_collection(given) else [] if given is None else [given]
@@ -86,7 +91,7 @@ class Options:
                 raise InputError(
                     f"{name} is a {type(given).__name__}; give the name of one column of the table."
                 )
-        for name in ("log_target", "keep_totals"):
+        for name in ("log_target", "keep_totals", "unscaled"):
             if (given := getattr(self, name)) not in (True, False, None):
                 raise InputError(f"{name} is {given!r}; use True or False.")
         if self.family is not None or self.power is not None:

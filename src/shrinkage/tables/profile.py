@@ -21,6 +21,7 @@ from shrinkage.tables.meaning import (
     needs_second_pass,
 )
 from shrinkage.tables.options import Options
+from shrinkage.tables.reference_levels import with_references
 from shrinkage.tables.sample import KeySample
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.second_pass import Tally, tally_levels
@@ -128,7 +129,7 @@ def conclude(
             )
     schema = replace(
         schema,
-        predictors=tuple(predictors),
+        predictors=with_references(predictors, options.reference, header),
         weights=weights,
         time=time,
         groups=groups,

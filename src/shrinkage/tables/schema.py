@@ -16,7 +16,14 @@ from shrinkage.tables.spelling import KINDS, READINGS
 
 _LARGEST = sys.float_info.max
 # A column stores these only where they differ from their defaults, which older files rely on.
-_OPTIONAL = {"own_origin": None, "guarded": False, "flagged": False, "currency": "", "exact": ()}
+_OPTIONAL = {
+    "own_origin": None,
+    "guarded": False,
+    "flagged": False,
+    "currency": "",
+    "exact": (),
+    "baseline": None,
+}
 
 _SINCE_FORMAT_2 = {"family_name", "power", "classes", "exposure", "offset"}
 
@@ -80,10 +87,13 @@ class Factor:
     levels: tuple[str, ...]
     counts: tuple[int, ...]
     exact: tuple[str, ...] = ()
+    baseline: str | None = None  # the key of the level that the user chose to measure against
 
     @property
     def reference(self) -> int:
-        """The position of the commonest level."""
+        """The position of the level that others are measured against: by default the commonest."""
+        if self.baseline in self.keys:
+            return self.keys.index(self.baseline)
         return self.counts.index(max(self.counts))
 
 
@@ -247,4 +257,5 @@ def _factor(stored: Any) -> Factor:
     _require(min(counts) > 0, name)
     exact = _sequence(stored.get("exact", ()), str, name)
     _require(len(set(exact) & set(keys)) == len(exact), name)
-    return Factor(name, keys, levels, counts, exact)
+    _require(isinstance(stored.get("baseline"), str | None), name)
+    return Factor(name, keys, levels, counts, exact, stored.get("baseline"))

@@ -4,23 +4,25 @@ Subsamples are unions of the table's folds. Their cross-products are already at 
 or time block is ever cut.
 """
 
-import operator
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from shrinkage.analysis.splitting import Clusters, SplitInference, infer_on_fresh_rows
+from shrinkage.analysis.covariance import Estimates
+from shrinkage.analysis.double_selection import with_forced
+from shrinkage.analysis.sandwich import Labeller
+from shrinkage.analysis.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.analysis.stability import Stability, halves, stability_of, used_columns
 from shrinkage.arrays import Ints, Mask
 from shrinkage.errors import InputError
 from shrinkage.problem.problem import work_of
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.sources.base import ColumnSource
 from shrinkage.threads import parallel_map, run_job
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitting import tuned
 from shrinkage.workflow.in_memory import Training
+from shrinkage.workflow.standard_errors import estimates_of, group_labels
 
 
 def stability(training: Training | None, subsamples: Any) -> Stability:
@@ -73,9 +75,25 @@ def inference(training: Training | None, level: float) -> SplitInference:
     def job() -> SplitInference:
         data, chosen = TrainingSet(design.problem, testing), _choose(training, choosing)
         columns = _to_test(design, chosen, design.problem.gram(choosing).varies, data.gram.varies)
-        return infer_on_fresh_rows(data, columns, n_choosing, level, *_clusters(design))
+        errors = *_clusters(design), design.schema.class_values
+        found = infer_on_fresh_rows(data, columns, n_choosing, level, *errors)
+        terms = design.roles.terms
+        forced = terms.columns_of(np.flatnonzero(terms.forced))
+        return with_forced(found, training.data, forced, terms.columns, *errors)
 
     return run_job(job, work_of(design.problem.source))
+
+
+def estimates(training: Training | None, level: float) -> Estimates:
+    training = _in_memory(training, "estimates")
+    design, data, fit = training.design, training.data, training.fit
+    found = run_job(lambda: estimates_of(design, data, fit, level), work_of(design.problem.source))
+    if found is None:
+        raise InputError(
+            "Standard errors on all the rows need the method ols, and more rows than columns. "
+            "After any selection or penalty, use inference()."
+        )
+    return found
 
 
 def _in_memory(training: Training | None, request: str) -> Training:
@@ -113,17 +131,10 @@ def _to_test(design: Design, chosen: Ints, offered: Mask, testable: Mask) -> Int
     return np.flatnonzero(keep)
 
 
-def _clusters(design: Design) -> tuple[Clusters | None, str]:
+def _clusters(design: Design) -> tuple[Labeller | None, str]:
     """Which rows may share their errors, and what to call such a set."""
     if design.schema.time is not None:
         return (lambda block: block.cells), "block of time"
     if not design.schema.groups:
         return None, "row"
-    parts = design.scan(lambda rows: [(rows.rows, rows.clusters.astype(np.uint16))], operator.add)
-    if isinstance(design.problem.source, ColumnSource):
-        labels = parts[0][1]
-    else:  # Streamed blocks carry the table's own row numbers.
-        labels = np.zeros(max(rows.max(initial=0) for rows, _ in parts) + 1, np.uint16)
-        for rows, clusters in parts:
-            labels[rows] = clusters
-    return (lambda block: labels[block.rows]), repr(design.schema.groups)
+    return group_labels(design), repr(design.schema.groups)

@@ -238,7 +238,8 @@ def _choice_lines(record: Record, schema: Schema) -> list[str]:
     if record.settings:
         lines.append(f"Chosen: {settings_text(record)}")
     if record.equivalents:
-        lines += _wrapped(f"On standardised columns that is {'; '.join(equivalents_text(record))}.")
+        kind = "unscaled" if record.options.get("unscaled") else "standardised"
+        lines += _wrapped(f"On {kind} columns that is {'; '.join(equivalents_text(record))}.")
     if (tuning := record.tuning) is not None:
         own, other, label = _choices(tuning)
         lines += _wrapped(

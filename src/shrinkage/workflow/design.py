@@ -118,7 +118,7 @@ class Design:
         if schema.has_strata:
             self._support = support_by_cell(self.schema, self.test_cell, self.scan)
         self.problem = (_StreamedProblem if self._whole is None else ImputingProblem)(
-            source, Scaling(True, True, self._floors()), self._unknowns()
+            source, Scaling(True, not options.unscaled, self._floors()), self._unknowns()
         )
 
     def to_read(self, needed: Ints) -> Ints | None:

@@ -25,6 +25,7 @@ from shrinkage.workflow.predictor import Line, Predictor
 from shrinkage.workflow.record import Effect, Record, effect_names
 
 if TYPE_CHECKING:
+    from shrinkage.analysis.covariance import Estimates
     from shrinkage.analysis.splitting import SplitInference
     from shrinkage.analysis.stability import Stability
     from shrinkage.workflow.in_memory import Training
@@ -178,6 +179,12 @@ class TableModel:
         from shrinkage.workflow import analysis
 
         return analysis.stability(self.training, subsamples)
+
+    def estimates(self, level: float = 0.95) -> "Estimates":
+        """For `ols`: standard errors, intervals, the covariance and joint tests, on all rows."""
+        from shrinkage.workflow import analysis
+
+        return analysis.estimates(self.training, level)
 
     def inference(self, level: float = 0.95) -> "SplitInference":
         """Valid intervals and p-values: half of the rows choose the columns, the rest test them."""

@@ -2,28 +2,31 @@
 
 from importlib.metadata import version
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import scipy
 
 import shrinkage
-from shrinkage.analysis.glm_inference import infer_glm
-from shrinkage.analysis.inference import inference_from
+from shrinkage.analysis.covariance import Estimates
 from shrinkage.arrays import Floats
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.tuning.method import Fit
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitting import Plan
 from shrinkage.workflow.record import Choice, Effect, Record, Score, Tuning, effect_names
+from shrinkage.workflow.standard_errors import remarks_on, tests_by_column
 
 
 def effects_of(
-    design: Design, data: TrainingSet, fit: Fit, coefs: Floats, kept_share: Floats
+    design: Design,
+    data: TrainingSet,
+    estimates: Estimates | None,
+    coefs: Floats,
+    kept_share: Floats,
 ) -> tuple[list[int], list[Effect]]:
     """Their positions in the design, and the effects. `coefs` may have a last axis of classes."""
     gram, names = data.gram, effect_names(design.schema, design.layout)
-    deviations, tests = gram.scales * gram.varies, _tests(design, data, fit)
+    deviations, tests = gram.scales * gram.varies, tests_by_column(design, estimates)
     by_class, shares = coefs.reshape(len(coefs), -1), kept_share.reshape(len(coefs), -1)
     places = np.argwhere(by_class).tolist()
     return [j for j, _ in places], [
@@ -46,6 +49,7 @@ def record_of(
     data: TrainingSet,
     plan: Plan,
     fit: Fit,
+    estimates: Estimates | None,
     score: Score,
     baseline: Score,
     notices: list[str],
@@ -63,9 +67,7 @@ def record_of(
     solution, tuning = fit.solution, None
     if fit.picks:
         tuning = Tuning(fit.method.parameter, plan.rule, choice("min"), choice("1se"))
-    remarks = fit.method.remarks(fit, design.roles)
-    if fit.method.name == "ols" and not _can_test(design, fit):
-        remarks.append("No standard errors: they would assume that the rows are independent.")
+    remarks = fit.method.remarks(fit, design.roles) + remarks_on(design, estimates)
     return Record(
         rows=solution.n_rows,
         folds=design.describe_folds(),
@@ -87,26 +89,3 @@ def record_of(
         versions={module.__name__: module.__version__ for module in (shrinkage, np, scipy)}
         | {"numba": version("numba")},
     )
-
-
-def _can_test(design: Design, fit: Fit) -> bool:
-    """Only the unpenalised fit, which selects nothing, has valid standard errors."""
-    is_independent = not (design.schema.groups or design.schema.time)
-    has_residual = fit.solution.n_rows > fit.solution.df[0] + 1
-    return fit.method.name == "ols" and is_independent and has_residual
-
-
-def _tests(design: Design, data: TrainingSet, fit: Fit) -> dict[int, tuple[float, float]]:
-    """Each column's standard error and p-value, where those are valid."""
-    # The errors of several classes belong to differences between them, which `inference` gives.
-    if not _can_test(design, fit) or design.schema.family.shape:
-        return {}
-    columns = design.roles.terms.columns
-    summary: Any
-    if data.is_squared_loss:
-        summary = inference_from(data.gram, columns, fit.details, fit.solution, 0.0).summary()
-    else:
-        summary = infer_glm(data.gram, columns, fit.solution).summary()
-    errors, p_values = summary.std_errors[1:].tolist(), summary.p_values[1:].tolist()
-    rows = zip(columns.tolist(), errors, p_values, strict=True)
-    return {j: (error, p) for j, error, p in rows if np.isfinite(error + p)}

@@ -25,6 +25,7 @@ from shrinkage.workflow.recording import effects_of, record_of
 from shrinkage.workflow.scores import scores_from
 from shrinkage.workflow.scoring import Errors, HeldOut, score_rows
 from shrinkage.workflow.spread import spread_of
+from shrinkage.workflow.standard_errors import estimates_of
 
 
 def train(design: Design, plan: Plan) -> tuple[dict[str, TableModel], dict[str, str]]:
@@ -84,16 +85,17 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Ta
     for k, (method, fit, coefs) in enumerate(zip(plan.methods, final, all_coefs, strict=True)):
         kept_share = np.mean([fold[k].coefs[0] != 0 for fold in by_fold], axis=0)
         own_notices = notices + error_notices(tally, k, links[k])
+        estimates = estimates_of(design, data, fit, 0.95)
         contents = ModelFile(
             FORMAT,
             VERSION,
             method,
             schema,
             fit.solution.intercepts[0].tolist(),
-            *effects_of(design, data, fit, coefs, kept_share),
+            *effects_of(design, data, estimates, coefs, kept_share),
             links[k].smearing,
             _spread(design, links[k], sample, k),
-            record_of(design, data, plan, fit, scores[k], scores[0], own_notices),
+            record_of(design, data, plan, fit, estimates, scores[k], scores[0], own_notices),
             links[k].bounds,
         )
         predicted = links[k].mean(sample.eta[:, k])
