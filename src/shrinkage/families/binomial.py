@@ -32,7 +32,7 @@ class Binomial(Family):
 
     def expansion(self, y: Floats, eta: Floats) -> Expansion:
         odds = _odds(eta)
-        loss = np.maximum(np.log1p(odds), eta) - y * eta
+        loss = (np.clip(eta, 0.0, np.inf) - y * eta) + np.log1p(np.minimum(odds, 1 / odds))
         if np.any(y * (1 - y)):
             loss += y * log_or_zero(y) + (1 - y) * log_or_zero(1 - y)
         excess = y - (1 - y) * odds
@@ -50,4 +50,4 @@ class Binomial(Family):
 
 
 def _odds(eta: Floats) -> Floats:
-    return np.exp(np.minimum(np.maximum(eta, -_LARGEST_LOGIT), _LARGEST_LOGIT))
+    return np.exp(np.clip(eta, -_LARGEST_LOGIT, _LARGEST_LOGIT))

@@ -7,6 +7,8 @@ import numpy as np
 from shrinkage.arrays import Floats, Mask
 from shrinkage.families.base import Expansion, Family
 
+_LARGEST_LOGIT = 300.0
+
 
 @dataclass(frozen=True)
 class Multinomial(Family):
@@ -40,12 +42,16 @@ class Multinomial(Family):
         return mean * (1 - mean)
 
     def expansion(self, y: Floats, eta: Floats) -> Expansion:
-        observed, shifted = self.response(y), eta - eta.max(axis=-1, keepdims=True)
-        odds = np.exp(shifted)
-        total = odds.sum(axis=-1)
-        loss = np.log(total) - (observed * shifted).sum(axis=-1)
-        odds /= total[..., None]
-        return Expansion(loss, observed - odds, np.expm1(np.minimum(loss, 300.0)))
+        # Odds against the observed class keep their digits when that class is all but certain.
+        observed = self.response(y)
+        logits = eta - (observed * eta).sum(axis=-1, keepdims=True)
+        odds = np.exp(logits.clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)) * (1 - observed)
+        against = odds.sum(axis=-1, keepdims=True)
+        loss, residual = np.log1p(against[..., 0]), (observed * against - odds) / (1 + against)
+        if np.any(hopeless := loss >= _LARGEST_LOGIT):
+            loss = np.where(hopeless, np.logaddexp.reduce(logits, axis=-1), loss)
+            residual = np.where(hopeless[..., None], observed - self.mean(eta), residual)
+        return Expansion(loss, residual, against[..., 0])
 
     def information(self, eta: Floats) -> Floats:
         return self.variance(self.mean(eta))

@@ -179,6 +179,8 @@ class _FilledSource(Source):
         cells: Cells = None,
         columns: Ints | None = None,
     ) -> Result | None:
+        if columns is not None and not np.isin(columns, self._filling.values).any():
+            return self._stored.reduce(function, merge, cells, columns)
         filling, chosen = self._filling, slice(None) if columns is None else columns
 
         def on_block(block: Block) -> Result:

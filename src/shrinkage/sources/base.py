@@ -5,13 +5,15 @@ rows that cross-validation ever moves, so the moments of each cell serve every f
 """
 
 import functools
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.families import GAUSSIAN, Family
@@ -41,6 +43,10 @@ class Block:
 
     def dense(self) -> Floats:
         return self.x if isinstance(self.x, np.ndarray) else self.x.toarray()
+
+    def part(self, rows: slice) -> "Block":
+        by_row = (getattr(self, item.name) for item in fields(self))
+        return Block(*(values if values is None else values[rows] for values in by_row))  # type: ignore[arg-type]
 
     def linear(self, path: Path) -> Floats:
         """The linear predictor of each step, for a block that holds the path's columns."""
@@ -85,6 +91,17 @@ class Source(ABC):
 
         Calls may run concurrently. The result is None when there is no such row.
         """
+
+    def whole(self, cells: Cells, columns: Ints) -> Block:
+        """The cells' rows as one block in memory."""
+        blocks = self.reduce(lambda block: [block], operator.add, cells, columns) or []
+        x, *others = ([getattr(block, item.name) for block in blocks] for item in fields(Block))
+        joined: Any = (None if parts[0] is None else np.concatenate(parts) for parts in others)
+        return Block(np.vstack(x) if isinstance(x[0], np.ndarray) else sparse.vstack(x), *joined)
+
+    def in_place(self, cells: Cells) -> Block | None:
+        """The cells' rows, but with all of X for `x`, if that is a contiguous float64 array."""
+        return None
 
     def name_of(self, column: int) -> str:
         return f"column {column}" if self.names is None else f"column {self.names[column]!r}"
@@ -171,6 +188,10 @@ class ColumnSource(Source):
 
         parts = parallel_map(on_share, shares(len(rows), len(rows) * width * 8.0))
         return functools.reduce(skipping_none(merge), parts)
+
+    def whole(self, cells: Cells, columns: Ints) -> Block:
+        rows = self.rows_in(cells)
+        return self._block(self.read(rows, columns), rows)
 
     def _block(self, x: Any, rows: Ints) -> Block:
         offset = None if self.offset is None else self.offset[rows]

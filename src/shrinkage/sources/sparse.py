@@ -45,7 +45,7 @@ class SparseSource(ColumnSource):
         return block if columns is None else block[:, columns]
 
     def whole(self, cells: Cells, columns: Ints) -> Block:
-        """The cells' rows as one block, stored by column."""
+        """It is stored by column."""
         rows, x = self.rows_in(cells), self.X[:, columns]
         return self._block(x if len(rows) == self.n_rows else x[rows], rows)
 

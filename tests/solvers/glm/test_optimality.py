@@ -133,3 +133,12 @@ def test_outliers_and_a_cold_start(family):
     y[5] *= 1 if "nomial" in family else 1e4
     largest = fit_path(X, y, alphas=1, family=family).alphas[0]
     check(X, y, family, [1e-6 * largest], limit=1e-6)
+
+
+@pytest.mark.parametrize("family", ["binomial", "multinomial"])
+@pytest.mark.parametrize("density", [1.0, 0.5])
+def test_one_class_can_have_nearly_all_the_weight(family, density):
+    X, y = problem(family, density=density)
+    for heavy in 0, 1:
+        weights = np.where(y == heavy, 1e3, 1e-4)
+        check(X, y, family, [1e-6, 1e-10], l1_ratio=0.0, sample_weight=weights, limit=1e-7)

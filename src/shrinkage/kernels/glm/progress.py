@@ -11,6 +11,16 @@ from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.linalg.cholesky import extend, solve_backward, solve_forward
 from shrinkage.kernels.optimality import ColumnPenalties, duality_gap, gradient_noise
 
+#: The rows of `status`, which has a column for each fit. The error is the larger of the gap and the
+#: subgradient. LENGTH is the share of its next step to take, STEPS counts those in its `past`, and
+#: IDLE the rounds since its objective or its error fell.
+OBJECTIVE, ERROR, LEAST_ERROR, LENGTH, STEPS, IDLE = range(6)
+# Objectives that differ by less than this, or this share, may do so by rounding alone.
+_ROUNDING = 1e-12
+
+Found = tuple[Floats, Floats, Floats]  # losses, gradients and decrements
+Best = tuple[Floats, Floats, Floats, Floats, Floats]
+
 
 @kernel()
 def assess(
@@ -48,45 +58,87 @@ def assess(
         out[2, i] = max(worst - gradient_noise(coefs[i], radius), 0.0)
 
 
-@kernel()
-def extrapolate(
-    fits: Ints, coefs: Floats, targets: Floats, penalties: Floats, past: Floats, counts: Ints
+@kernel(allocates=False)
+def keep_improvements(
+    fits: Ints,
+    trials: Floats,
+    found: Found,
+    assessed: Floats,
+    radius: float,
+    best: Best,
+    status: Floats,
 ) -> None:
-    """Replace each target by the mixture of the latest ones whose steps come nearest to cancelling.
+    """Move each listed fit to its trial point if that is no worse, or else shorten its next step.
 
-    `past` is (fits, 2, depth, variables): those steps and their targets. `counts` says how many
-    it has been given. A coefficient is never moved onto, off or across a kink of its penalty.
+    `assessed` is what `assess` gave. `best` is the fits' coefficients, what is `Found`, and gaps.
+    """
+    losses, gradients, decrements = found
+    null, rounding = radius * radius / 2, _ROUNDING * (1 + radius * radius)
+    for i in range(len(fits)):
+        fit, objective = fits[i], losses[i] + assessed[0, i]
+        fall, error = (
+            status[OBJECTIVE, fit] - objective,
+            max(assessed[1, i], radius * assessed[2, i]),
+        )
+        status[IDLE, fit] += 1
+        if not (fall >= -rounding and objective < np.inf):
+            status[LENGTH, fit] *= 0.5 if fall > -2 * null else 0.1
+            status[STEPS, fit] = 0
+            continue
+        for j in range(trials.shape[1]):
+            best[0][fit, j], best[2][fit, j] = trials[i, j], gradients[i, j]
+        best[1][fit], best[3][fit], best[4][fit] = losses[i], decrements[i], assessed[1, i] / null
+        if fall > rounding or error / null < 0.9 * status[LEAST_ERROR, fit]:
+            status[IDLE, fit], status[LEAST_ERROR, fit] = 0, error / null
+        status[OBJECTIVE, fit], status[ERROR, fit], status[LENGTH, fit] = objective, error / null, 1
+
+
+@kernel()
+def next_trials(
+    fits: Ints, coefs: Floats, targets: Floats, penalties: Floats, past: Floats, status: Floats
+) -> Floats:
+    """Where each listed fit goes next: part of the way to its target, or else to a mixture.
+
+    That is the mixture of its latest targets whose steps come nearest to cancelling. `past` is
+    (fits, 2, depth, variables): those steps and their targets. A coefficient is never mixed onto,
+    off or across a kink of its penalty.
     """
     depth, width = past.shape[2], past.shape[3]
     products, shares = np.empty((depth, depth)), np.empty(depth)
-    changes, mixed = np.empty((depth, width)), np.empty(width)
-    for fit in fits:
-        steps, ends, target = past[fit, 0], past[fit, 1], targets[fit]
-        newest, size = counts[fit] % depth, min(counts[fit], depth - 1)
-        counts[fit] += 1
+    changes, trials = np.empty((depth, width)), np.empty((len(fits), width))
+    for i in range(len(fits)):
+        fit, mixed = fits[i], trials[i]
+        steps, ends, target, length = past[fit, 0], past[fit, 1], targets[fit], status[LENGTH, fit]
+        if length < 1:
+            for j in range(width):
+                mixed[j] = coefs[fit, j] + length * (target[j] - coefs[fit, j])
+            continue
+        newest, size = int(status[STEPS, fit]) % depth, min(int(status[STEPS, fit]), depth - 1)
+        status[STEPS, fit] += 1
         for j in range(width):
             steps[newest, j] = target[j] - coefs[fit, j]
             ends[newest, j] = mixed[j] = target[j]
         for a in range(size):
-            older, total = steps[(newest - 1 - a) % depth], 0.0
-            for j in range(width):
-                changes[a, j] = steps[newest, j] - older[j]
+            older, total = (newest - 1 - a) % depth, 0.0
+            for j in range(np.uint64(width)):
+                changes[a, j] = steps[newest, j] - steps[older, j]
                 total += changes[a, j] * steps[newest, j]
             shares[a] = total
             for b in range(a + 1):
                 total = 0.0
-                for j in range(width):
+                for j in range(np.uint64(width)):
                     total += changes[a, j] * changes[b, j]
                 products[a, b] = total
-        extend(products, 0 * size, size, 1e-10)
+            extend(products, a, a + 1, 1e-10)
         solve_forward(products, shares, 0 * size, size)
         solve_backward(products, shares, size)
         for a in range(size):
-            older = ends[(newest - 1 - a) % depth]
-            for j in range(width):
-                mixed[j] += shares[a] * (older[j] - target[j])
+            older = (newest - 1 - a) % depth
+            for j in range(np.uint64(width)):
+                mixed[j] += shares[a] * (ends[older, j] - target[j])
         for j in range(width):
             inside = penalties[fit, 2, j] < min(target[j], mixed[j])
             inside &= max(target[j], mixed[j]) < penalties[fit, 3, j]
-            if inside and (mixed[j] * target[j] > 0 or penalties[fit, 0, j] == 0):
-                target[j] = mixed[j]
+            inside &= (mixed[j] * target[j] > 0) | (penalties[fit, 0, j] == 0)
+            mixed[j] = mixed[j] if inside else target[j]
+    return trials

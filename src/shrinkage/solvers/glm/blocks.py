@@ -4,9 +4,9 @@ Columns are centred and scaled through the coefficients, so a block is used as i
 here refers to the source, so it can all be sent to a cluster.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,14 @@ from scipy import sparse
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.families import Family
+from shrinkage.solvers.glm.dense import DenseRows, compiled_power, weighted_products
 from shrinkage.sources.base import Block
 
 # Taking a mean of this many deviations out of a product would cost too many digits.
 _LARGE_MEAN = 30.0
+
+#: Z'·diag(weights)·Z between two lists of positions in [1, columns].
+Products = Callable[[Floats, Ints, Ints], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,78 +45,81 @@ class Basis:
         ones = sparse.csr_array(np.ones((len(block.y), 1)))
         return replace(block, x=block.x - ones @ sparse.csr_array(self.origin[None]))
 
-    def for_stored(self, coefs: Floats) -> tuple[Floats, Floats]:
-        """The intercepts and slopes of (models, 1 + columns) coefficients, for shifted blocks."""
-        slopes = coefs[:, 1:] * self.factors
-        return coefs[:, 0] - slopes @ self.means, slopes
 
-    def from_stored(self, sums: Floats) -> None:
-        """Turn products with a column of ones and the shifted columns into those with ours."""
-        sums[:, 1:] -= sums[:, :1] * self.means
-        sums[:, 1:] *= self.factors
+def linear(family: Family, basis: Basis, coefs: Floats, block: Block) -> Floats:
+    """The linear predictors, (fits, rows[, classes]). In memory the rows come last.
 
-
-def linear(family: Family, intercepts: Floats, slopes: Floats, block: Block) -> Floats:
-    """The linear predictors, (fits, rows[, classes]). In memory the rows come last."""
+    `coefs` is (fits × classes, 1 + columns).
+    """
+    slopes = coefs[:, 1:] * basis.factors
     eta = slopes @ block.x.T
-    eta += intercepts[:, None]
+    eta += (coefs[:, 0] - slopes @ basis.means)[:, None]
     if block.offset is not None:
         eta += block.offset
     return eta.reshape(-1, *family.shape, len(block.y)).swapaxes(1, -1)
 
 
-def gradient_sums(family: Family, intercepts: Floats, slopes: Floats, block: Block) -> Floats:
-    """For each row of `slopes`: its fit's loss and decrement, then the residuals' products."""
+def gradient_sums(family: Family, basis: Basis, coefs: Floats, block: Block) -> Floats:
+    """For each row of `coefs`: its fit's loss and decrement, and then its gradient."""
+    if isinstance(block.x, np.ndarray) and (power := compiled_power(family)):
+        return DenseRows.of(block).gradient_sums(power, coefs, basis.means, basis.factors)
     with np.errstate(all="ignore"):  # A trial point may overflow. It is then refused.
-        eta = linear(family, intercepts, slopes, block)
+        eta = linear(family, basis, coefs, block)
         loss, residual, decrement = family.expansion(block.y[:, 0], eta)
-        residual = residual.swapaxes(1, -1).reshape(len(slopes), -1)
-        sums = np.empty((len(slopes), 3 + slopes.shape[1]))
+        residual = residual.swapaxes(1, -1).reshape(len(coefs), -1)
+        sums = np.empty((len(coefs), 2 + coefs.shape[1]))
         by_fit = sums.reshape(len(loss), -1, sums.shape[1]).T
         by_fit[0], by_fit[1] = loss @ block.weights, decrement @ block.weights
         sums[:, 2] = residual @ block.weights
         residual *= block.weights
-        sums[:, 3:] = residual @ block.x
+        sums[:, 3:] = (residual @ block.x - sums[:, 2:3] * basis.means) * basis.factors
     return sums
 
 
 def hessian_sums(
-    family: Family, basis: Basis, by_class: Sequence[Ints], eta: Floats, block: Block
+    family: Family, basis: Basis, by_class: Sequence[Ints], coefs: Floats, block: Block
 ) -> Floats:
-    """The Hessian over each class's own positions in [1, columns], for one fit's predictor."""
+    """One fit's Hessian, over each class's own positions in [1, columns]."""
+    eta = linear(family, basis, coefs, block)[0]
     curvature = family.curvature(block.y[:, 0], eta).reshape(len(eta), -1).T * block.weights
-    z, shifts = _with_ones(basis, block.x)
+    products = (_dense_products if isinstance(block.x, np.ndarray) else _sparse_products)(
+        basis, block.x
+    )
     if not family.shape:
-        return _products(z, shifts, curvature[0], by_class[0], by_class[0])
+        return products(curvature[0], by_class[0], by_class[0])
     shares = family.mean(eta).T
     parts: list[list[Any]] = [[None] * len(by_class) for _ in by_class]
-    for (a, left), (b, right) in combinations_with_replacement(enumerate(by_class), 2):
-        weights = curvature[a] if a == b else -shares[a] * shares[b] * block.weights
-        parts[a][b] = _products(z, shifts, weights, left, right)
+    for (a, left), (b, right) in combinations(enumerate(by_class), 2):
+        parts[a][b] = -products(shares[a] * shares[b] * block.weights, left, right)
         parts[b][a] = parts[a][b].T
+    for a, own in enumerate(by_class):
+        parts[a][a] = products(curvature[a], own, own)
     return np.block(parts)
 
 
-def _with_ones(basis: Basis, x: Any) -> tuple[Any, Floats | None]:
-    """[1, columns], and if they are sparse what is still to be taken from each."""
-    if not isinstance(x, np.ndarray):
-        z = sparse.hstack([np.ones((x.shape[0], 1)), x @ sparse.diags_array(basis.factors)])
-        return z.tocsc(), np.append(0.0, basis.means * basis.factors)
-    z = np.empty((len(x), x.shape[1] + 1))
-    z[:, 0] = 1.0
-    np.subtract(x, basis.means, out=z[:, 1:])
-    z *= np.append(1.0, basis.factors)
-    return z, None
+def _dense_products(basis: Basis, x: Floats) -> Products:
+    standardised: list[Floats] = []
+
+    def products(weights: Floats, left: Ints, right: Ints) -> Floats:
+        width = x.shape[1] + 1
+        if 2 * len(left) * len(right) > width**2:  # All of them cost no more, as half suffice.
+            whole = weighted_products(x, weights, basis.means, basis.factors)
+            return whole if len(left) == len(right) == width else whole[left].take(right, axis=1)
+        if not standardised:
+            standardised.append(np.vstack([np.ones(len(x)), ((x - basis.means) * basis.factors).T]))
+        return (standardised[0][left] * weights) @ standardised[0][right].T
+
+    return products
 
 
-def _products(z: Any, shifts: Floats | None, weights: Floats, left: Ints, right: Ints) -> Floats:
-    first = z if len(left) == z.shape[1] else z[:, left]
-    if shifts is None and left is right:
-        first = first * np.sqrt(weights)[:, None]
-        return first.T @ first
-    second = z if len(right) == z.shape[1] else z[:, right]
-    if shifts is None:
-        return (first.T * weights) @ second
-    products = (first.T @ (sparse.diags_array(weights) @ second)).toarray()
-    products -= np.outer(shifts[left], weights @ second - weights.sum() * shifts[right])
-    return products - np.outer(weights @ first, shifts[right])
+def _sparse_products(basis: Basis, x: Any) -> Products:
+    z = sparse.hstack([np.ones((x.shape[0], 1)), x @ sparse.diags_array(basis.factors)]).tocsc()
+    shifts = np.append(0.0, basis.means * basis.factors)
+
+    def products(weights: Floats, left: Ints, right: Ints) -> Floats:
+        first, second = z[:, left], z[:, right]
+        whole = (first.T @ (sparse.diags_array(weights) @ second)).toarray(order="C")
+        whole -= np.outer(shifts[left], weights @ second - weights.sum() * shifts[right])
+        return whole - np.outer(weights @ first, shifts[right])
+
+    return products

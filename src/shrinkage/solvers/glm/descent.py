@@ -28,14 +28,13 @@ class DescentModel:
     def __init__(self, loss: Loss, penalties: FitPenalties, at: Floats) -> None:
         assert loss.held is not None
         self._loss, self._penalties = loss, penalties
-        family, predict = loss.family, loss.predictor(at[None])
-        eta = np.concatenate([predict(block)[0] for block in loss.held])
-        y = np.concatenate([block.y[:, 0] for block in loss.held])
-        self._weights = np.concatenate([block.weights for block in loss.held]) / loss.total
+        family, held = loss.family, loss.held
+        eta, y = loss.predictor(at[None])(held)[0], held.y[:, 0]
+        self._weights = held.weights / loss.total
         self._shares = family.mean(eta).T if family.shape else None
         curvatures = family.curvature(y, eta).reshape(len(y), -1).T
         curvatures = np.maximum(curvatures, _LEAST_CURVATURE * curvatures.mean()) * self._weights
-        x = sparse.vstack([sparse.csc_array(block.x) for block in loss.held], format="csc")
+        x = sparse.csc_array(held.x)
         starts = np.cumsum([0, *map(len, loss.by_class)])
         self._classes = [
             _Class(loss, x, own[1:] - 1, curvature, first)

@@ -5,6 +5,7 @@ from scipy.linalg import pinvh
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.glm.steps import newton_steps
+from shrinkage.problem.gram import FullGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.solvers.glm.loss import Loss
 from shrinkage.solvers.glm.penalties import L2, FitPenalties, GroupPenalties, is_free
@@ -13,9 +14,23 @@ from shrinkage.solvers.groups.design import GroupDesign
 from shrinkage.threads import check_stop, parallel_map, stop_flag, thread_count
 
 # In multiplications: what Python adds to a round, and what the family's functions add for a row.
-_ROUND_WORK, _ROW_WORK = 4e6, 150
+_ROUND_WORK, _ROW_WORK = 2e6, 60
 # Reading a value from memory takes as long as this many multiplications.
 _READ_WORK = 12
+
+
+def _hessian_near(loss: Loss, at: Floats) -> Floats:
+    """While all slopes are zero the rows have about the same curvature, and G needs no pass."""
+    gram, positions = loss.gram, np.concatenate(loss.by_class)
+    if not (isinstance(gram, FullGram) and gram.scaling.center) or at[positions > 0].any():
+        return loss.hessian(at)
+    hessian = np.zeros((len(loss.columns) + 1,) * 2)
+    hessian[0, 0], hessian[1:, 1:] = 1.0, gram.block(loss.columns)
+    if loss.n_classes == 1:
+        return hessian
+    shares, classes = loss.family.mean(at[positions == 0]), np.cumsum(positions == 0) - 1
+    between = (np.diag(shares) - np.outer(shares, shares)) * gram.weight / loss.total
+    return hessian[positions].take(positions, axis=1) * between[classes].take(classes, axis=1)
 
 
 class _HeldHessian:
@@ -28,7 +43,7 @@ class _HeldHessian:
             "Use a larger alpha, or fewer columns or classes.",
         )
         self._loss, self._n_used = loss, np.count_nonzero(at)
-        self.hessian = loss.hessian(at)
+        self.hessian = _hessian_near(loss, at)
         if loss.n_classes > 1:
             # Adding the same to a free coefficient of every class changes nothing. With some
             # curvature of its own, the last class's stays where it is.
@@ -58,6 +73,7 @@ class HessianModel(_HeldHessian):
         rank = loss.n_classes * (loss.gram.n_rows + 1)
         capacity = width if penalties.table[:, L2].any() else min(width, rank)
         self._penalties = penalties.alphas, penalties.table, penalties.radius
+        self._has_factors = False
         self._members = (
             np.empty((count, capacity, capacity)),
             np.empty((count, capacity), dtype=np.int64),
@@ -68,9 +84,11 @@ class HessianModel(_HeldHessian):
         self, fits: Ints, coefs: Floats, gradients: Floats, gaps: Floats, targets: Floats
     ) -> None:
         arguments = self.hessian, coefs, gradients, *self._penalties, *self._members, targets
-        is_new = not self._members[2].any()
-        work = len(fits) * self._n_used**2 * (1 + is_new * self._n_used / 20)
-        count = min(thread_count(work), len(fits))
+        work, self._has_factors = (
+            self._n_used**2 * (2 if self._has_factors else self._n_used / 8),
+            True,
+        )
+        count = min(thread_count(work * len(fits)), len(fits))
         parts = [fits[first::count].copy() for first in range(count)]
         parallel_map(lambda own: newton_steps(own, *arguments, stop_flag()), parts)
         check_stop()

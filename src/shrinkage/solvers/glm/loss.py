@@ -15,12 +15,13 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.solvers.glm.blocks import Basis, gradient_sums, hessian_sums, linear
+from shrinkage.solvers.glm.dense import DenseRows, compiled_power
 from shrinkage.sources.base import Block
-from shrinkage.sources.sparse import SparseSource
 from shrinkage.threads import parallel_map, shares
 
 # Blocks of up to this many values in all are kept between passes, whatever the shape of X.
 _HELD_VALUES = 2**21
+_BLOCK_ROWS = 1024
 
 
 class Evaluation(NamedTuple):
@@ -43,40 +44,50 @@ class Loss:
     def __init__(self, gram: Gram, variables: Ints, unit: float, holds: bool | None = None) -> None:
         self.gram, self.variables, self.family = gram, variables, gram.source.family
         self.n_classes = self.family.shape[0] if self.family.shape else 1
-        classes, positions = np.divmod(variables, gram.n_columns + 1)
-        used, places = np.unique(positions, return_inverse=True)
+        used, self._places, self.by_class = variables, None, [np.arange(len(variables))]
+        if self.n_classes > 1:
+            classes, positions = np.divmod(variables, gram.n_columns + 1)
+            used, places = np.unique(positions, return_inverse=True)
+            self.by_class = np.split(places, np.searchsorted(classes, range(1, self.n_classes)))
+            self._places = classes * len(used) + places
         self.columns, self.total = used[1:] - 1, gram.weight * unit
-        self.by_class = np.split(places, np.searchsorted(classes, range(1, self.n_classes)))
-        self._places = classes * len(used) + places
         self.basis = Basis.of(gram.means[self.columns], gram.factors[self.columns])
         self.n_stored = gram.source.n_stored * len(self.columns) / gram.n_columns
         if holds is None:
             is_small = self.n_stored <= max(_HELD_VALUES, 5 * gram.n_columns**2)
             holds = isinstance(gram, LazyGram) or (gram.source.is_local and is_small)
-        self.held = self._gathered() if holds else None
-        if self.held and not isinstance(self.held[0].x, np.ndarray):
-            self.n_stored = sum(block.x.nnz for block in self.held)
-
-    @property
-    def is_sparse(self) -> bool:
-        """Whether its columns are held, and mostly zero."""
-        return bool(self.held) and 4 * self.n_stored < self.gram.n_rows * len(self.columns)
+        self.held = (
+            self.basis.shifted(gram.source.whole(gram.cells, self.columns)) if holds else None
+        )
+        self.is_sparse = False
+        if self.held is not None and not isinstance(self.held.x, np.ndarray):
+            self.n_stored = self.held.x.nnz
+            self.is_sparse = 4 * self.n_stored < gram.n_rows * len(self.columns)
+        self._power = compiled_power(self.family)
+        self._dense = self._dense_rows() if self._power else None
 
     def evaluate(self, coefs: Floats) -> Evaluation:
         """At (fits, variables) coefficients."""
-        function = partial(gradient_sums, self.family, *self._for_stored(coefs))
-        with np.errstate(all="ignore"):
-            sums = self.reduce(function, _added, len(coefs) * self.n_classes) / self.total
-            self.basis.from_stored(sums[:, 2:])
-        gradients = sums[:, 2:].reshape(len(coefs), -1).take(self._places, axis=1)
+        basis, by_class = self.basis, self._by_class(coefs)
+        if self._dense is not None and self._power:
+            sums = self._dense.gradient_sums(self._power, by_class, basis.means, basis.factors)
+        else:
+            function = partial(gradient_sums, self.family, basis, by_class)
+            sums = self.reduce(function, _added, len(by_class))
+        sums /= self.total
         losses, decrements = sums[:: self.n_classes, :2].T.copy()
+        if self._places is None:
+            return Evaluation(losses, sums[:, 2:].copy(), decrements)
+        gradients = sums[:, 2:].reshape(len(coefs), -1).take(self._places, axis=1)
         return Evaluation(losses, gradients, decrements)
 
     def hessian(self, coefs: Floats) -> Floats:
         """At one fit's coefficients."""
-        sums = partial(hessian_sums, self.family, self.basis, self.by_class)
-        predict = self.predictor(coefs[None])
-        total = self.reduce(lambda block: sums(predict(block)[0], block), _added, len(coefs) / 2)
+        own = self.family, self.basis, self.by_class, self._by_class(coefs[None])
+        if self.held is None:
+            total = self.reduce(partial(hessian_sums, *own), _added, 0)
+        else:
+            total = hessian_sums(*own, self.held)
         total /= self.total
         return total
 
@@ -93,7 +104,7 @@ class Loss:
 
     def predictor(self, coefs: Floats) -> Callable[[Block], Floats]:
         """What gives the fits' linear predictors on a block."""
-        return partial(linear, self.family, *self._for_stored(coefs))
+        return partial(linear, self.family, self.basis, self._by_class(coefs))
 
     def reduce(
         self, function: Callable[[Block], Any], merge: Callable[[Any, Any], Any], products: float
@@ -104,24 +115,33 @@ class Loss:
             return gram.source.reduce(
                 lambda block: function(basis.shifted(block)), merge, gram.cells, self.columns
             )
-        parts = shares(len(held), products * (self.n_stored + 60 * gram.n_rows) / 10)
-        return reduce(merge, parallel_map(lambda s: reduce(merge, map(function, held[s])), parts))
+        if not isinstance(held.x, np.ndarray):
+            return function(held)
 
-    def _for_stored(self, coefs: Floats) -> tuple[Floats, Floats]:
-        width = len(self.columns) + 1
-        if len(self.variables) < self.n_classes * width:
-            spread = np.zeros((len(coefs), self.n_classes * width))
-            spread[:, self._places] = coefs
-            coefs = spread
-        return self.basis.for_stored(coefs.reshape(-1, width))
+        def on_share(share: slice) -> Any:
+            tops = range(share.start, share.stop, _BLOCK_ROWS)
+            blocks = (held.part(slice(top, min(top + _BLOCK_ROWS, share.stop))) for top in tops)
+            return reduce(merge, map(function, blocks))
 
-    def _gathered(self) -> list[Block]:
-        source, cells, columns = self.gram.source, self.gram.cells, self.columns
-        if isinstance(source, SparseSource):
-            blocks = [source.whole(cells, columns)]
-        else:
-            blocks = source.reduce(lambda block: [block], operator.add, cells, columns) or []
-        return [self.basis.shifted(block) for block in blocks]
+        work = products * (self.n_stored + 60 * gram.n_rows) / 10
+        return reduce(merge, parallel_map(on_share, shares(gram.n_rows, work)))
+
+    def _by_class(self, coefs: Floats) -> Floats:
+        """As (fits × classes, 1 + columns)."""
+        if self._places is None:
+            return np.ascontiguousarray(coefs)
+        spread = np.zeros((len(coefs), self.n_classes * (len(self.columns) + 1)))
+        spread[:, self._places] = coefs
+        return spread.reshape(len(coefs) * self.n_classes, -1)
+
+    def _dense_rows(self) -> DenseRows | None:
+        """The columns that are held, or else all of X where it lies."""
+        if self.held is not None:
+            return DenseRows.of(self.held) if isinstance(self.held.x, np.ndarray) else None
+        if len(self.columns) < self.gram.n_columns or self.basis.origin is not None:
+            return None
+        block = self.gram.source.in_place(self.gram.cells)
+        return None if block is None else DenseRows.of(block, block.rows)
 
 
 def _added(total: Floats, part: Floats) -> Floats:

@@ -39,6 +39,6 @@ def model_for(loss: Loss, penalties: FitPenalties, at: Floats) -> Model:
         has_bound = (lower < upper) & (np.isfinite(lower) | np.isfinite(upper))
         if not (l1.any() or has_bound.any()):
             return SecantModel(loss, penalties, at)
-        if loss.held:
+        if loss.held is not None:
             return DescentModel(loss, penalties, at)
     return HessianModel(loss, penalties, at)

@@ -14,6 +14,7 @@ from shrinkage.solvers.glm.loss import Loss
 from shrinkage.solvers.glm.newton import Iterates, minimise
 from shrinkage.solvers.glm.penalties import LOWER, UPPER, FitPenalties
 from shrinkage.sources.base import Block
+from shrinkage.sources.sketch import Sketch
 
 # The fits that a path starts from are solved this far, since they decide its largest alpha.
 START_TOLERANCE = 1e-11
@@ -42,7 +43,8 @@ class NullModel:
         intercepts = (intercepts - (shift or 0.0)) * gram.scaling.center
         # Without an offset the intercepts are exact, so one pass gives all the gradients too.
         is_enough = shift is None and not isinstance(gram, LazyGram)
-        loss = self.loss(np.arange(self.size) if is_enough else self.intercepts)
+        loss = Loss(gram, np.arange(self.size) if is_enough else self.intercepts, self.unit)
+        self._whole = loss if is_enough else None
         coefs = np.zeros((1, len(loss.variables)))
         coefs[0, np.searchsorted(loss.variables, self.intercepts)] = intercepts
         point = Iterates.at(coefs, loss.evaluate(coefs))
@@ -56,19 +58,28 @@ class NullModel:
         return np.add.outer(self.intercepts, np.append(0, 1 + np.sort(columns))).ravel()
 
     def loss(self, variables: Ints) -> Loss:
-        return Loss(self.gram, variables, self.unit)
+        if len(variables) < self.size:
+            return Loss(self.gram, variables, self.unit)
+        return self._whole or Loss(self.gram, variables, self.unit)
 
-    def completed(self, loss: Loss, fits: Iterates) -> Iterates:
-        """The fits over all the variables. The gradients of the others take one pass."""
+    def completed(self, loss: Loss, fits: Iterates, sketch: Sketch | None = None) -> Iterates:
+        """The fits over all the variables. The gradients of the others take one pass.
+
+        A pass over a `sketch` is quicker, and gives gradients that are a little too large.
+        """
         if len(loss.variables) == self.size:
             return fits
         gram, whole = self.gram, self.padded(loss.variables, fits)
         if isinstance(gram, LazyGram):
             residuals = loss.residuals(fits.coefs).reshape(-1, gram.n_rows)
             by_class = whole.gradients.reshape(len(residuals), -1)
-            by_class[:, 1:] = gram.correlate(residuals / gram.root_weights)
+            residuals /= gram.root_weights
+            if sketch is None:
+                by_class[:, 1:] = gram.correlate(residuals)
+            else:
+                by_class[:, 1:] = sketch.overestimate(gram.weighted(residuals), gram.factors)[0]
         else:
-            everything = Loss(gram, np.arange(self.size), self.unit, holds=False)
+            everything = self._whole or Loss(gram, np.arange(self.size), self.unit, holds=False)
             whole.gradients[:] = everything.evaluate(whole.coefs).gradients
         whole.gradients[:, loss.variables] = fits.gradients
         return whole

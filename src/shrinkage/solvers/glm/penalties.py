@@ -61,6 +61,7 @@ class GroupPenalties(FitPenalties):
     def _membership(self) -> Floats:
         return np.equal.outer(self.owners, np.unique(self.owners[self.owners >= 0])).astype(float)
 
+    @np.errstate(all="ignore")  # A trial point may have overflowed.
     def assess(self, fits: Ints, coefs: Floats, at: Evaluation) -> Floats:
         alphas, (l1, l2, lower, upper) = self.alphas[fits, None], self.table[fits].swapaxes(0, 1)
         pull = np.where(lower < upper, at.gradients - alphas * l2 * coefs, 0.0)

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.choose import strategy
 from shrinkage.kernels.lanes import LANES
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.solvers.convergence import DESCENT_COLUMNS, DESCENT_TOLERANCE, EXACT_TOLERANCE
@@ -19,6 +20,7 @@ from shrinkage.solvers.glm.newton import Iterates, minimise
 from shrinkage.solvers.glm.objective import Objective
 from shrinkage.solvers.glm.penalties import L1, LOWER, UPPER
 from shrinkage.solvers.screening import largest, with_waypoints
+from shrinkage.sources.sketch import Sketch
 
 # Up to this many variables are all worked on: in memory, and where a check would cost a pass.
 _FEW_VARIABLES, _FEW_STREAMED = 256, 1500
@@ -46,9 +48,11 @@ class Walk:
         gram = null.gram
         few = _FEW_VARIABLES if gram.source.is_local else _FEW_STREAMED
         self._screens = self._optional.any() and (null.size > few or isinstance(gram, LazyGram))
+        self._is_sparse = isinstance(gram, LazyGram) and gram.is_sparse
         self._missed = np.zeros(null.size, dtype=bool)
         self._span = _FIRST_SPAN
         self._loss: Loss | None = None
+        self._sketch: Sketch | None = None
 
     def batches(
         self, wanted: Floats, guesses: Floats | None = None
@@ -57,7 +61,9 @@ class Walk:
         alphas, is_wanted = wanted, np.ones(len(wanted), dtype=bool)
         if self._screens:
             alphas, is_wanted = with_waypoints(self._alpha, wanted)
-        done = 0
+        gram, done = self._objective.null.gram, 0
+        if self._screens and isinstance(gram, LazyGram) and len(alphas) > strategy().sketch_alphas:
+            self._sketch = gram.sketch()
         while done < len(alphas):
             end = done + self._batch_size(alphas[done:], is_wanted[done:])
             own = None if guesses is None else guesses[done:end]
@@ -68,12 +74,14 @@ class Walk:
 
     def _batch_size(self, alphas: Floats, is_wanted: Mask) -> int:
         null, used = self._objective.null, np.count_nonzero(self._last.coefs) + _SPARE_ENTRANTS
-        most = max(_FACTOR_VALUES // used**2, 4)
-        if isinstance(null.gram, LazyGram) and null.gram.is_sparse:
-            most = LANES
-        most = min(most, _MOST_FITS, max(2**20 // null.size, 1))
+        most = LANES if self._screens else _MOST_FITS
+        most = min(most, max(_FACTOR_VALUES // int(used) ** 2, 4) if not self._is_sparse else most)
+        most = min(most, max(2**20 // null.size, 1))
         near = alphas[:most] * np.exp(self._span) >= min(alphas[0], self._alpha)
-        return max(int(np.logical_and.accumulate(near & is_wanted[:most]).sum()), 1)
+        count = max(int(np.logical_and.accumulate(near & is_wanted[:most]).sum()), 1)
+        if count > LANES // 2 and is_wanted[:most].all():  # A pass costs as much for a full set.
+            count = min(round(count / LANES) * LANES, len(near))
+        return count
 
     def _solve(
         self, alphas: Floats, guesses: Floats | None, is_wanted: bool
@@ -96,7 +104,7 @@ class Walk:
 
         count = len(alphas)
         if self._screens:
-            whole = objective.null.completed(loss, fits)
+            whole = objective.null.completed(loss, fits, self._sketch)
             count = self._count_optimal(whole, variables, alphas) if is_wanted else count
         else:
             whole = objective.null.padded(variables, fits)
