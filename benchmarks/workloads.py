@@ -68,6 +68,19 @@ def sparse_counts(n=10_000, p=50_000, entries=1_000_000, seed=0):
     return X, _target(X[:, rng.choice(2_000, 100, replace=False)].toarray(), rng)
 
 
+def large_table(n, p, categories=0):
+    """A frame with the target y. Each category has 900 levels, with effects of their own."""
+    import pandas as pd
+
+    rng, (X, y) = np.random.default_rng(1), dense(n, p, "ar1", 0.5, min(p // 2, 30))
+    table, spread = pd.DataFrame(X).add_prefix("x"), y.std() / 4
+    for k in range(categories):
+        levels = rng.integers(0, 900, n)
+        table[f"category{k}"] = np.char.add("level ", levels.astype(str))
+        y = y + spread * rng.standard_normal(900)[levels]
+    return pd.concat([table, pd.Series(y, name="y")], axis=1)
+
+
 def _target(causes, rng):
     truth = causes @ rng.standard_normal(causes.shape[1])
     return truth + truth.std() / np.sqrt(3) * rng.standard_normal(len(truth))

@@ -12,6 +12,7 @@ import numpy as np
 import shrinkage
 from benchmarks import sklearn_nested
 from benchmarks.harness import Race, in_r, register, shared_data
+from benchmarks.workloads import large_table
 
 TABLES = {
     "hitters": ("hitters.csv", "Salary", "3 s"),
@@ -34,6 +35,11 @@ def compare(file, target):
     path = shared_data(file)
     peer = process("-m", sklearn_nested.__name__, path, target)
     return Race(command("compare", path, "--target", target), {"sklearn": peer})
+
+
+def compare_large(*shape):
+    table = large_table(*shape)
+    return Race(lambda: shrinkage.compare(table, "y"), quality=lambda found: found.best.method)
 
 
 def fit(file, target):
@@ -97,3 +103,7 @@ register(
     lambda: Race(command("compare", shared_data("riboflavin.csv.gz"), "--target", "y")),
 )
 register("accuracy/ames", "no worse than cv.glmnet", ames_accuracy)
+register("compare-large/one-category", "5 s", compare_large, 20_000, 10, 1)
+register("compare-large/three-categories", "60 s", compare_large, 20_000, 10, 3)
+register("compare-large/wide", "60 s", compare_large, 1_000, 20_000)
+register("compare-large/square", "180 s", compare_large, 4_000, 3_000)

@@ -19,6 +19,16 @@ def groups(X, y):
     return s.GroupLasso(groups=5, standardize=True).fit_path(X, y, eps=0.01)
 
 
+def with_a_category(X, y):
+    levels = np.eye(600)[np.arange(len(y)) % 600]
+    model = s.StepwiseRegression("backward", column_groups=[list(range(1, 600))])
+    return model.fit(np.hstack([levels, X[:, :10]]), y)
+
+
+def compare(X, y):
+    return s.compare({f"x{j}": column for j, column in enumerate(X.T)} | {"y": y}, "y", ["lasso"])
+
+
 def subsets(X, y):
     return s.best_subsets(X, y, 40)
 
@@ -50,6 +60,10 @@ CHOICES = {
     "group-tracking": ("grouped", groups, {"solver": "group Newton"}),
     "group-stretches": ("blocks", groups, {"least_stretch": 100}),
     "pcr-lanczos": ("square", s.PCRegression(5).fit, {"solver": "spectrum"}),
+    "ridge-krylov": ("square", path(0.0), {"solver": "spectrum"}),
+    "wide-terms": ("factors", with_a_category, {"wide_term": 10**6, "elimination_from": np.inf}),
+    "elimination": ("n-near-p", s.StepwiseRegression("backward").fit, {"elimination_from": np.inf}),
+    "shared-tuning": ("n-near-p", compare, {"shared_tuning_from": np.inf}),
     "subset-pool": ("dense-truth", subsets, {"pool_from": np.inf}),
 }
 

@@ -75,6 +75,10 @@ class Strategy:
     # Ridge takes a Cholesky factor for each of a few alphas (ridge-cholesky, 12×), and one spectrum
     # for more.
     few_alphas: int = 4
+    # From this side, many alphas first try one Krylov space (ridge-krylov, 3.6×). It may grow to a
+    # size that costs about half as much as the spectrum, and no larger than `krylov_size`.
+    krylov_from: float = 500
+    krylov_size: int = 400
     # Conjugate gradients replace a larger factor that outweighs the data (ridge-iterative, 63×).
     factored_side: int = 1024
     # From this side LAPACK matches our Cholesky kernel on one thread (ridge-threaded, 1.1×), and it
@@ -93,6 +97,16 @@ class Strategy:
     # Among more terms than this, subsets are improved in a pool of likely ones (subset-pool, 3.3×).
     pool_from: float = 400
     pooled_per_size: int = 24
+    # A few terms of this many columns are each factored whole, if they have this many columns for
+    # each of the other terms' (wide-terms, 9.2×).
+    wide_term: int = 100
+    most_wide_terms: int = 6
+    wide_for_narrow: float = 3
+    # From this many columns, backward selection works on the inverse of G (elimination, 3.3×).
+    elimination_from: float = 300
+
+    # From this many columns × rank², scoring folds share their inner fits (shared-tuning, 2.6×).
+    shared_tuning_from: float = 2e8
 
     def pick(self, automatic: str, *others: str) -> str:
         """The solver that was asked for, if it is one of these; otherwise the first."""

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.cross_decomposition import PLSRegression
 
 import shrinkage as s
@@ -133,3 +134,72 @@ def test_raw_powers_are_solved_from_the_rows(l1_ratio, bounds, route):
     for alpha, coef, fitted in zip(path.alphas, path.coefs, path.predict(X).T, strict=True):
         slopes, intercept = exact_fit(X, y, alpha * l1_ratio, alpha * (1 - l1_ratio), coef)
         assert_allclose(fitted, X @ slopes + intercept, atol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{}, {"penalty_factor": np.r_[0, 0, np.inf, np.ones(117)]}])
+@STORAGE
+@pytest.mark.parametrize("n", [30, 600])
+def test_ridge_in_a_krylov_space(route, store, options, n):
+    X, y = simulated(n, 120, 0.2)
+    alphas, options = np.geomspace(100, 1, 9), options | {"standardize": True}
+    with using(krylov_from=0):
+        path = s.fit_path(store(X), y, 0.0, alphas, **options)
+    assert set(path.solved_by) == {"Krylov"}
+    for point in zip(path.coefs, path.intercepts, alphas, strict=True):
+        assert optimality_error(X, y, *point, 0.0, **options) < 1e-9
+    assert_allclose(path.rss, np.square(y[:, None] - path.predict(X)).sum(axis=0), rtol=1e-9)
+    assert_allclose(path.df, s.fit_path(X, y, 0.0, alphas, **options).df)
+
+
+def test_a_krylov_space_that_grows_too_large_gives_way():
+    X, y = simulated(130, 120, 0.99)
+    with using(krylov_from=0):
+        path = s.fit_path(X, y, 0.0, np.geomspace(1, 1e-9, 9))
+    assert set(path.solved_by) == {"spectrum"}
+
+
+def with_categories(seed):
+    """Three factors, of which one nests in another, and lone columns, of which one is a copy."""
+    rng = np.random.default_rng(seed)
+    town, kind = rng.integers(0, 12, 200), rng.integers(0, 9, 200)
+    lone = rng.normal(size=(200, 5))
+    X = np.hstack([np.eye(12)[town], np.eye(9)[kind], np.eye(4)[town // 3], lone, lone[:, :1]])
+    y = X @ (rng.normal(size=31) * np.repeat(rng.random(9) < 0.5, [12, 9, 4] + [1] * 6))
+    return X, y + rng.normal(size=200), np.repeat(np.arange(9), [12, 9, 4] + [1] * 6)
+
+
+@pytest.mark.parametrize("force", [None, [26], [12]])
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(s.StepwiseRegression(way, "aic") for way in ("forward", "backward", "both")),
+        s.StepwiseRegression("both", "pvalue", start="full"),
+        s.StepwiseRegression("both", size=4),
+        s.BestSubsetRegression(criterion="bic"),
+    ],
+)
+def test_wide_terms_give_the_tableaus_selection(model, force, route):
+    for seed in range(6):
+        X, y, groups = with_categories(seed)
+        expected = clone(model).set_params(column_groups=groups, force=force).fit(X, y).path_
+        with using(wide_term=9, wide_for_narrow=0):
+            path = clone(model).set_params(column_groups=groups, force=force).fit(X, y).path_
+        assert path.solved_by[0] in ("wide terms", "subset search")
+        assert_allclose(path.rss, expected.rss, rtol=1e-10)
+        assert_allclose(path.df, expected.df)
+        assert_allclose(path.predict(X), expected.predict(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("options", [{}, {"force": [3]}, {"column_groups": [[4, 5, 6], [1, 9]]}])
+@pytest.mark.parametrize("criterion", ["bic", "pvalue", "cv"])
+@STORAGE
+def test_elimination_gives_the_tableaus_selection(criterion, options, route, store):
+    X, y = simulated(90, 40, 0.9)
+    X[:, 30], X[:, 31], X[:, 5] = X[:, 0] + X[:, 3], X[:, 7], 1.0
+    expected = s.StepwiseRegression("backward", criterion, **options).fit(X, y)
+    with using(elimination_from=0):
+        model = s.StepwiseRegression("backward", criterion, **options).fit(store(X), y)
+    assert set(model.path_.solved_by) == {"elimination"}
+    assert [step.term for step in model.steps_] == [step.term for step in expected.steps_]
+    assert_allclose(model.path_.coefs, expected.path_.coefs, atol=1e-9)
+    assert_allclose(model.path_.rss, expected.path_.rss, rtol=1e-10)

@@ -15,6 +15,7 @@ from shrinkage.threads import run_job
 from shrinkage.tuning.curve import RULES
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitting import Plan, Progress
+from shrinkage.workflow.pace import timed_reading
 from shrinkage.workflow.training import train
 
 _DEFAULTS = {"folds": 10, "seed": 0, "rule": "min", "test_size": 0.0}
@@ -94,7 +95,8 @@ def _run(
     own = _DEFAULTS | {name: value for name, value in given.items() if name in _DEFAULTS}
     folds, seed, rule, test_size = _checked(test=test, **own)
     options = Options(target, **{name: given[name] for name in given.keys() - _DEFAULTS.keys()})
-    design = Design(data, options, folds, seed, test_size)
+    with timed_reading():
+        design = Design(data, options, folds, seed, test_size)
     chosen = vars(options) | {"folds": folds, "seed": seed, "rule": rule, "test_size": test_size}
     for role in ("target", "weights", "groups", "time", "exposure", "offset"):
         # A frame's names may be any objects.

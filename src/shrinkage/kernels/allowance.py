@@ -40,6 +40,8 @@ class Allowance:
         self.lock = threading.RLock()
         self._ledger = KernelFiles(Allowance.attempt, None)
         self._spent, self._left = 0.0, _COMPILING
+        #: When a kernel was last compiled or interpreted, by `time.monotonic`.
+        self.last_wait = -float("inf")
 
     def attempt(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         """Run a kernel's Python form, or raise `MustCompile`."""
@@ -62,6 +64,7 @@ class Allowance:
         finally:
             seconds = time.thread_time() - start
             self._spent, self._left = self._spent + seconds, self._left - seconds
+            self.last_wait = time.monotonic()
 
     def shorten(self) -> None:
         """Some machine code is in use. Adding the rest is quicker, and repeated fits need it."""

@@ -10,6 +10,7 @@ from typing import Any
 import numba
 from numba.core import caching, compiler, config, serialize
 
+from shrinkage.kernels.allowance import allowance
 from shrinkage.kernels.cache import KernelFiles
 
 _NOTICE = (
@@ -49,7 +50,7 @@ class _Cache(caching.NullCache):
         return compiler.CompileResult._rebuild(target_context, *pickle.loads(content))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        _Cache._last_busy = time.monotonic()
+        _Cache._last_busy = allowance.last_wait = time.monotonic()
         if not cres.library.has_dynamic_globals:  # Those are addresses in this process.
             self._files.write(_key(sig, cres.target_context), serialize.dumps(cres._reduce()))
 

@@ -26,6 +26,7 @@ class RelaxedLassoMethod(PenalisedMethod):
 
     name = "relaxed-lasso"
     objective = "gamma × the lasso at alpha + (1 − gamma) × least squares on its columns"
+    shares_folds = False  # One path serves all its searches.
 
     gammas: Sequence[float] = GAMMAS
 

@@ -70,11 +70,16 @@ class SelectionMethod(Method):
             chosen_by = resolve(self.criterion, gram.n_rows, width, self.usual_criterion)
         found = self.select(data, chosen_by, size)
         columns = self.terms.columns_of(found.terms)
-        if data.is_squared_loss:
-            solution = least_squares(gram, columns, data.from_rows)
-        else:
-            solution = maximum_likelihood(data, columns)
-        return Fit(self, solution, value, found.path, found)
+        if not data.is_squared_loss:
+            return Fit(self, maximum_likelihood(data, columns), value, found.path, found)
+        if not data.is_final and found.terms in found.subsets:
+            # The search's own fit serves to score a fold, unless aliased columns leave a choice.
+            own = found.path.take(found.subsets.index(found.terms))
+            if own.df[0] == gram.varies[columns].sum():
+                return Fit(self, own, value, found.path, found)
+        if (key := columns.tobytes()) not in data.memo:  # Several selections often agree.
+            data.memo[key] = least_squares(gram, columns, data.from_rows)
+        return Fit(self, data.memo[key], value, found.path, found)
 
     def remarks(self, fit: Fit, roles: Roles) -> list[str]:
         return ["The usual p-values are invalid after selection: use --inference."]

@@ -53,6 +53,7 @@ class Splits:
         later: Further rounds: each row's cell, and the splits of those cells.
         resamples: Splits that repeat rows, as a bootstrap does. Each is fitted to a copy.
         repeats: How many splits hold a row out, on average over the rows that any split does.
+        ticker: Given the number of folds in a `map`, returns what to call as each is done.
     """
 
     problem: Problem
@@ -60,6 +61,7 @@ class Splits:
     later: Sequence[tuple[Ints, Sequence[Split]]] = ()
     resamples: Sequence[tuple[Ints, Ints]] = ()
     repeats: float = 1.0
+    ticker: Callable[[int], Callable[[], None]] | None = None
 
     @staticmethod
     def by_cell(problem: Problem, cells: Sequence[int] | None = None) -> "Splits":
@@ -100,11 +102,18 @@ class Splits:
     def map(self, function: Callable[[Fold], Result]) -> list[Result]:
         """Apply `function` to every fold, in parallel and in order."""
         results: list[Result] = []
+        tick = self.ticker(len(self)) if self.ticker else lambda: None
+
+        def apply(fold: Fold) -> Result:
+            result = function(fold)
+            tick()
+            return result
+
         for problem, splits in self._problems():
             problem.prepare()
             folds = [Fold(problem, train, test) for train, test in splits]
             # A small fit is mostly Python, which threads only slow down.
-            results += problem.map_fits(function, folds, work_of(problem.source) * len(folds) / 100)
+            results += problem.map_fits(apply, folds, work_of(problem.source) * len(folds) / 100)
         return results
 
     def __len__(self) -> int:

@@ -90,6 +90,8 @@ class Gram(ABC):
         self.xy: Floats = np.ascontiguousarray(xy[:, index])
         self.yy: Any = yy[index]
         self.y_mean: Any = y_mean[index]
+        #: Small results that cost a factorisation, and that the next method may need too.
+        self.memo: dict[object, Any] = {}
 
     @property
     def max_rank(self) -> int:

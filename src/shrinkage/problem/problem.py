@@ -195,12 +195,15 @@ class Problem:
         targets = np.arange(self.source.n_targets)
         columns, outputs = path.columns, self.source.n_columns + targets
         coefs = path.values.reshape(len(path), len(columns), len(targets)).transpose(2, 0, 1)
-        mean, scatter = moments.mean, moments.scatter.take(columns, axis=0)
-        spread = moments.scatter.diagonal()
-        twice_xy = 2 * scatter[:, outputs].T[:, None, :]
-        explained = np.einsum(
-            "tsj,tsj->st", coefs, twice_xy - coefs @ scatter.take(columns, axis=1)
-        )
+        mean, spread, own = moments.mean, moments.scatter.diagonal(), np.append(columns, outputs)
+        if 3 * len(columns) > len(mean):  # Multiplying by zeros is quicker than copying the rest.
+            padded = np.zeros((*coefs.shape[:2], len(mean)))
+            padded[..., columns] = coefs
+            products = (padded @ moments.scatter)[..., own]
+        else:
+            products = coefs @ moments.scatter[np.ix_(columns, own)]
+        fitted = np.einsum("tsj,tsj->st", coefs, products[..., : len(columns)])
+        explained = 2 * products[targets, :, len(columns) + targets].T - fitted
         bias = mean[outputs] - (coefs @ mean[columns]).T - path.intercepts.reshape(len(path), -1)
         errors = spread[outputs] - explained + moments.weight * bias**2
         size = spread[outputs] + (np.square(coefs) @ spread[columns]).T

@@ -2,8 +2,9 @@
 
     minimise  RSS + alpha·Σ factor_j·b_j²
 
-A few alphas take a Cholesky factor each; many share one `spectrum`. Sparse data too large for
-either take conjugate gradients. Bounds make it an elastic net, and are handled there.
+A few alphas take a Cholesky factor each; many share one `spectrum`, which for a large problem is
+that of a Krylov space if a small one will do. Sparse data too large to factor take conjugate
+gradients. Bounds make it an elastic net, and are handled there.
 """
 
 from collections.abc import Callable
@@ -23,15 +24,15 @@ from shrinkage.problem.problem import factorable_side
 from shrinkage.results import Path, stack_paths
 from shrinkage.solvers.least_squares import least_squares
 from shrinkage.solvers.linalg.exact_gradient import exact_gradient
+from shrinkage.solvers.linalg.lanczos import RESIDUAL
 from shrinkage.solvers.linalg.qr import TRUSTED_CONDITION, condition_of
-from shrinkage.solvers.linalg.spectrum import Spectrum, decompose
+from shrinkage.solvers.linalg.spectrum import Spectrum, decompose, krylov_spectrum
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.threads import check_stop, threaded_blas
 
 _FEW_TARGETS = 4  # Refinement takes a pass for each.
 # One step of refinement doubles the correct digits, and this condition leaves at least four.
 _REFINABLE_CONDITION = 1e12
-_ITERATIVE_TOLERANCE = 1e-11
 
 
 def ridge_weights(gram: Gram, penalty: Penalty) -> Floats:
@@ -70,22 +71,22 @@ def ridge_path(
         both = stack_paths([unpenalised, ridge_path(gram, alphas[alphas > 0], penalty, spectrum)])
         return both.take(np.where(alphas > 0, np.cumsum(alphas > 0), 0))
 
-    coefs = losses = df = iterations = None
-    rules = strategy()
-    name = "Cholesky" if len(alphas) <= rules.few_alphas else "spectrum"
-    name = rules.pick(
-        name if side else "conjugate gradients", "Cholesky", "spectrum", "conjugate gradients"
-    )
-    if spectrum is None and name == "conjugate gradients" and isinstance(gram, LazyGram):
-        coefs, iterations = _iterate(gram, weights, ridges)
-    elif (wide := by_rows(gram)) is None:
+    if side == "columns" and strategy().solver != "conjugate gradients":
         gram = gram.full()
-    if spectrum is None and name == "Cholesky":
+    coefs = losses = df = iterations = None
+    name, wide = "spectrum" if spectrum else _choice(gram, len(alphas)), by_rows(gram)
+    if name == "Krylov":
+        spectrum = krylov_spectrum(gram, weights, float(ridges.min()), _krylov_size(gram))
+        name = name if spectrum else "spectrum" if side else "conjugate gradients"
+    if name == "conjugate gradients" and isinstance(gram, LazyGram):
+        coefs, iterations = _iterate(gram, weights, ridges)
+    elif name == "Cholesky":
         coefs = _by_rows(wide, weights, ridges) if wide else _by_columns(gram, weights, ridges)
     if coefs is None:
-        name, spectrum = "spectrum", spectrum or decompose(gram, weights, float(ridges.min()))
+        if spectrum is None:
+            name, spectrum = "spectrum", decompose(gram, weights, float(ridges.min()))
         kept = 1 / (1 + ridges[:, None] / spectrum.eigenvalues)
-        coefs, df = spectrum.coefs(kept), kept.sum(axis=1)
+        coefs, df = spectrum.coefs(kept), None if name == "Krylov" else kept.sum(axis=1)
         losses = spectrum.losses(spectrum.damping(ridges))
 
     l2, gaps = np.where(weights < np.inf, weights, 0.0), np.zeros(len(alphas))
@@ -106,6 +107,23 @@ def ridge_path(
         solver=solver,
         solved_by=name,
     )
+
+
+def _choice(gram: Gram, n_alphas: int) -> str:
+    rules, side = strategy(), min(gram.n_rows, gram.n_columns)
+    name = "Cholesky" if n_alphas <= rules.few_alphas else "spectrum"
+    if factorable_side(gram) is None:
+        name = "conjugate gradients"
+    if n_alphas > rules.few_alphas and side >= rules.krylov_from and len(gram.targets) == 1:
+        name = "Krylov"
+    return rules.pick(name, "Cholesky", "spectrum", "conjugate gradients")
+
+
+def _krylov_size(gram: Gram) -> int:
+    """Each vector takes a product with G, which for dense wide data is a pass over X."""
+    side = min(gram.n_rows, gram.n_columns)
+    size = side // 12 if by_rows(gram) and not gram.is_sparse else side // 4
+    return min(max(size, 40), strategy().krylov_size)
 
 
 def _gaps(coefs: Floats, gradients: Floats, curvatures: Floats, yy: float) -> Floats:
@@ -229,7 +247,7 @@ def _iterate(gram: LazyGram, weights: Floats, ridges: Floats) -> tuple[Floats, I
                 operator,
                 xy[:, target],
                 latest[:, target],
-                rtol=_ITERATIVE_TOLERANCE,
+                rtol=RESIDUAL,
                 maxiter=20_000,
                 M=LinearOperator(operator.shape, preconditioner.__mul__, dtype=float),
             )

@@ -1,15 +1,20 @@
 """Cross-validation of any method."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.problem.folds import Fold, Splits
+from shrinkage.results import Path
 from shrinkage.solvers.convergence import missed_gap
 from shrinkage.tuning.curve import Curve
 from shrinkage.tuning.method import Method, Validation
 from shrinkage.tuning.metrics import Metric
+
+FoldErrors = tuple[Floats, float, float]
+"""Each step's mean error on a fold, the fold's weight, and the worst missed gap."""
 
 
 def cross_validation(
@@ -32,15 +37,24 @@ def cross_validate(
     error is the deviance, unless a `metric` is given. A fold where that is undefined has no say.
     """
 
-    def score(fold: Fold) -> tuple[Floats, float, float]:
-        path, weight = method.path(fold.training_set(), values), fold.weight
-        if metric is not None and weight:
+    def score(fold: Fold) -> FoldErrors:
+        path = method.path(fold.training_set(), values)
+        if metric is not None and fold.weight:
             errors = metric(fold, path)
-            return errors, 0.0 if np.isnan(errors[0]) else weight, missed_gap(path, method.tol)
-        errors = fold.squared_errors(path).reshape(len(path), -1) / (weight or np.nan)
-        return errors if per_target else errors.mean(axis=1), weight, missed_gap(path, method.tol)
+            return errors, 0.0 if np.isnan(errors[0]) else fold.weight, missed_gap(path, method.tol)
+        return held_out(fold, path, method.tol, per_target)
 
-    errors, weights, gaps = zip(*folds.map(score), strict=True)
+    return pooled(folds.map(score), folds.repeats)
+
+
+def held_out(fold: Fold, path: Path, tol: float | None, per_target: bool = False) -> FoldErrors:
+    weight = fold.weight
+    errors = fold.squared_errors(path).reshape(len(path), -1) / (weight or np.nan)
+    return errors if per_target else errors.mean(axis=1), weight, missed_gap(path, tol)
+
+
+def pooled(folds: Sequence[FoldErrors], repeats: float = 1.0) -> Curve:
+    errors, weights, gaps = zip(*folds, strict=True)
     steps = np.arange(max(map(len, errors)))
     by_fold = np.stack([part[np.minimum(steps, len(part) - 1)] for part in errors], axis=1)
-    return Curve.from_folds(by_fold, np.array(weights), max(gaps), folds.repeats)
+    return Curve.from_folds(by_fold, np.array(weights), max(gaps), repeats)

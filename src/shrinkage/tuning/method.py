@@ -93,6 +93,8 @@ class Method(ABC):
     needs_nesting: ClassVar[bool] = False
     #: Whether it applies only to the Gaussian family.
     needs_squared_loss: ClassVar[bool] = False
+    #: Whether the scoring folds of a large table gain by repeating its searches one by one.
+    shares_folds: ClassVar[bool] = True
 
     #: The duality gap that its fits should reach; None for the solvers' default.
     tol: float | None = field(default=None, kw_only=True)

@@ -1,11 +1,12 @@
 """Choose a method's parameter by its held-out error, and fit it. Both fronts call this."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from shrinkage.errors import InputError
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.tuning.curve import RULES
-from shrinkage.tuning.method import Fit, Method, Validation
+from shrinkage.tuning.method import Fit, Method, Search, Validation
 
 
 def tune(
@@ -17,6 +18,9 @@ def tune(
     if validation is None or not method.is_tuned:
         return method.fit(data)
     method = method.prepared(data, validation)
-    searches = method.search(data, validation)
+    return choose_and_fit(method, data, method.search(data, validation), rule)
+
+
+def choose_and_fit(method: Method, data: TrainingSet, searches: Sequence[Search], rule: str) -> Fit:
     picks = {name: method.pick(searches, name) for name in RULES}
     return replace(picks[rule].fit(data), searches=searches, picks=picks, rule=rule)

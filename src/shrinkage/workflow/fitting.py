@@ -4,21 +4,24 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from shrinkage.choose import strategy
 from shrinkage.errors import InputError, SeparationError
+from shrinkage.families import GAUSSIAN
 from shrinkage.problem.folds import Split, Splits
+from shrinkage.problem.memory import memory_limit
 from shrinkage.problem.problem import Problem, work_of
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.solvers.convergence import warn_if_missed
+from shrinkage.threads import thread_count
 from shrinkage.tuning.cross_validation import cross_validation
 from shrinkage.tuning.method import Fit, Method
+from shrinkage.tuning.nested import SharedTuning
 from shrinkage.tuning.tune import tune
 from shrinkage.workflow.design import Design
+from shrinkage.workflow.pace import Pace
 
 Progress = Callable[[int, int], None]
-
-# Methods share a fold's Grams while these take no more than this many values.
-_REMEMBERED_VALUES = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +52,19 @@ def scoring_splits(design: Design, nested: bool) -> list[Split]:
     )
 
 
-def tuned(design: Design, methods: Iterable[Method], data: TrainingSet, rule: str) -> Iterator[Fit]:
+def tuned(
+    design: Design,
+    methods: Iterable[Method],
+    data: TrainingSet,
+    rule: str,
+    pace: Pace | None = None,
+) -> Iterator[Fit]:
     """Each method's fit to a training set, tuned on the folds inside it."""
     assert data.cells is not None
-    validation = cross_validation(Splits(data.problem, list(design.splits(data.cells))))
+    ticker = pace.of_folds if pace else None
+    validation = cross_validation(
+        Splits(data.problem, list(design.splits(data.cells)), ticker=ticker)
+    )
     for method in methods:
         try:
             yield tune(method, data, validation, rule)
@@ -66,45 +78,64 @@ def fit_all(
 ) -> tuple[list[Fit], list[list[Path]]]:
     """Each method's fit to all the training rows, and its solution in each scoring fold."""
     problem, finished = design.problem, []
-    methods = [design.method(name) for name in plan.methods]
-    gaps: list[float] = []
+    methods, source = [design.method(name) for name in plan.methods], problem.source
     problem.prepare()
-    remember = (
-        problem.route == "lazy"
-        or len(design.cells) * problem.source.n_columns**2 <= _REMEMBERED_VALUES
-    )
-    work = work_of(problem.source) * len(splits) / 100
+    # Methods share the folds' Grams if there is ample room for them.
+    room = 8.0 * (thread_count() + 1) * len(design.cells) * source.n_columns**2
+    remember = problem.route == "lazy" or room <= memory_limit() / 8
+    rank = min(source.n_rows, source.n_columns)
+    # With squared loss, a fold's fit never looks at the rows.
+    size = source.n_columns * rank * (rank if problem.family == GAUSSIAN else source.n_rows)
+    is_shared = plan.nested and size >= strategy().shared_tuning_from
+    repeats = len(splits) * (0.3 if is_shared else 0.9) if plan.nested else 0.0
+    pace = Pace(repeats, _remedy(plan, len(splits)))
 
     def tick() -> None:
         finished.append(True)
         if plan.progress is not None:
-            plan.progress(len(finished), len(plan.methods) * (len(splits) + 1))
+            plan.progress(len(finished), len(methods) * (len(splits) + 1))
 
     def view() -> Problem:
         return problem.remembering() if remember else problem
 
-    def tune_all(data: TrainingSet) -> list[Fit]:
-        fits = []
-        for fit in tuned(design, methods, data, plan.rule):
-            fits.append(fit)
-            gaps.append(fit.missed_gap)
-            tick()
-        return fits
+    overall, final = TrainingSet(view(), design.cells), []
+    for fit in tuned(design, methods, overall, plan.rule, pace):
+        final.append(fit)
+        tick()
+        pace.in_final_fits()
+    gaps = [fit.missed_gap for fit in final]
 
-    overall = view()
-    final = tune_all(TrainingSet(overall, design.cells))
+    pace.in_scoring_folds(0.0)
+    shared = None
+    if is_shared:
+        inner = [split for train, _ in splits for split in design.splits(train)]
+        shared = SharedTuning(problem, final, inner, lambda part: pace.in_scoring_folds(0.7 * part))
 
     def in_fold(split: Split) -> list[Path]:
-        data = TrainingSet(view() if plan.nested else overall, split[0], is_final=False)
-        if plan.nested:
-            solutions = [fit.solution for fit in tune_all(data)]
-        else:
-            solutions = []
-            for fit in final:
-                solutions.append(fit.refit(data))
-                tick()
-        return [solution.detached() for solution in solutions]
+        data, solutions = TrainingSet(overall.problem, split[0], is_final=False), []
+        inner = Splits(view(), list(design.splits(split[0])))
+        for method, whole in zip(methods, final, strict=True):
+            if plan.nested:
+                fit = shared.tuned(whole, data, inner.splits) if shared else None
+                fit = fit or tune(method, data, cross_validation(inner), plan.rule)
+                gaps.append(fit.missed_gap)
+                solutions.append(fit.solution.detached())
+            else:
+                solutions.append(whole.refit(data).detached())
+            tick()
+        pace.in_scoring_folds((0.3 if is_shared else 1.0) / len(splits))
+        return solutions
 
-    by_fold = problem.map_fits(in_fold, splits, work * (10 if plan.nested else 1))
+    work = work_of(source) * len(splits) / (10 if plan.nested else 100)
+    by_fold = problem.map_fits(in_fold, splits, work)
     warn_if_missed(max(gaps))
     return final, by_fold
+
+
+def _remedy(plan: Plan, n_folds: int) -> str:
+    ways = ["use fewer --columns"]
+    if n_folds > 5:
+        ways.insert(0, "pass --folds 5")
+    if len(plan.methods) > 2:  # The mean is always among them.
+        ways.insert(0, "name fewer --methods")
+    return ", or ".join(ways)

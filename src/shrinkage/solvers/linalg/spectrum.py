@@ -20,7 +20,8 @@ from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram, by_rows
 from shrinkage.problem.memory import require_memory
-from shrinkage.solvers.linalg.qr import TRUSTED_CONDITION, QRFactor, qr_factor
+from shrinkage.solvers.linalg.lanczos import krylov_pairs
+from shrinkage.solvers.linalg.qr import TRUSTED_CONDITION, qr_factor
 from shrinkage.sources.base import Block
 from shrinkage.threads import threaded_blas
 
@@ -104,22 +105,30 @@ def decompose(gram: Gram, weights: Floats, smallest_ridge: float) -> Spectrum:
     side = gram.n_rows if wide else gram.n_columns
     require_memory(5.0 * side**2, f"Decomposing a {side:,} × {side:,} matrix", "Use k-fold ridge.")
     gram = wide or gram.full()
-    usable = gram.varies & (weights < np.inf)
-    free = qr_factor(gram, np.flatnonzero(usable & (weights == 0)))
-    penalised = np.flatnonzero(usable & (weights > 0))
-    part = _Deflated(gram, free, penalised, 1 / np.sqrt(weights[penalised]))
+    part = _Deflated(gram, weights)
     spectrum = part.from_row_products(wide) if wide else part.from_gram()
-    values = spectrum.eigenvalues[len(free.kept) :]
+    values = spectrum.eigenvalues[len(part.free.kept) :]
     if not len(values) or values[0] <= TRUSTED_CONDITION * (values[-1] + smallest_ridge):
         return spectrum
     return part.from_all_rows(wide) if wide else part.from_qr()
 
 
+def krylov_spectrum(
+    gram: Gram, weights: Floats, smallest_ridge: float, most: int
+) -> Spectrum | None:
+    """At most `most` components that give the same fits of one target, though not their df."""
+    return _Deflated(gram, weights).from_krylov_space(smallest_ridge, most)
+
+
 class _Deflated:
     """The penalised columns, with the unpenalised ones projected out."""
 
-    def __init__(self, gram: Gram, free: QRFactor, columns: Ints, stretch: Floats) -> None:
-        self.gram, self.free, self.columns, self.stretch = gram, free, columns, stretch
+    def __init__(self, gram: Gram, weights: Floats) -> None:
+        usable = gram.varies & (weights < np.inf)
+        free = qr_factor(gram, np.flatnonzero(usable & (weights == 0)))
+        columns = np.flatnonzero(usable & (weights > 0))
+        self.gram, self.free, self.columns = gram, free, columns
+        self.stretch = 1 / np.sqrt(weights[columns])
         self.free_basis = free.solve(np.eye(len(free.kept))).T
         self.free_projections = free.projections.reshape(len(free.kept), len(gram.targets))
         self.coupling: Floats = np.empty((0, len(columns)))
@@ -133,10 +142,19 @@ class _Deflated:
         matrix *= self.stretch
         matrix *= self.stretch[:, None]
         values, vectors = _falling_eigenpairs(matrix, self.gram.max_rank - len(self.coupling))
-        basis = vectors.T * self.stretch / np.sqrt(values)[:, None]
-        xy = self.gram.xy[self.columns].reshape(len(self.columns), len(self.gram.targets))
-        projections = basis @ (xy - self.coupling.T @ self.free_projections)
-        return self._spectrum(values, projections, lambda amounts: amounts @ basis)
+        return self._spectrum_of_columns(values, vectors.T)
+
+    def from_krylov_space(self, smallest_ridge: float, most: int) -> Spectrum | None:
+        multiply, whole = self.gram.multiplier(), np.zeros((1, self.gram.n_columns))
+
+        def deflated(row: Floats) -> Floats:
+            whole[:, self.columns] = coefs = row * self.stretch
+            explained = (coefs @ self.coupling.T) @ self.coupling
+            return (multiply(whole)[:, self.columns] - explained) * self.stretch
+
+        right = self._xy()[:, 0] * self.stretch
+        pairs = krylov_pairs(deflated, right, smallest_ridge, most) if right.any() else None
+        return pairs and self._spectrum_of_columns(*pairs)
 
     def from_row_products(self, gram: LazyGram) -> Spectrum:
         stretch = np.zeros(gram.n_columns)
@@ -193,6 +211,14 @@ class _Deflated:
         """Orthonormal rows that span the unpenalised columns, then the intercept."""
         free = gram.gather(self.free.kept).combine(self.free_basis)
         return np.vstack([free, gram.root_weights]) if gram.scaling.center else free
+
+    def _xy(self) -> Floats:
+        xy = self.gram.xy[self.columns].reshape(len(self.columns), len(self.gram.targets))
+        return xy - self.coupling.T @ self.free_projections
+
+    def _spectrum_of_columns(self, values: Floats, rows: Floats) -> Spectrum:
+        basis = rows * self.stretch / np.sqrt(values)[:, None]
+        return self._spectrum(values, basis @ self._xy(), lambda amounts: amounts @ basis)
 
     def _spectrum_of_rows(
         self, gram: LazyGram, values: Floats, vectors: Floats, lift: Lift

@@ -13,8 +13,8 @@ from shrinkage.solvers.criteria import Criterion
 from shrinkage.solvers.subsets.proof import prove
 from shrinkage.solvers.subsets.records import Records
 from shrinkage.solvers.subsets.splicing import MARGIN, descend, greedy_passes, improve
-from shrinkage.solvers.subsets.tableau import Tableau
 from shrinkage.solvers.subsets.terms import Terms
+from shrinkage.solvers.subsets.wide_terms import tableau_for
 
 #: Roughly multiply-adds: a few seconds of one core.
 BUDGET = 1e10
@@ -64,7 +64,7 @@ def search_subsets(
             f"Subsets of every size up to {largest:,} among {len(terms.columns):,} columns would "
             "take too long. Pass a smaller max_size or size, or a larger budget."
         )
-    model = Tableau(gram, terms)
+    model = tableau_for(gram, terms)
     criterion = goal if isinstance(goal, Criterion) else terms.criterion(gram, "bic")
     records = Records(model, criterion, most)
     while True:

@@ -47,6 +47,8 @@ def greedy_passes(model: Tableau, records: Records, by_criterion: bool) -> None:
 def improve(model: Tableau, records: Records, budget: float) -> None:
     """Search from every record until none changes, or the model's work reaches `budget`."""
     book, terms = records.book, model.terms
+    if model.work >= budget:
+        return
     if len(terms if model.dense else terms.columns) <= strategy().pool_from:
         _splice(model, terms, book, budget)
         return

@@ -17,12 +17,15 @@ import numpy as np
 from scipy.special import betainc, betaln, gammaincc, gammaln
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.choose import strategy
 from shrinkage.errors import InputError
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.solvers.criteria import Criterion
+from shrinkage.solvers.subsets.backward import Elimination
 from shrinkage.solvers.subsets.tableau import Candidates, Tableau
 from shrinkage.solvers.subsets.terms import Terms
+from shrinkage.solvers.subsets.wide_terms import tableau_for
 
 DIRECTIONS = ("forward", "backward", "both")
 # Scores closer than this differ by rounding: the earlier term wins, and no move is worth it.
@@ -70,6 +73,7 @@ class Walk:
         return [rows[size] for size in sorted(rows)]
 
 
+_Model = Tableau | Elimination
 Move = tuple[int, float]  # the term, and the statistic that chose it
 
 
@@ -80,7 +84,7 @@ class Stepwise:
     direction: str = "both"
     start: str = "null"
     max_size: float = np.inf
-    tableau: Callable[[Gram, Terms], Any] = Tableau  # or its like for another family
+    tableau: Callable[[Gram, Terms], Any] = tableau_for  # or its like for another family
 
     @property
     def from_full(self) -> bool:
@@ -92,14 +96,14 @@ class Stepwise:
     def by_p_values(self, gram: Gram, terms: Terms, p_enter: float, p_remove: float) -> Walk:
         criterion = terms.criterion(gram, "aic")
 
-        def tests(model: Tableau, losses: Floats, dfs: Ints) -> Floats:
+        def tests(model: _Model, losses: Floats, dfs: Ints) -> Floats:
             own = model.loss * gram.weight, model.df
             small, large, between, left = _nested(criterion, *own, losses * gram.weight, dfs)
             if criterion.family.has_dispersion:
                 return log_p_values(small, large, between, left)
             return _log_chi_squared_tails(small - large, between)
 
-        def choose(model: Tableau) -> Move | None:
+        def choose(model: _Model) -> Move | None:
             terms, losses, dfs = self._removals(model)
             if (idle := _idle(model, terms, dfs)) is not None:
                 return idle, 1.0
@@ -112,7 +116,7 @@ class Stepwise:
                 return int(terms[_first_least(logs)]), float(np.exp(logs.min()))
             return None
 
-        def moves(model: Tableau) -> Iterator[Move]:
+        def moves(model: _Model) -> Iterator[Move]:
             members = frozenset(model.inside.nonzero()[0].tolist())
             seen = {members}
             while (move := choose(model)) is not None:
@@ -131,7 +135,7 @@ class Stepwise:
         if self.from_full:
             onward, back = back, onward
 
-        def moves(model: Tableau) -> Iterator[Move]:
+        def moves(model: _Model) -> Iterator[Move]:
             records: dict[int, float] = {}
             score = _score(criterion, model)
             while True:
@@ -148,7 +152,7 @@ class Stepwise:
 
         return self._walk(gram, terms, criterion, moves)
 
-    def descent(self, model: Tableau, criterion: Criterion) -> Iterator[Move]:
+    def descent(self, model: _Model, criterion: Criterion) -> Iterator[Move]:
         """The moves that lower the criterion. The caller makes each before asking for the next."""
         current = _score(criterion, model)
         while True:
@@ -161,11 +165,11 @@ class Stepwise:
             current = move[1]
             yield move
 
-    def _additions(self, model: Tableau) -> Candidates:
+    def _additions(self, model: _Model) -> Candidates:
         barred = self.direction == "backward" or model.size >= self.max_size
-        return _NONE if barred else model.additions()
+        return _NONE if barred or isinstance(model, Elimination) else model.additions()
 
-    def _removals(self, model: Tableau) -> Candidates:
+    def _removals(self, model: _Model) -> Candidates:
         return _NONE if self.direction == "forward" else model.removals()
 
     def _walk(
@@ -173,7 +177,7 @@ class Stepwise:
         gram: Gram,
         terms: Terms,
         criterion: Criterion,
-        moves: Callable[[Tableau], Iterator[Move]],
+        moves: Callable[[_Model], Iterator[Move]],
     ) -> Walk:
         if self.from_full and terms.saturate(gram):
             raise InputError(
@@ -181,9 +185,7 @@ class Stepwise:
                 f"fit the rows (n_samples={gram.n_rows}) exactly, which leaves nothing to judge a "
                 "removal by. Use direction='forward', or 'both' with start='null'."
             )
-        model = self.tableau(gram, terms)
-        if self.from_full:
-            model.move_to(np.ones(len(terms), dtype=bool))
+        model = self._first_model(gram, terms)
         fits, made = [model.fit()], []
         for move in moves(model):
             model.move(move[0])
@@ -191,6 +193,15 @@ class Stepwise:
             fits.append(model.fit())
         path, subsets = model.path_of(fits), tuple(fit.terms for fit in fits)
         return Walk(_steps(criterion, made, path, subsets), path, subsets, criterion)
+
+    def _first_model(self, gram: Gram, terms: Terms) -> _Model:
+        model = self.tableau(gram, terms)
+        is_long = self.direction == "backward" and len(terms.columns) >= strategy().elimination_from
+        if is_long and type(model) is Tableau and (elimination := Elimination.of(gram, terms)):
+            return elimination
+        if self.from_full:
+            model.move_to(np.ones(len(terms), dtype=bool))
+        return model
 
 
 _NONE: Candidates = np.empty(0, dtype=np.int64), np.empty(0), np.empty(0, dtype=np.int64)
@@ -244,11 +255,11 @@ def _nested(
     return np.maximum(own, other), np.minimum(own, other), np.abs(df - other_df), left
 
 
-def _score(criterion: Criterion, model: Tableau) -> float:
+def _score(criterion: Criterion, model: _Model) -> float:
     return float(criterion.score(model.loss * model.gram.weight, model.df))
 
 
-def _best(criterion: Criterion, model: Tableau, candidates: Candidates) -> Move | None:
+def _best(criterion: Criterion, model: _Model, candidates: Candidates) -> Move | None:
     terms, losses, dfs = candidates
     if not len(terms):
         return None
@@ -259,7 +270,7 @@ def _best(criterion: Criterion, model: Tableau, candidates: Candidates) -> Move 
     return (int(terms[index]), float(scores[index])) if scores[index] < np.inf else None
 
 
-def _idle(model: Tableau, terms: Ints, dfs: Ints) -> int | None:
+def _idle(model: _Model, terms: Ints, dfs: Ints) -> int | None:
     """The last of the terms whose removal would not lower the rank."""
     idle = terms[dfs == model.df]
     return int(idle[-1]) if len(idle) else None

@@ -38,6 +38,8 @@ class Tableau:
         rows: Those of G that are at hand; all of them, in order, with `dense` or on the full route.
     """
 
+    solver = "tableau"
+
     def __init__(self, gram: Gram, terms: Terms, dense: bool = False) -> None:
         self.gram, self.terms, p = gram, terms, len(terms.columns)
         self.dense = dense or isinstance(gram, FullGram)
@@ -84,7 +86,7 @@ class Tableau:
         )
 
     def path_of(self, fits: Sequence[SubsetFit]) -> Path:
-        return path_of(self.gram, fits)
+        return path_of(self.gram, fits, self.solver)
 
     def move(self, term: int) -> None:
         """Add the term, or remove it if it is in."""

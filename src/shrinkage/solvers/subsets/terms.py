@@ -88,8 +88,11 @@ class Terms:
         """The named criterion for models made of these terms."""
         center, variance = gram.scaling.center, None
         if name == "cp" and not self.saturate(gram):
-            full = qr_factor(gram, self.columns, from_rows=False)
-            variance = float(full.loss) * gram.weight / (gram.n_rows - center - len(full.kept))
+            if (self, "variance") not in gram.memo:
+                full = qr_factor(gram, self.columns, from_rows=False)
+                left = gram.n_rows - center - len(full.kept)
+                gram.memo[self, "variance"] = float(full.loss) * gram.weight / left
+            variance = gram.memo[self, "variance"]
         n_forced = int(self.widths[self.forced].sum())
         n_free, null_rss = len(self.columns) - n_forced, float(gram.yy * gram.weight)
         if (family := gram.source.family) != GAUSSIAN:
@@ -114,7 +117,7 @@ class SubsetFit:
         return len(self.columns)
 
 
-def path_of(gram: Gram, fits: Sequence[SubsetFit]) -> Path:
+def path_of(gram: Gram, fits: Sequence[SubsetFit], solver: str) -> Path:
     columns, coefs = on_shared_columns([(fit.columns, fit.coefs[None]) for fit in fits])
     losses, df = np.array([(fit.loss, fit.df) for fit in fits], dtype=float).T
-    return gram.path(columns, coefs, losses, df=df, solved_by="stepwise")
+    return gram.path(columns, coefs, losses, df=df, solved_by=solver)
