@@ -91,7 +91,7 @@ def test_every_method_agrees_when_streamed(tmp_path, stream, rows_read):
     found = shrinkage.compare(written(HOUSES, tmp_path, "parquet"), "price", METHODS, folds=3)
     for method, model in expected.models.items():
         assert_same_model(found.models[method], model)
-    assert sum(rows_read) == 3 * len(HOUSES)
+    assert sum(rows_read) == 4 * len(HOUSES)  # One of them gathers the additive model's rows.
 
 
 def numbers(kind):
@@ -115,7 +115,8 @@ def test_the_number_of_passes(stream, rows_read, monkeypatch, method, log_target
     table = numbers("plain")
     shrinkage.fit(table, "y", method, folds=3, log_target=log_target)
     # For a log target, the first batch is also searched for a copy of the target.
-    assert sum(rows_read) == (3 + log_target) * len(table) + 1000 * log_target
+    passes = 3 + log_target + (method == "additive")
+    assert sum(rows_read) == passes * len(table) + 1000 * log_target
 
 
 @pytest.mark.parametrize("kind", ["exact", "collinear", "aliased"])
@@ -125,7 +126,9 @@ def test_no_fold_goes_back_to_the_rows_of_hard_data(stream, rows_read, monkeypat
     monkeypatch.setattr(part, "BATCH_CELLS", 10**6)
     table = numbers(kind)
     shrinkage.fit(table, "y", method, folds=8)
-    assert sum(rows_read) / len(table) <= (6 if method in UNPENALISED else 3)
+    assert sum(rows_read) / len(table) <= (
+        6 if method in UNPENALISED else 3 + (method == "additive")
+    )
 
 
 def test_nor_does_one_whose_forced_columns_are_collinear(stream, rows_read):

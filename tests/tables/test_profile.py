@@ -79,8 +79,8 @@ def test_bad_options(options, message):
 
 
 def test_limits():
-    with pytest.raises(LimitError, match="1,000 levels"):
-        encode({"y": range(1001), "x": range(1001)}, categorical="x")
+    with pytest.raises(LimitError, match="50,000 levels"):
+        encode({"y": range(50_001), "x": range(50_001)}, categorical="x")
     with pytest.raises(LimitError, match="10,000"):
         encode({"y": Y} | {f"x{j}": Y for j in range(150)}, interactions=True)
 

@@ -6,9 +6,17 @@ from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from shrinkage.api.results import Comparison, Model
 from shrinkage.errors import InputError
-from shrinkage.methods.registry import DEFAULT_METHODS, METHODS, listing_methods, method_named
+from shrinkage.methods.registry import (
+    ADDITIVE,
+    DEFAULT_METHODS,
+    METHODS,
+    listing_methods,
+    method_named,
+)
 from shrinkage.problem.problem import work_of
 from shrinkage.tables import Options
 from shrinkage.threads import run_job
@@ -76,7 +84,7 @@ def compare(
         methods = methods.split(",")
     wanted = list(dict.fromkeys(map(_known, methods or DEFAULT_METHODS)))
     models, skipped = _run(data, target, wanted, True, test, progress, options)
-    ranked = sorted(models.values(), key=lambda model: model.record.score.difference)
+    ranked = sorted(models.values(), key=lambda model: max(model.record.score.difference, 0))
     return Comparison({model.method: model for model in ranked}, skipped)
 
 
@@ -96,7 +104,7 @@ def _run(
     folds, seed, rule, test_size = _checked(test=test, **own)
     options = Options(target, **{name: given[name] for name in given.keys() - _DEFAULTS.keys()})
     with timed_reading():
-        design = Design(data, options, folds, seed, test_size)
+        design = Design(data, options, folds, seed, test_size, methods)
     chosen = vars(options) | {"folds": folds, "seed": seed, "rule": rule, "test_size": test_size}
     for role in ("target", "weights", "groups", "time", "exposure", "offset"):
         # A frame's names may be any objects.
@@ -108,7 +116,8 @@ def _run(
         if value != defaults[name] or name == "seed"
     }
     plan = Plan(methods, rule, nested, test, recorded, progress)
-    models, skipped = run_job(lambda: train(design, plan), 10 * work_of(design.problem.source))
+    work = np.inf if ADDITIVE in methods else 10 * work_of(design.problem.source)
+    models, skipped = run_job(lambda: train(design, plan), work)
     return {name: Model.of(model) for name, model in models.items()}, skipped
 
 

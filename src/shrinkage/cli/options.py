@@ -80,6 +80,12 @@ class ColumnOptions:
     """Add powers of each number up to this degree."""
     interactions: Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True)] = None
     """Add products: pairs such as age:sex, or the word all."""
+    curves: Names = ()
+    """For the additive method: give only these numbers a curve. By default all may have one."""
+    lines: Names = ()
+    """For the additive method: give these numbers or dates a straight line."""
+    pairs: Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True)] = None
+    """For the additive method: these pairs, such as age:sex, or none. By default it searches."""
 
     def keywords(self) -> dict[str, Any]:
         pairs = self.interactions

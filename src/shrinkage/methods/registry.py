@@ -15,6 +15,9 @@ class _Entry(NamedTuple):
     is_compared: bool = False  # by default
 
 
+# The one method that is not a straight line in the design's columns.
+ADDITIVE = "additive"
+
 _ENTRIES = {
     "mean": _Entry("least_squares:MeanMethod"),
     "ols": _Entry("least_squares:LeastSquaresMethod", True),
@@ -31,8 +34,10 @@ _ENTRIES = {
     "best-subset": _Entry("best_subset:BestSubsetMethod", True),
     "pls": _Entry("components:PLSMethod", True),
     "pcr": _Entry("components:PCRMethod"),
+    ADDITIVE: _Entry("additive:AdditiveMethod", True),
 }
 METHODS = tuple(_ENTRIES)
+STRAIGHT_METHODS = tuple(name for name in METHODS if name != ADDITIVE)
 DEFAULT_METHODS = tuple(name for name, entry in _ENTRIES.items() if entry.is_compared)
 
 

@@ -59,10 +59,10 @@ class Encoded:
 class Encoder:
     """Encodes batches by a schema.
 
-    `used` picks design columns, and only their sources are read. `means`, one for each picked
-    column, stands in wherever a level is unseen or a number is missing; by default the layout's
-    fillers do, which are zero for levels. With `target`, rows without one are left out, and the
-    target, weights, groups and time are read too. `weights` reads those alone.
+    `used` picks design or raw columns, and only their sources are read. `means`, one for each,
+    stands in wherever a design column's level is unseen or its number missing; by default the
+    layout's fillers do, which are zero for levels. With `target`, rows without one are left out,
+    and the target, weights, groups and time are read too. `weights` reads those alone.
 
     >>> from shrinkage.tables import profile_table
     >>> table = open_table({"y": [1, 2, 4], "x": [5, None, 7]})
@@ -81,8 +81,9 @@ class Encoder:
         weights: bool = False,
     ) -> None:
         self.schema, self._target = schema, target
-        columns = design_layout(schema).columns
-        self.columns = columns if used is None else tuple(columns[j] for j in used)
+        layout = design_layout(schema)
+        columns = layout.columns + layout.raw
+        self.columns = layout.columns if used is None else tuple(columns[j] for j in used)
         self._fill = [column.filler for column in self.columns] if means is None else means
         needed = {piece.source for column in self.columns for piece in column.pieces}
         self._sources = [source for source in schema.predictors if source.name in needed]
@@ -248,6 +249,9 @@ class Encoder:
     def _design(self, rows: int, values: dict[str, Any], unknown: dict[str, Mask]) -> list[Any]:
         columns = []
         for column, fill in zip(self.columns, self._fill, strict=True):
+            if column.kind == "raw":
+                columns.append(values[column.name])
+                continue
             gaps = [unknown[piece.source] for piece in column.pieces if piece.source in unknown]
             gap = np.logical_or.reduce(gaps) if gaps else None
             if column.kind == "missing":

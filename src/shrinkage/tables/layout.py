@@ -18,7 +18,10 @@ from shrinkage.tables.options import MAX_DESIGN_COLUMNS, MAX_EXPANDED
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.spelling import DATES
 
-Kind = Literal["number", "level", "missing", "power", "product"]
+Kind = Literal["number", "level", "missing", "power", "product", "raw"]
+
+# Of a pooled factor, this many levels have columns. The rest share the intercept.
+_UNPOOLED_LEVELS = 30
 
 
 class Piece(NamedTuple):
@@ -61,9 +64,20 @@ class Imputation(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
+    """`raw` has a column for each predictor as it was read, numbered on from `columns`.
+
+    Those hold numbers with NaN where missing, or positions among the levels with -1 where unseen.
+    """
+
     columns: tuple[DesignColumn, ...]
     terms: tuple[Term, ...]
     imputations: tuple[Imputation, ...]
+    raw: tuple[DesignColumn, ...]
+
+    @cached_property
+    def raw_positions(self) -> dict[str, int]:
+        """By each predictor's name."""
+        return {column.name: j for j, column in enumerate(self.raw, len(self.columns))}
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -85,17 +99,20 @@ def _own_columns(source: Number | Factor, in_product: bool = False) -> list[Desi
     """The columns of one predictor, not yet given a term."""
     if isinstance(source, Number):
         return [_power(source, 1, source.origin if in_product else 0.0)]
-    reference = source.reference
+    reference, positions = source.reference, list(range(len(source.levels)))
+    if source.pooled:
+        commonest = sorted(positions, key=lambda position: -source.counts[position])
+        reference, positions = -1, sorted(commonest[: min(_UNPOOLED_LEVELS, len(positions) - 1)])
     return [
         DesignColumn(
-            f"{source.name}={level}",
+            f"{source.name}={source.levels[position]}",
             "level",
             0,
             (Piece(source.name, level=position),),
             position == reference,
             source.counts[position],
         )
-        for position, level in enumerate(source.levels)
+        for position in positions
         if len(source.levels) > 2 or position != reference
     ]
 
@@ -177,4 +194,5 @@ def design_layout(schema: Schema) -> Layout:
         term._replace(name=name)
         for term, name in zip(terms, distinct_names([term.name for term in terms]), strict=True)
     ]
-    return Layout(tuple(named), tuple(terms), tuple(imputations))
+    raw = tuple(DesignColumn(name, "raw", -1, (Piece(name),)) for name in sources)
+    return Layout(tuple(named), tuple(terms), tuple(imputations), raw)

@@ -7,7 +7,8 @@ from shrinkage.errors import InputError
 from shrinkage.families import family_named
 
 MAX_COLUMNS = 50_000
-MAX_LEVELS = 1_000
+# Up to the first limit each level has a design column. Up to the second, only the commonest do.
+MAX_LEVELS, MAX_POOLED_LEVELS = 1_000, 50_000
 MAX_CLASSES = 100
 MAX_DEGREE = 10
 MAX_SKIPPED_ROWS = 10
@@ -16,8 +17,9 @@ MAX_DESIGN_COLUMNS = 100_000
 
 DECIMAL_MARKS = {".": "point", ",": "comma", "point": "point", "comma": "comma"}
 CLASS_FAMILIES = ("binomial", "multinomial")
+NO_PAIRS = "none"
 DATE_ORDERS = ("day-first", "month-first")
-_COLUMN_LISTS = ("columns", "drop", "force", "categorical", "numeric")
+_COLUMN_LISTS = ("columns", "drop", "force", "categorical", "numeric", "curves", "lines")
 
 
 def _is_collection(value: object) -> bool:
@@ -39,6 +41,8 @@ class Options:
     or pairs such as "age:sex". `decimal` ("point" or "comma"), `dates` ("day-first" or
     "month-first"), `missing` (more spellings of a missing value) and `sheet` settle what the file
     leaves open. `skip_rows` counts the rows under the header that are not data, such as units.
+    `curves`, `lines` and `pairs` name the additive model's terms: only these numbers get a curve,
+    these get a straight line, and these pairs are used in place of a search (False for none).
     Where a sequence is expected, one string stands for a sequence of one.
 
     `family` overrides what the target suggests, and `power` is Tweedie's. A prediction is in
@@ -73,16 +77,24 @@ class Options:
     power: float | None = None
     exposure: str | None = None
     offset: str | None = None
+    curves: Sequence[str] = ()
+    lines: Sequence[str] = ()
+    pairs: bool | Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        for name in (*_COLUMN_LISTS, "missing", "interactions", "reference"):
+        for name in (*_COLUMN_LISTS, "missing", "interactions", "reference", "pairs"):
             given = getattr(self, name)
             if name == "reference" and isinstance(given, Mapping):
                 given = [f"{column}={level}" for column, level in given.items()]
+            if name == "pairs" and (given is None or given is True):
+                object.__setattr__(self, name, None)
+                continue
             if name == "interactions" and isinstance(given, bool):
                 continue
             items = given if _is_collection(given) else [] if given is None else [given]
-            if name == "interactions":
+            if name == "pairs" and (given is False or not len(items := list(items))):
+                items = [NO_PAIRS]
+            if name in ("interactions", "pairs"):
                 items = [":".join(map(str, x)) if _is_collection(x) else x for x in items]
             object.__setattr__(self, name, tuple(map(str, items)))
         for name in ("target", "weights", "groups", "time", "exposure", "offset"):

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,11 +16,12 @@ from shrinkage.tables.meaning import (
     Findings,
     Judge,
     LeftOut,
+    has_uncounted_levels,
     may_identify,
     named_as_identifier,
     needs_second_pass,
 )
-from shrinkage.tables.options import Options
+from shrinkage.tables.options import NO_PAIRS, Options
 from shrinkage.tables.reference_levels import with_references
 from shrinkage.tables.sample import KeySample
 from shrinkage.tables.schema import Factor, Number, Schema
@@ -43,7 +44,8 @@ RARE_LEVEL_ROWS = 10
 class Profile:
     """A table's schema and notices. `rows` counts all rows, and `used_rows` those with a target.
 
-    `units` samples what folds keep together: groups if there are any, else rows.
+    `units` samples what folds keep together: groups if there are any, else rows. `straight` and
+    `pairs` are the terms that were named for the additive model; None leaves the pairs to it.
     """
 
     schema: Schema
@@ -53,6 +55,8 @@ class Profile:
     used_rows: int
     units: KeySample
     times: Floats | None
+    straight: frozenset[str] = frozenset()
+    pairs: tuple[tuple[str, str], ...] | None = None
 
     def folds(self, count: int = 10, seed: int = 0, test_size: float = 0.0) -> Folds | CrossedFolds:
         """Balanced folds, fewer than `count` if the table has fewer rows, groups or times."""
@@ -81,12 +85,21 @@ def profile_table(source: Any, options: Options) -> Profile:
     ('town=Hull', 'area', 'area is missing')
     """
     table = open_table(source, [str(options.target)], options)
-    options, _ = resolve(options, table.header)  # A wrong name is refused before any pass.
+    options, candidates = resolve(options, table.header)  # A wrong name is refused before any pass.
     found = table.reduce(lambda part: survey_table(part, options), Survey.merge)
+    asked = {*options.columns, *options.force, *options.categorical}
+    large = [
+        name
+        for name in candidates
+        if has_uncounted_levels(found.columns[name], name in asked)
+        and (name in asked or not named_as_identifier(name))
+    ]
     doubts = {
-        name: c for name, c in found.columns.items() if needs_second_pass(c, table.continental)
+        name: column
+        for name, column in found.columns.items()
+        if name in large or needs_second_pass(column, table.continental)
     }
-    tallies = tally_levels(table, doubts, found.columns[str(options.target)], options)
+    tallies = tally_levels(table, doubts, found.columns[str(options.target)], options, large)
     return conclude(found, options, table.header, tallies)
 
 
@@ -110,6 +123,7 @@ def conclude(
     meanings = {name: judge.predictor(name) for name in candidates}
     predictors = [meaning for meaning in meanings.values() if not isinstance(meaning, LeftOut)]
 
+    names = [column.name for column in predictors]
     used_rows = found.columns[target.name].rows
     notices = judge.notices()
     if used_rows < found.rows:
@@ -134,15 +148,19 @@ def conclude(
         time=time,
         groups=groups,
         degree=options.degree,
-        interactions=_pairs(options, [column.name for column in predictors], header),
+        interactions=_pairs(options.interactions, "--interactions", names, header),
         forced=tuple(options.force),
         missing=tuple(options.missing),
     )
     units = (columns[groups].sample if groups else None) or found.sample
     times = None if time is None else found.sample.values[:, READINGS.index(time.reading)]
     notices += _cautions(schema, units)
+    pairs = None
+    if options.pairs is not None:
+        pairs = _pairs(options.pairs != (NO_PAIRS,) and options.pairs, "--pairs", names, header)
+    layout, straight = design_layout(schema), _straight(options, schema)
     return Profile(
-        schema, design_layout(schema), tuple(notices), found.rows, used_rows, units, times
+        schema, layout, tuple(notices), found.rows, used_rows, units, times, straight, pairs
     )
 
 
@@ -161,27 +179,40 @@ def _repeating_identifier(
     return min(choices)[2] if choices else None
 
 
-def _pairs(options: Options, names: list[str], header: Header) -> tuple[tuple[str, str], ...]:
-    if isinstance(options.interactions, bool):
-        if not options.interactions:
+def _straight(options: Options, schema: Schema) -> frozenset[str]:
+    numbers = [column.name for column in schema.predictors if isinstance(column, Number)]
+    for option in ("curves", "lines"):
+        if others := [name for name in getattr(options, option) if name not in numbers]:
+            raise InputError(
+                f"--{option} has {others[0]!r}, which is not among the predictors that are numbers "
+                f"or dates: {listed(numbers) or 'there are none'}."
+            )
+    return frozenset(set(numbers) - set(options.curves) if options.curves else options.lines)
+
+
+def _pairs(
+    given: bool | Sequence[str], option: str, names: list[str], header: Header
+) -> tuple[tuple[str, str], ...]:
+    if isinstance(given, bool):
+        if not given:
             return ()
         check_expansion(len(names) * (len(names) - 1) // 2)
         return tuple(itertools.combinations(names, 2))
     pairs = []
-    for text in header.unlisted(options.interactions):
+    for text in header.unlisted(given):
         # A column's own name may hold a colon.
         splits = [(text[: at.start()], text[at.end() :]) for at in re.finditer(":", text)]
         exact = [split for split in splits if set(split) <= set(names)]
         pair = next(iter(exact or splits), ())
-        sides = {header.find(side.strip(), "--interactions column") for side in pair}
+        sides = {header.find(side.strip(), f"{option} column") for side in pair}
         if unused := sorted(sides - set(names)):
             raise InputError(
-                f"--interactions has {text!r}, but {unused[0]!r} is not among the predictors, "
+                f"{option} has {text!r}, but {unused[0]!r} is not among the predictors, "
                 f"which are {listed(names) or 'none'}."
             )
         if len(sides) != 2:
             raise InputError(
-                f"--interactions has {text!r}; write two different predictors as 'first:second'."
+                f"{option} has {text!r}; write two different predictors as 'first:second'."
             )
         left, right = sorted(sides, key=names.index)
         pairs.append((left, right))
@@ -193,7 +224,7 @@ def _cautions(schema: Schema, units: KeySample) -> list[str]:
     rare = [
         f"{column.name}={level}"
         for column in schema.predictors
-        if isinstance(column, Factor)
+        if isinstance(column, Factor) and not column.pooled
         for level, count in zip(column.levels, column.counts, strict=True)
         if count < RARE_LEVEL_ROWS
     ]

@@ -11,7 +11,7 @@ import msgspec
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.families import FAMILIES, Family, family_named
-from shrinkage.tables.options import MAX_DEGREE, MAX_LEVELS
+from shrinkage.tables.options import MAX_DEGREE, MAX_LEVELS, MAX_POOLED_LEVELS
 from shrinkage.tables.spelling import KINDS, READINGS
 
 _LARGEST = sys.float_info.max
@@ -23,6 +23,7 @@ _OPTIONAL = {
     "currency": "",
     "exact": (),
     "baseline": None,
+    "pooled": False,
 }
 
 _SINCE_FORMAT_2 = {"family_name", "power", "classes", "exposure", "offset"}
@@ -79,7 +80,8 @@ def origin_of(low: float, high: float) -> float:
 class Factor:
     """Levels sorted by their normalised `keys`; the key "" is the missing level.
 
-    The keys in `exact` are not normalised, and match only a cell that is spelt just so.
+    The keys in `exact` are not normalised, and match only a cell that is spelt just so. If it
+    is `pooled`, only its commonest levels have design columns.
     """
 
     name: str
@@ -88,6 +90,7 @@ class Factor:
     counts: tuple[int, ...]
     exact: tuple[str, ...] = ()
     baseline: str | None = None  # the key of the level that the user chose to measure against
+    pooled: bool = False
 
     @property
     def reference(self) -> int:
@@ -253,9 +256,12 @@ def _factor(stored: Any) -> Factor:
     _require(isinstance(name, str), "name")
     keys, levels = _sequence(stored["keys"], str, name), _sequence(stored["levels"], str, name)
     counts = _sequence(stored["counts"], int, name)
-    _require(2 <= len(set(keys)) == len(keys) == len(levels) == len(counts) <= MAX_LEVELS, name)
+    pooled = stored.get("pooled", False)
+    _require(isinstance(pooled, bool), name)
+    most = MAX_POOLED_LEVELS + 1 if pooled else MAX_LEVELS
+    _require(2 <= len(set(keys)) == len(keys) == len(levels) == len(counts) <= most, name)
     _require(min(counts) > 0, name)
     exact = _sequence(stored.get("exact", ()), str, name)
     _require(len(set(exact) & set(keys)) == len(exact), name)
     _require(isinstance(stored.get("baseline"), str | None), name)
-    return Factor(name, keys, levels, counts, exact, stored.get("baseline"))
+    return Factor(name, keys, levels, counts, exact, stored.get("baseline"), pooled)

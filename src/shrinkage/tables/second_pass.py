@@ -3,7 +3,7 @@
 It counts their levels in every row, and sums the target for each spelling of each level.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.tables.cells import Cells, Labels
-from shrinkage.tables.options import MAX_LEVELS, Options
+from shrinkage.tables.options import MAX_LEVELS, MAX_POOLED_LEVELS, Options
 from shrinkage.tables.sample import group_keys
 from shrinkage.tables.spelling import NUMBERS, as_written
 from shrinkage.tables.summary import ColumnSummary
@@ -50,9 +50,13 @@ class Tally:
 
 
 def tally_levels(
-    table: Table, columns: Mapping[str, ColumnSummary], target: ColumnSummary, options: Options
+    table: Table,
+    columns: Mapping[str, ColumnSummary],
+    target: ColumnSummary,
+    options: Options,
+    large: Collection[str],
 ) -> dict[str, Tally]:
-    """`columns` and `target` are what the survey found."""
+    """`columns` and `target` are what the survey found. The `large` may have many levels."""
     if not columns:
         return {}
     likelier = options.decimal or ("comma" if table.continental else "point")
@@ -63,16 +67,22 @@ def tally_levels(
         scale = reading, extent.low, extent.high - extent.low or 1.0
     crowded = {name: len(column.levels) > MAX_LEVELS for name, column in columns.items()}
     return table.reduce(
-        partial(_tally, crowded, scale, options),
+        partial(_tally, crowded, large, scale, options),
         lambda earlier, later: {name: earlier[name].merge(later[name]) for name in earlier},
     )
 
 
 def _tally(
-    crowded: dict[str, bool], scale: tuple[str, float, float] | None, options: Options, table: Table
+    crowded: dict[str, bool],
+    large: Collection[str],
+    scale: tuple[str, float, float] | None,
+    options: Options,
+    table: Table,
 ) -> dict[str, Tally]:
     target = str(options.target)
     tallies = {name: Tally() for name in crowded}
+    for name in large:
+        tallies[name].summary.most_levels = MAX_POOLED_LEVELS
     for batch in table.batches([target, *crowded]):
         if not len(batch := batch.having(target, options.missing)):
             continue

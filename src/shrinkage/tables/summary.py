@@ -5,7 +5,6 @@ Nothing is decided here. Each reading of the column is followed until a cell rul
 
 import math
 from collections import Counter
-from collections.abc import Sized
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.errors import LimitError
 from shrinkage.tables.cells import Cell, Cells
 from shrinkage.tables.extremes import Extreme, merge_ends, outermost
-from shrinkage.tables.options import MAX_LEVELS
+from shrinkage.tables.options import MAX_LEVELS, MAX_POOLED_LEVELS
 from shrinkage.tables.sample import KeySample, group_sample
 from shrinkage.tables.spelling import CURRENCIES, KINDS, NUMBERS, READINGS, as_written
 
@@ -68,7 +67,7 @@ class ColumnSummary:
         disputed: For each kind, the first cell on which its two readings disagree.
         currencies: The first cell with each currency's sign.
         trailing_minus: The first two distinct cells that end in a minus sign.
-        levels: For each key, the rows of each of its spellings. It stops growing past the limit.
+        levels: For each key, the rows of each of its spellings. It stops past `most_levels`.
         total: The last cell that may label a row of totals.
     """
 
@@ -85,12 +84,13 @@ class ColumnSummary:
     levels: dict[str, Counter[str]] = field(default_factory=dict)
     sample: KeySample | None = None
     total: Cell | None = None
+    most_levels: int = MAX_LEVELS
 
     def add(self, cells: Cells, rows: Ints, as_labels: bool = False) -> None:
         """Take in the next rows. Labels are counted for text, or if `as_labels` asks for them."""
         values, failures = cells.readings
         present = int(np.count_nonzero(cells.present))
-        later = ColumnSummary(len(rows), present, present)
+        later = ColumnSummary(len(rows), present, present, most_levels=self.most_levels)
         later.declared_category = pa.types.is_dictionary(cells.array.type)
         new = {reading: at for reading, at in failures.items() if reading not in self.failures}
         quoted = {at: cells.at(at, rows) for at in set(new.values())}
@@ -133,13 +133,13 @@ class ColumnSummary:
         totals = labels.may_be_totals()
         if totals.any():
             self.total = cells.at(int(np.flatnonzero(totals[labels.codes])[-1]), rows)
-        if len(earlier.levels) > MAX_LEVELS:
+        if len(earlier.levels) > self.most_levels:
             return
         for position in np.flatnonzero(counts):
             key = labels.keys[position].as_py()
             spelling = as_written(labels.spellings[position].as_py())
             self.levels.setdefault(key, Counter())[spelling] += int(counts[position])
-            if len(self.levels) > MAX_LEVELS:
+            if len(self.levels) > self.most_levels:
                 break
 
     def merge(self, later: "ColumnSummary") -> None:
@@ -161,10 +161,17 @@ class ColumnSummary:
             self.ranges[reading] = known.merge(extent) if known else extent
         for key, spellings in later.levels.items():
             self.levels.setdefault(key, Counter()).update(spellings)
-        if len(self.levels) > MAX_LEVELS:
-            self.levels = dict(islice(self.levels.items(), MAX_LEVELS + 1))
+        if len(self.levels) > self.most_levels:
+            self.levels = dict(islice(self.levels.items(), self.most_levels + 1))
         if later.sample is not None:
             self.sample = self.sample.merge(later.sample) if self.sample else later.sample
+
+    @property
+    def n_levels(self) -> int:
+        """Without the missing one. It is estimated where they were not all counted."""
+        if len(self.levels) <= self.most_levels or self.sample is None:
+            return len(self.levels) - ("" in self.levels)
+        return self.sample.distinct - (self.rows - self.present)
 
     @property
     def is_text(self) -> bool:
@@ -179,9 +186,9 @@ class ColumnSummary:
         return [reading for reading in kind if reading not in self.failures]
 
 
-def check_levels(name: str, levels: Sized) -> None:
-    if len(levels) > MAX_LEVELS:
+def check_levels(name: str, summary: ColumnSummary) -> None:
+    if summary.n_levels >= MAX_POOLED_LEVELS:
         raise LimitError(
-            f"Column {name!r} has more than {MAX_LEVELS:,} levels, which is the limit. "
+            f"Column {name!r} has {MAX_POOLED_LEVELS:,} levels or more, which is the limit. "
             "Merge its rare levels, or leave it out."
         )

@@ -42,13 +42,15 @@ def resolve(options: Options, header: Header) -> tuple[Options, list[str]]:
         force=many("force"),
         categorical=many("categorical"),
         numeric=many("numeric"),
+        curves=many("curves"),
+        lines=many("lines"),
     )
     asked = {*options.columns, *options.force}
     for option in ("columns", "force", "categorical", "drop", "time", *_DESCRIBING):
         given = getattr(options, option)
         if options.target in (given if isinstance(given, tuple) else [given]):
             raise InputError(f"{options.target!r} is the target, so take it out of --{option}.")
-    for first, second in (("force", "drop"), ("numeric", "categorical")):
+    for first, second in (("force", "drop"), ("numeric", "categorical"), ("curves", "lines")):
         if both := sorted(set(getattr(options, first)) & set(getattr(options, second))):
             raise InputError(
                 f"{both[0]!r} is in both --{first} and --{second}; take it out of one."
@@ -120,7 +122,7 @@ def survey_table(table: Table, options: Options) -> Survey:
             cells = cells.unflagged if name in options.numeric else cells
             column.add(cells, batch.rows, name in labelled)
             if name in limited:
-                check_levels(name, column.levels)
+                check_levels(name, column)
             if name == options.time:
                 nothing = np.full(len(batch), np.nan)
                 times = np.column_stack([cells.readings.values.get(r, nothing) for r in READINGS])

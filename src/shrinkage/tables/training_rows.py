@@ -7,33 +7,29 @@ missing cells that only the test rows have are then taken out again.
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
-from shrinkage.arrays import EPSILON, Floats
+from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.tables.encoder import Encoder
 from shrinkage.tables.folds import HELD_OUT, CrossedFolds, Folds
+from shrinkage.tables.layout import design_layout
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.table import Table
 
 
 def without_test_rows(schema: Schema, table: Table, folds: Folds | CrossedFolds) -> Schema:
     """One pass over the predictors."""
-    plain = tuple(replace(c, missing=0) if isinstance(c, Number) else c for c in schema.predictors)
-    flat = replace(schema, predictors=plain, degree=1, interactions=())
-    columns = Encoder(flat).columns
-    encoder = Encoder(flat, means=np.full(len(columns), np.nan))
-    found = table.reduce(
+    encoder = Encoder(schema, list(design_layout(schema).raw_positions.values()))
+    ends, counts = table.reduce(
         partial(_figures, encoder, folds),
-        lambda a, b: np.hstack([np.minimum(a[:, :2], b[:, :2]), a[:, 2:] + b[:, 2:]]),
+        lambda a, b: (np.minimum(a[0], b[0]), list(map(np.add, a[1], b[1]))),
     )
-    figures = {(c.pieces[0].source, c.pieces[0].level): found[j] for j, c in enumerate(columns)}
     narrowed = [
-        _number(column, figures[column.name, None])
+        _number(column, own, tally)
         if isinstance(column, Number)
-        else _factor(column, figures, int(found[-1, 2]))
-        for column in schema.predictors
+        else _factor(column, tally.tolist())
+        for column, own, tally in zip(schema.predictors, ends, counts, strict=True)
     ]
     predictors = tuple(column for column in narrowed if column is not None)
     names = {column.name for column in predictors}
@@ -45,23 +41,29 @@ def without_test_rows(schema: Schema, table: Table, folds: Folds | CrossedFolds)
     )
 
 
-def _figures(encoder: Encoder, folds: Folds | CrossedFolds, table: Table) -> Floats:
-    """Of each column, and last a column of ones, over the training rows.
+def _figures(
+    encoder: Encoder, folds: Folds | CrossedFolds, table: Table
+) -> tuple[Floats, list[Ints]]:
+    """Over the training rows, each predictor's least value and minus its largest, and its counts.
 
-    The figures are the least value, minus the largest, and how many are 1, missing and not whole.
+    Those are of a factor's levels, or of a number's cells that are missing and that are not whole.
     """
-    found = np.zeros((len(encoder.columns) + 1, 5))
-    found[:, :2] = np.inf
+    predictors = encoder.schema.predictors
+    ends = np.full((len(predictors), 2), np.inf)
+    counts = [np.zeros(len(c.keys) if isinstance(c, Factor) else 2, int) for c in predictors]
     for encoded in encoder.batches(table):
         x = encoded.X[folds.assign(encoded.keys, encoded.times) != HELD_OUT]
-        x = np.column_stack([x, np.ones(len(x))])
-        found[:, :2] = np.fmin(found[:, :2], np.fmin.reduce([x, -x], axis=1, initial=np.inf).T)
-        found[:, 2:] += np.sum([x == 1, np.isnan(x), np.floor(x) < x], axis=1).T
-    return found
+        ends = np.fmin(ends, np.fmin.reduce([x, -x], axis=1, initial=np.inf).T)
+        for column, values, own in zip(predictors, x.T, counts, strict=True):
+            if isinstance(column, Factor):
+                own += np.bincount(values[values >= 0].astype(int), minlength=len(own))
+            else:
+                own += np.isnan(values).sum(), (np.floor(values) < values).sum()
+    return ends, counts
 
 
-def _number(column: Number, figures: Floats) -> Number | None:
-    low, negated, _, missing, fractions = figures.tolist()
+def _number(column: Number, ends: Floats, counts: Ints) -> Number | None:
+    (low, negated), (missing, fractions) = ends.tolist(), counts.tolist()
     high = -negated
     if low > high or (high - low <= 4 * EPSILON * abs(high) and not missing):
         return None
@@ -69,11 +71,7 @@ def _number(column: Number, figures: Floats) -> Number | None:
     return replace(column, low=low, high=high, missing=int(missing), binary=binary)
 
 
-def _factor(column: Factor, figures: dict[Any, Floats], n_rows: int) -> Factor | None:
-    known = [figures.get((column.name, level)) for level in range(len(column.keys))]
-    # One of two levels has no column of its own, and holds the remaining rows.
-    rest = n_rows - sum(own[2] for own in known if own is not None)
-    counts = [int(rest if own is None else own[2]) for own in known]
+def _factor(column: Factor, counts: list[int]) -> Factor | None:
     if np.count_nonzero(counts) < 2:
         return None
     return replace(

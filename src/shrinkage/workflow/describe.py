@@ -4,8 +4,11 @@ import math
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from shrinkage.methods.registry import ADDITIVE
 from shrinkage.tables import Layout, Schema
+from shrinkage.tables.header import listed
 from shrinkage.text import Text, aligned, exact_share, figure, printable, series
+from shrinkage.workflow.describe_terms import term_lines, terms_meaning
 from shrinkage.workflow.model_file import ModelFile
 from shrinkage.workflow.record import TIE, Choice, Record, Score, Tuning
 
@@ -79,9 +82,11 @@ def verdict(scores: Sequence[Score]) -> str:
     best, own, rival = scores[0], scores[0].loss, baseline_name(scores[0])
     mean = next(score for score in scores if score.method == "mean").loss.held_out
     if not best.beats_mean:
+        kind = "" if ADDITIVE in {score.method for score in scores} else "linear "
         return (
             f"None of the methods beats predicting {rival} (held-out {own.name} {figure(mean)}) by "
-            "more than chance would. These columns show no linear signal that holds on new rows."
+            "more than chance would. These columns show no "
+            f"{kind}signal that holds on new rows."
         )
     sentences = [
         f"{best.method} is best, with a held-out {own.name} of {figure(own.held_out)} (standard "
@@ -101,11 +106,27 @@ def verdict(scores: Sequence[Score]) -> str:
             )
     elif len(scores) > 2:
         sentences.append("No other method ties with it.")
+    sentences += _gain_of_curves(scores)
     if len(scores) > 2:
         sentences.append(
             "The winner's score is a little optimistic, since it was picked for winning."
         )
     return " ".join(sentences)
+
+
+def _gain_of_curves(scores: Sequence[Score]) -> list[str]:
+    """What the additive model gained over the best straight line, if both were compared."""
+    additive = next((score for score in scores if score.method == ADDITIVE), None)
+    line = next((score for score in scores if score.method not in (ADDITIVE, "mean")), None)
+    if additive is None or line is None:
+        return []
+    if additive is not scores[0]:
+        return [f"Curves and pairs gain nothing here, so take the straight line: {line.method}."]
+    share = line.difference / (line.loss.held_out or 1.0)
+    return [
+        f"Curves and pairs gain {share:.{0 if share > 0.1 else 1}%} over the best straight line, "
+        f"{line.method}, whose {line.loss.name} is {figure(line.loss.held_out)}."
+    ]
 
 
 def other_measures(score: Score) -> dict[str, str]:
@@ -132,7 +153,9 @@ def score_table(scores: Sequence[Score]) -> list[list[str]]:
             *map(figure, (score.loss.train, score.loss.held_out)),
             *other_measures(score).values(),
             str(score.columns),
-            "best" if score is best else "+" + figure(score.difference, 3),
+            "best"
+            if score is best
+            else "+" * (score.difference >= 0) + figure(score.difference, 3),
             "" if score is best else figure(score.difference_se, 3),
             *[figure(score.loss.test)] * tested,
         ]
@@ -163,6 +186,20 @@ def describe_model(model: ModelFile, schema: Schema, layout: Layout) -> Text:
         f"{model.method} for {_target(schema)}, fitted to {record.rows:,} rows and checked on "
         f"{record.folds}."
     )
+    if (function := model.additive) is not None:
+        used_up = set(function.columns)
+        unused = [column.name for column in schema.predictors if column.name not in used_up]
+        return _paragraphs(
+            _wrapped(title),
+            _error_lines(record),
+            _wrapped(_retransformation(model)) if schema.log_target else [],
+            _wrapped(terms_meaning(function, schema)),
+            term_lines(function, schema),
+            _wrapped(f"No effect ({len(unused):,}): {listed(unused, _SHOWN_ZEROS)}")
+            if unused
+            else [],
+            [line for remark in record.remarks for line in _wrapped(remark)],
+        )
     used = set(model.positions)
     penalised = record.tuning is not None
     zeros = [

@@ -1,6 +1,7 @@
 """A table as a regression problem: its encoded rows, their folds, and what each column may do."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from shrinkage import tables
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
-from shrinkage.methods.registry import method_named
+from shrinkage.methods.registry import ADDITIVE, method_named
 from shrinkage.problem.folds import Split
 from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.imputation import ImputingProblem, Unknowns
@@ -53,6 +54,15 @@ def _require_columns(schema: tables.Schema, notices: Sequence[str]) -> None:
         )
 
 
+def _with_pooled_factors(schema: tables.Schema) -> tables.Schema:
+    """The additive model reads raw columns, so a column for each of many levels would be waste."""
+    predictors = tuple(
+        replace(c, pooled=True) if isinstance(c, tables.Factor) and len(c.keys) > 50 else c
+        for c in schema.predictors
+    )
+    return replace(schema, predictors=predictors)
+
+
 class _StreamedProblem(ImputingProblem):
     """Only a fit to all the folds may read the table again."""
 
@@ -66,7 +76,13 @@ class Design:
     """Profiles a table, and offers its rows to the engine: from memory, or streamed if large."""
 
     def __init__(
-        self, data: Any, options: tables.Options, n_folds: int, seed: int, test_size: float
+        self,
+        data: Any,
+        options: tables.Options,
+        n_folds: int,
+        seed: int,
+        test_size: float,
+        methods: Sequence[str] = (),
     ) -> None:
         if n_folds > MAX_FOLDS:
             raise InputError(f"--folds is {n_folds}; use at most {MAX_FOLDS}.")
@@ -91,6 +107,8 @@ class Design:
         if self.has_test_share:
             schema = tables.without_test_rows(schema, table, folds)
             _require_columns(schema, ["Left out are those that vary only in the test rows."])
+        if set(methods) == {ADDITIVE}:
+            schema = _with_pooled_factors(schema)
         self.schema = tables.with_origins(schema, table, folds)
         self.layout = tables.design_layout(self.schema)
         units = profile.units.keys if profile.units.complete else None
@@ -108,7 +126,9 @@ class Design:
         self._threads = int(np.clip(memory_limit() / (32 * streamed), 1, MAX_THREADS))
         small = max(IN_MEMORY_VALUES * self.table.is_local, 2 * len(self.cells) * p * p)
         if held <= streamed or (n * p <= small and 8 * held <= memory_limit()):
-            self._whole = self.encoding.whole(table, n, p)
+            n_raw = len(self.layout.raw) * (ADDITIVE in methods)
+            self._with_raw = self.encoding.whole(table, n, p + n_raw)
+            self._whole = self._with_raw.first_columns(p)
             source = self._whole.source
         else:
             self.table = table
@@ -123,7 +143,10 @@ class Design:
 
     def to_read(self, needed: Ints) -> Ints | None:
         """The `columns` of a scan that needs only these. Rows in memory are offered whole."""
-        return np.union1d(needed, [0]) if self._whole is None else None
+        if self._whole is None:
+            return np.union1d(needed, [0])
+        needs_raw = needed.max(initial=0) >= len(self.layout.columns)
+        return np.arange(self._with_raw.source.n_columns) if needs_raw else None
 
     def scan(
         self,
@@ -133,7 +156,7 @@ class Design:
     ) -> Any:
         """One pass over the rows."""
         if self._whole is not None:
-            return function(self._whole)
+            return function(self._whole if columns is None else self._with_raw)
         encoding, merge = self.encoding, skipping_none(merge)
 
         def on_run(table: tables.Table) -> tuple[int, Any]:

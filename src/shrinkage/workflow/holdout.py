@@ -22,14 +22,19 @@ class Holdout:
 
     def __init__(self, design: Design, means: Floats, data: Any) -> None:
         self._design, self._is_share = design, data is None
-        self.table, self._encoder = design.table, tables.Encoder(design.schema, None, means)
+        fillers = np.append(means, np.zeros(len(design.layout.raw)))
+        self._columns = np.arange(len(fillers))
+        self.table, self._encoder = (
+            design.table,
+            tables.Encoder(design.schema, self._columns, fillers),
+        )
         if data is not None:
             self.table, self._encoder = self._encoder.open(data, design.options)
 
     def score(self, scorer: Scorer, predictors: Sequence[Predictor]) -> tuple[Errors, list[str]]:
         """The errors of each method's final model, and the notices."""
         design, schema = self._design, self._design.schema
-        stack = Stack(predictors, np.arange(len(design.layout.columns)))
+        stack = Stack(predictors, self._columns)
         folds = design.encoding.folds if self._is_share else None
         total, surprises = self.table.reduce(
             partial(_score, self._encoder, folds, scorer, stack),

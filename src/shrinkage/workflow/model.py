@@ -13,15 +13,17 @@ import msgspec
 import numpy as np
 
 from shrinkage import tables
+from shrinkage.additive.terms import AdditiveTerm
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError, ShrinkageWarning
 from shrinkage.text import Text
 from shrinkage.workflow import model_file
 from shrinkage.workflow.describe import describe_model
+from shrinkage.workflow.describe_terms import matches_schema
 from shrinkage.workflow.intervals import checked_level
 from shrinkage.workflow.link import Link
 from shrinkage.workflow.predicting import Cautions, Predicting
-from shrinkage.workflow.predictor import Line, Predictor
+from shrinkage.workflow.predictor import Line, Lookups, Predictor
 from shrinkage.workflow.record import Effect, Record, effect_names
 
 if TYPE_CHECKING:
@@ -71,11 +73,19 @@ class TableModel:
         return self.contents.effects
 
     @property
+    def terms(self) -> list[AdditiveTerm]:
+        """An additive model's curves, levels and pairs, the most important first; else none."""
+        return [] if self.contents.additive is None else self.contents.additive.terms
+
+    @property
     def coefficients(self) -> dict[str, float]:
         """Of every design column, zeros included, in its own units.
 
-        With more than two classes each has its own, under a name such as "age [gold]".
+        With more than two classes each has its own, under a name such as "age [gold]". An
+        additive model has none: see `terms`.
         """
+        if self.contents.additive is not None:
+            return {}
         used = {effect.name: effect.coefficient for effect in self.effects}
         return dict.fromkeys(chain(*effect_names(self.schema, self.layout)), 0.0) | used
 
@@ -99,6 +109,8 @@ class TableModel:
     @cached_property
     def predictor(self) -> Predictor:
         """Gives the linear predictor of encoded rows."""
+        if self.contents.additive is not None:
+            return Lookups(self.contents.additive, self.layout)
         columns, places = np.unique(np.array(self.contents.positions, np.intp), return_inverse=True)
         coefs = np.zeros((len(columns), np.size(self.intercept)))
         for place, effect in zip(places, self.effects, strict=True):
@@ -178,6 +190,7 @@ class TableModel:
         """How often halves of the data keep each term, and which terms stand in for each other."""
         from shrinkage.workflow import analysis
 
+        self._require_straight("stability")
         return analysis.stability(self.training, subsamples)
 
     def estimates(self, level: float = 0.95) -> "Estimates":
@@ -190,6 +203,7 @@ class TableModel:
         """Valid intervals and p-values: half of the rows choose the columns, the rest test them."""
         from shrinkage.workflow import analysis
 
+        self._require_straight("inference")
         return analysis.inference(self.training, level)
 
     def to_dict(self) -> dict[str, Any]:
@@ -203,6 +217,10 @@ class TableModel:
             "intercept": self.intercept,
             "coefficients": self.coefficients,
             "effects": msgspec.to_builtins(self.effects),
+            "terms": [
+                {"name": term.name, "importance": term.importance, "df": term.df}
+                for term in self.terms
+            ],
             **msgspec.to_builtins(self.record),
         }
 
@@ -213,13 +231,21 @@ class TableModel:
 
     def __repr__(self) -> str:
         loss = self.record.score.loss
+        size = f"{len(self.terms)} terms" if self.terms else f"{len(self.effects)} columns"
         return (
-            f"<Model: {self.method} for {self.schema.target.name!r}, {len(self.effects)} columns, "
+            f"<Model: {self.method} for {self.schema.target.name!r}, {size}, "
             f"held-out {loss.name} {loss.held_out:.4g}>"
         )
 
     def __getstate__(self) -> dict[str, Any]:
         return {"contents": self.contents, "inputs": (), "training": None}
+
+    def _require_straight(self, request: str) -> None:
+        if self.contents.additive is not None:
+            raise InputError(
+                f"{request} is for the straight-line methods, such as lasso. An additive model's "
+                "terms have standard errors of their own, in Model.terms."
+            )
 
     def _open(
         self, data: Any, reading: dict[str, Any], weights: bool = False
@@ -233,7 +259,7 @@ class TableModel:
             )
         means = dict(zip(self.contents.positions, (e.mean for e in self.effects), strict=True))
         columns = self.predictor.columns
-        fillers = np.array([means[j] for j in columns.tolist()])
+        fillers = np.array([means.get(j, 0.0) for j in columns.tolist()])
         encoder = tables.Encoder(self.schema, columns, fillers, target=False, weights=weights)
         return encoder.open(data, tables.Options(**reading))
 
@@ -274,4 +300,10 @@ def read_model(path: str | os.PathLike[str]) -> TableModel:
     )
     if not is_shaped or found != [effect.name for effect in effects]:
         raise model_file.damaged(path, "its coefficients do not match its schema")
+    if (function := model.contents.additive) is not None and not (
+        function.is_consistent()
+        and len(function.intercepts) == np.size(model.intercept)
+        and matches_schema(function, model.schema)
+    ):
+        raise model_file.damaged(path, "its terms do not match its schema")
     return model

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from shrinkage.additive.terms import AdditiveFunction
 from shrinkage.errors import InputError, LimitError
 from shrinkage.tables import replacing
 from shrinkage.workflow.record import Effect, Record, Spread
@@ -25,7 +26,7 @@ class ModelFile(Stamp, frozen=True):
     """The prediction is `intercept` plus each effect; for a log target, `smearing` times its exp.
 
     `positions` are the effects' places in the design that `schema` lays out. `bounds` limit
-    the sum before it is exponentiated.
+    the sum before it is exponentiated. An `additive` model has terms in place of effects.
     """
 
     method: str
@@ -37,11 +38,14 @@ class ModelFile(Stamp, frozen=True):
     spread: Spread
     record: Record
     bounds: tuple[float, float] | None = None
+    additive: AdditiveFunction | None = None
 
 
 def write(contents: ModelFile, path: str | os.PathLike[str], inputs: Sequence[Path]) -> None:
     with replacing(path, inputs) as temporary:
-        temporary.write_bytes(msgspec.json.format(msgspec.json.encode(contents), indent=1) + b"\n")
+        indent = 1 if contents.additive is None else 0  # Its tables would take a line a number.
+        text = msgspec.json.format(msgspec.json.encode(contents), indent=indent)
+        temporary.write_bytes(text + b"\n")
 
 
 def read(path: str | os.PathLike[str]) -> ModelFile:

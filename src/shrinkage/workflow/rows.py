@@ -1,7 +1,8 @@
 """Batches of a table as rows that the engine can read, each labelled with its fold."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,13 @@ class Rows(Chunk):
         for top in range(0, len(index), height):
             block = index[top : top + height]
             yield as_slice(block), self.source.read(block, None)
+
+    def first_columns(self, count: int) -> "Rows":
+        """The same rows in the same memory, without the later columns."""
+        source = copy(self.source)
+        assert isinstance(source, DenseSource)
+        source.X, source.n_columns = source.X[:, :count], count
+        return replace(self, source=source)
 
     def outcomes(self, index: slice | Ints) -> tuple[Floats, Floats, Floats | None]:
         """The target, weights and offsets of some rows."""
@@ -80,9 +88,9 @@ class Encoding:
         return self._by_cell([self._labels(part) for part in parts], columns, X)
 
     def whole(self, table: tables.Table, n_rows: int, n_columns: int) -> Rows:
-        """All the rows, with no more than one batch of the table beside them."""
+        """All the rows of the first columns, with at most one batch of the table beside them."""
         X, labels, top = np.empty((n_columns, n_rows)), [], 0
-        for part in tables.Encoder(self.schema).batches(table):
+        for part in tables.Encoder(self.schema, range(n_columns)).batches(table):
             start, top = top, top + len(part.rows)
             if top <= n_rows:
                 np.stack(part.columns, out=X[:, start:top])

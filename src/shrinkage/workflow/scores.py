@@ -9,6 +9,7 @@ from msgspec import structs
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.families import GAUSSIAN
+from shrinkage.methods.registry import ADDITIVE
 from shrinkage.tables import Schema
 from shrinkage.workflow import significance
 from shrinkage.workflow.design import Design
@@ -41,6 +42,12 @@ def scores_from(
     # Methods that differ only by rounding tie, and the first in the list wins.
     best = int(np.argmax(losses <= losses.min() * (1 + 1e-9) + 1e-12 * losses[0]))
 
+    if list(kept)[best] == ADDITIVE:
+        # Curves and pairs are harder to read, so they have to gain more than a standard error.
+        line = int(np.argmin(losses[:best]))
+        if means[line] - means[best] <= _standard_error(tally, line, best):
+            best = line
+
     def standard_error(method: int, less: int | None = None) -> float:
         other = losses[method if less is None else less]
         slope = 1 / (losses[method] + other or 1.0) if family == GAUSSIAN else share
@@ -58,7 +65,7 @@ def scores_from(
             standard_error(k) if family == GAUSSIAN else _rmse_error(sample, links[k], k),
             mae,
             r2,
-            max(float(losses[k] - losses[best]), 0.0),
+            max(float(losses[k] - losses[best]), -np.inf if method == ADDITIVE else 0.0),
             standard_error(k, best) * refitting,
             columns,
             *_summary(test, k),

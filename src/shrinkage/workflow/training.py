@@ -1,15 +1,19 @@
 """From a design to models: fit each method, score it, and gather what its `Model` holds."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError, SeparationError
+from shrinkage.methods.registry import ADDITIVE
 from shrinkage.problem.folds import Split
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
+from shrinkage.workflow.additive_fits import additive_record, fit_additive
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitting import Plan, fit_all, scoring_splits
 from shrinkage.workflow.holdout import Holdout
@@ -19,7 +23,7 @@ from shrinkage.workflow.link import Link
 from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.model_file import FORMAT, VERSION, ModelFile
 from shrinkage.workflow.notices import column_notices, error_notices
-from shrinkage.workflow.predictor import Line
+from shrinkage.workflow.predictor import Line, Lookups, Predictor
 from shrinkage.workflow.record import Spread
 from shrinkage.workflow.recording import effects_of, record_of
 from shrinkage.workflow.scores import scores_from
@@ -40,6 +44,7 @@ def train(design: Design, plan: Plan) -> tuple[dict[str, TableModel], dict[str, 
     if len(skipped) == len(plan.methods):
         raise InputError(f"{plan.methods[0]} does not apply: {skipped[plan.methods[0]]}")
     methods = [name for name in dict.fromkeys(["mean", *plan.methods]) if name not in skipped]
+    methods.sort(key=lambda name: name == ADDITIVE)  # It goes last, and so loses every tie.
     while True:
         try:
             return _models(design, replace(plan, methods=methods), splits), skipped
@@ -56,15 +61,25 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Ta
     holdout = None
     if plan.test is not None or design.has_test_share:
         holdout = Holdout(design, gram.means, plan.test)
-    final, by_fold = fit_all(design, plan, splits)
+    straight = [name for name in plan.methods if name != ADDITIVE]
+    steps, total = itertools.count(1), len(plan.methods) * (len(splits) + 1)
+
+    def tick(*_: int) -> None:
+        if plan.progress is not None:
+            plan.progress(next(steps), total)
+
+    final, by_fold = fit_all(design, replace(plan, methods=straight, progress=tick), splits)
     solutions = [*by_fold, [fit.solution for fit in final]]
     trained_on = [*(train for train, _ in splits), design.cells]
-    predictors = [
+    predictors: list[list[Predictor]] = [
         [_line(design, path, cells) for path in own]
         for own, cells in zip(solutions, trained_on, strict=True)
     ]
+    functions = fit_additive(design, splits, tick) if ADDITIVE in plan.methods else []
+    for own, function in zip(predictors, functions, strict=False):
+        own.append(Lookups(function, design.layout))
     link = Link(design.schema.family, design.schema.log_target)
-    scorer, tally = score_rows(design, splits, predictors, [link] * len(final))
+    scorer, tally = score_rows(design, splits, predictors, [link] * len(plan.methods))
     links, sample = scorer.links[-1], tally.sample()
 
     all_coefs = [_with_average_levels(design, fit.solution, gram.means) for fit in final]
@@ -75,14 +90,15 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Ta
             Line(np.arange(len(coefs)), coefs, fit.solution.intercepts[0])
             for fit, coefs in zip(final, all_coefs, strict=True)
         ]
-        test, remarks = holdout.score(scorer, lines)
+        test, remarks = holdout.score(scorer, [*lines, *predictors[-1][len(lines) :]])
         notices += remarks
         inputs += () if plan.test is None else holdout.table.paths
     kept = [int(fit.solution.n_nonzero[0]) for fit in final]
+    kept += [round(function.df) for function in functions[-1:]]
     scores = scores_from(tally, test, links, dict(zip(plan.methods, kept, strict=True)), design)
 
     models, schema = {}, design.schema.to_json()
-    for k, (method, fit, coefs) in enumerate(zip(plan.methods, final, all_coefs, strict=True)):
+    for k, (method, fit, coefs) in enumerate(zip(straight, final, all_coefs, strict=True)):
         kept_share = np.mean([fold[k].coefs[0] != 0 for fold in by_fold], axis=0)
         own_notices = notices + error_notices(tally, k, links[k])
         estimates = estimates_of(design, data, fit, 0.95)
@@ -101,6 +117,21 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Ta
         predicted = links[k].mean(sample.eta[:, k])
         training = Training(design, data, fit, sample.y, predicted, sample.weights)
         models[method] = TableModel(contents, inputs, training)
+    if functions:
+        k, baseline = len(straight), models["mean"]
+        record = additive_record(baseline.record, functions[-1], scores[k])
+        contents = structs.replace(
+            baseline.contents,
+            method=ADDITIVE,
+            intercept=np.reshape(functions[-1].intercepts, link.family.shape).tolist(),
+            smearing=links[k].smearing,
+            spread=_spread(design, links[k], sample, k),
+            record=structs.replace(record, notices=notices + error_notices(tally, k, links[k])),
+            bounds=links[k].bounds,
+            additive=functions[-1],
+        )
+        training = replace(training, fit=final[0], predicted=links[k].mean(sample.eta[:, k]))
+        models[ADDITIVE] = TableModel(contents, inputs, training)
     return models
 
 

@@ -1,19 +1,28 @@
-"""A BLAS call that NumPy lacks and that SciPy only offers while holding the GIL."""
+"""BLAS and LAPACK calls that NumPy lacks and that SciPy only offers while holding the GIL."""
 
 import ctypes
+from types import ModuleType
+from typing import Any
 
+import numpy as np
 from scipy import LowLevelCallable
-from scipy.linalg import cython_blas
+from scipy.linalg import cython_blas, cython_lapack
 
 from shrinkage.arrays import Floats
 
 _address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
-_exported = LowLevelCallable.from_cython(cython_blas, "dsyrk")
-_dsyrk = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 10)(
-    _address(_exported.function, _exported.signature.encode())
-)
+
+
+def _routine(module: ModuleType, name: str, n_arguments: int) -> Any:
+    exported = LowLevelCallable.from_cython(module, name)
+    address = _address(exported.function, exported.signature.encode())
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(address)
+
+
+_dsyrk = _routine(cython_blas, "dsyrk", 10)
+_dpotrf, _dtrtri = _routine(cython_lapack, "dpotrf", 5), _routine(cython_lapack, "dtrtri", 6)
 
 
 def add_cross_products(total: Floats, block: Floats) -> None:
@@ -25,3 +34,13 @@ def add_cross_products(total: Floats, block: Floats) -> None:
     one = ctypes.byref(ctypes.c_double(1.0))
     # BLAS reads by columns, so its upper triangle is our lower one.
     _dsyrk(b"U", b"N", size, depth, one, block.ctypes.data, size, one, total.ctypes.data, size)
+
+
+def inverse_cholesky(matrix: Floats) -> Floats:
+    """The lower triangle R with R'R the inverse of a C-contiguous matrix, which is overwritten."""
+    size, status = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int(0)
+    _dpotrf(b"U", size, matrix.ctypes.data, size, ctypes.byref(status))
+    if status.value:
+        raise np.linalg.LinAlgError("The matrix is not positive definite.")
+    _dtrtri(b"U", b"N", size, matrix.ctypes.data, size, ctypes.byref(status))
+    return np.tril(matrix)

@@ -6,7 +6,7 @@ can see, and `names`, `numbers`, `labels` and `totals` hold the tests that they 
 
 from shrinkage.tables.meaning.facts import FEW_LEVELS, Findings, LeftOut
 from shrinkage.tables.meaning.judge import Judge, new_reading
-from shrinkage.tables.meaning.labels import needs_second_pass
+from shrinkage.tables.meaning.labels import has_uncounted_levels, needs_second_pass
 from shrinkage.tables.meaning.names import may_identify, named_as_identifier, needs_labels
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Findings",
     "Judge",
     "LeftOut",
+    "has_uncounted_levels",
     "may_identify",
     "named_as_identifier",
     "needs_labels",

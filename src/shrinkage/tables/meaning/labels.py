@@ -8,13 +8,14 @@ import numpy as np
 
 from shrinkage.tables.header import missing_in
 from shrinkage.tables.meaning.facts import FEW_LEVELS, ColumnFacts
-from shrinkage.tables.options import MAX_LEVELS
+from shrinkage.tables.options import MAX_LEVELS, MAX_POOLED_LEVELS
 from shrinkage.tables.schema import Factor
 from shrinkage.tables.spelling import FLAGGED, NUMBERS, read_cell, tidy
 from shrinkage.tables.summary import ColumnSummary, check_levels
 
 # Spellings are kept apart if chance would make their targets differ so much this seldom.
 _CHANCE = 1e-4
+_COMMON_ROWS = 10
 _FLAGGED = re.compile(FLAGGED)
 _WITH_UNIT = re.compile(
     r"[-+]?\d[\d.,]* ?([^\W\d][^\d]{0,7}\d?|°.?)|([a-z]{3} |[a-z]{1,2}\$ ?)[-+]?\d[\d.,]*"
@@ -41,25 +42,40 @@ def _respelt(summary: ColumnSummary) -> list[Counter[str]]:
     return [spellings for key, spellings in summary.levels.items() if key and len(spellings) > 1]
 
 
-def _distinct(column: ColumnFacts) -> int:
-    summary = column.summary
-    if len(summary.levels) <= MAX_LEVELS or summary.sample is None:
-        return len(column.keys)
-    return summary.sample.distinct - (summary.rows - summary.present)
+def _mostly_distinct(summary: ColumnSummary) -> bool:
+    distinct, present = summary.n_levels, summary.present
+    return (distinct > 2 * FEW_LEVELS and 2 * distinct > present) or distinct == present >= 5
+
+
+def _is_category(summary: ColumnSummary) -> bool:
+    """Its labels repeat: on the whole, or the common ones often, as job titles do."""
+    if not _mostly_distinct(summary):
+        return True
+    counts = np.ones(1) if summary.sample is None else summary.sample.counts
+    common = counts[counts >= _COMMON_ROWS]
+    return len(common) >= 3 and common.sum() >= 0.1 * counts.sum()
+
+
+def has_uncounted_levels(summary: ColumnSummary, asked: bool) -> bool:
+    """Whether it is a large category, whose levels a second pass has to count."""
+    is_large = len(summary.levels) > MAX_LEVELS and summary.n_levels < MAX_POOLED_LEVELS
+    return is_large and (asked or _is_category(summary))
 
 
 def varied(column: ColumnFacts) -> bool:
-    distinct, present = _distinct(column), column.summary.present
-    many = distinct > 2 * FEW_LEVELS and 2 * distinct > present
-    return not column.asked and (many or distinct == present >= 5)
+    return not column.asked and not _is_category(column.summary)
 
 
 def too_many(column: ColumnFacts) -> bool:
     """A column that the user asked for is refused instead."""
-    assert isinstance(column.meaning, Factor)
     if column.asked:
-        check_levels(column.name, column.meaning.keys)
-    return len(column.meaning.keys) > MAX_LEVELS
+        check_levels(column.name, column.summary)
+    return len(column.summary.levels) > column.summary.most_levels
+
+
+def large_category(column: ColumnFacts) -> bool:
+    assert isinstance(column.meaning, Factor)
+    return column.meaning.pooled
 
 
 def free_text(column: ColumnFacts) -> bool:
@@ -192,7 +208,8 @@ def as_levels(column: ColumnFacts) -> Factor:
             levels[own] = label, seen + rows
     keys = tuple(sorted(levels))
     labels, counts = zip(*map(levels.__getitem__, keys), strict=True)
-    return Factor(column.name, keys, labels, counts, tuple(sorted(exact)))
+    pooled = len(keys) > MAX_LEVELS or (_mostly_distinct(summary) and not column.asked)
+    return Factor(column.name, keys, labels, counts, tuple(sorted(exact)), pooled=pooled)
 
 
 def _missing_words(column: ColumnFacts) -> list[str]:

@@ -11,7 +11,7 @@ from functools import partial
 from shrinkage.tables.meaning import labels, names, numbers, totals
 from shrinkage.tables.meaning.facts import ColumnFacts, LeftOut, Meaning, as_number
 from shrinkage.tables.meaning.labels import as_levels
-from shrinkage.tables.options import MAX_LEVELS
+from shrinkage.tables.options import MAX_POOLED_LEVELS
 from shrinkage.tables.spelling import DATES, DURATIONS
 
 STOP = None
@@ -164,7 +164,13 @@ LEVEL_RULES = (
     Rule(
         labels.too_many,
         LeftOut.IDENTIFIER,
-        f"Left out as identifiers, for having over {MAX_LEVELS:,} levels: {{names}}.",
+        f"Left out as identifiers, for having over {MAX_POOLED_LEVELS:,} levels: {{names}}.",
+    ),
+    Rule(
+        labels.large_category,
+        as_levels,
+        "Large categories: {names}. The additive method shrinks each level's effect, and the "
+        "others use only the commonest levels.",
     ),
     Rule(
         labels.merged_spellings,

@@ -1,0 +1,199 @@
+"""Fit an additive model to rows in memory: the single features first, then rounds of pairs.
+
+Each sweep replaces the loss by a weighted sum of squares, and steps in each block of each equation
+in turn. Every penalty is updated along the way, so no rows are held out for tuning.
+"""
+
+import math
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from shrinkage.additive.bases import Basis, main_bases
+from shrinkage.additive.detail import DetailBlock
+from shrinkage.additive.equation import Equation
+from shrinkage.additive.features import Feature, Variable
+from shrinkage.additive.search import Key, add_details, add_pairs
+from shrinkage.additive.smooth import SmoothBlock
+from shrinkage.additive.terms import ColumnValues
+from shrinkage.additive.working import Loss, Working
+from shrinkage.arrays import Floats, Ints
+from shrinkage.threads import check_stop
+
+# A step in the smooth block costs the cube of its columns. Past these limits, factors are fitted
+# as details, and curves get fewer cosines.
+_MAIN_COLUMNS = 600
+_PAIR_COLUMNS = 400
+_SMOOTH_LEVELS = 64
+_ROUNDS = 3
+# Sweeps stop once one moves the fit by less than this share of the residuals' sum of squares.
+_SETTLED = 6e-4
+# A basis is dropped below these degrees of freedom: along the way, and at the end.
+_LEAST_DF, _LEAST_FINAL_DF = 0.02, 0.15
+_GROUPS = (-1,)  # The key of the groups' effects.
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Rows of positive weight. `groups` labels the rows that resemble each other, if any do."""
+
+    columns: ColumnValues
+    y: Floats
+    weights: Floats
+    offsets: Floats
+    groups: Floats | None = None
+
+    @staticmethod
+    def joined(parts: Sequence["Observations"]) -> "Observations":
+        columns = {
+            name: np.concatenate([own.columns[name] for own in parts]) for name in parts[0].columns
+        }
+        by_field = zip(
+            *((own.y, own.weights, own.offsets, own.groups) for own in parts), strict=True
+        )
+        arrays: list[Any] = [None if own[0] is None else np.concatenate(own) for own in by_field]
+        return Observations(columns, *arrays)
+
+    def __getitem__(self, rows: Ints) -> "Observations":
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        groups = None if self.groups is None else self.groups[rows]
+        return Observations(columns, self.y[rows], self.weights[rows], self.offsets[rows], groups)
+
+
+class Scratch(threading.local):
+    """Memory that each thread uses again for its next fit. Fresh pages cost a fifth of a fit."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[object, Floats] = {}
+
+    def array(self, purpose: object, shape: tuple[int, ...]) -> Floats:
+        size = math.prod(shape)
+        if len(self._buffers.get(purpose, ())) < size:
+            self._buffers[purpose] = np.empty(size + size // 4, np.float32)
+        return self._buffers[purpose][:size].reshape(shape)
+
+
+class Backfitting:
+    """Starts with a rough fit of the single features, which is enough to compare two losses.
+
+    `eta` is (equations, rows), offsets included. There is an equation for each of 3+ classes.
+    """
+
+    def __init__(
+        self, features: Sequence[Feature], rows: Observations, loss: Loss, scratch: Scratch
+    ) -> None:
+        self.features, self.loss, self.y = features, loss, loss.scaled(rows.y)
+        # For classes a weight counts trials. Otherwise the dispersion absorbs their scale.
+        self.weight_unit = 1.0 if loss.family.is_classifier else float(rows.weights.mean())
+        self.weights = rows.weights / self.weight_unit
+        intercepts = _intercepts(loss, self.y, self.weights, rows.offsets)
+        self.eta = intercepts[:, None] + rows.offsets
+        bases, large = _main_blocks(features)
+        grids = {(j,): features[j].grid(len(features[j])) for j in large}
+        if rows.groups is not None:
+            groups = Feature(Variable("", is_levels=True), None, rows.groups)
+            if 1 < len(groups) < 0.8 * len(self.y):
+                grids[_GROUPS] = groups.grid(len(groups))
+        capacity = 1 + sum(map(len, bases)) + _PAIR_COLUMNS
+        storage = scratch.array(loss.power is None, (len(intercepts), capacity, len(self.y)))
+        self.equations = list(map(Equation, map(SmoothBlock, storage, intercepts)))
+        for k, equation in enumerate(self.equations):
+            equation.smooth.add(bases, np.full(len(bases), 0.3 / np.sqrt(len(bases) + 1)))
+            # Many levels go first, or columns that only stand in for them would take the credit.
+            for key, grid in grids.items():
+                detail, working = DetailBlock(key, (grid,)), self.working(k)
+                detail.evidence(working)
+                detail.step(working)
+                equation.details.append(detail)
+        self._sweep(4)
+
+    def complete(self, named: Sequence[Key], finds_pairs: bool) -> None:
+        """Add the `named` pairs, and then details and pairs while the residuals call for them."""
+        singles: list[Key] = [(j,) for j in range(len(self.features))]
+        promising = self._add_details([singles] * len(self.equations))
+        self._sweep(2)
+        for _ in range(_ROUNDS):
+            size = self._size
+            for k, equation in enumerate(self.equations):
+                for pairs in [named] * bool(named) + [None] * finds_pairs:
+                    promising[k] += add_pairs(equation, self.features, pairs, self.working(k))
+            self._sweep(2 * (self._size > size))
+            promising = self._add_details(promising)
+            if self._size <= size:
+                break
+            self._sweep(4)
+        self._sweep(20)
+        for k, equation in enumerate(self.equations):
+            equation.prune(self.working(k), _LEAST_FINAL_DF)
+            # The groups' effects kept the terms from learning who is who. New rows have none.
+            for detail in equation.details:
+                if detail.key == _GROUPS:
+                    equation.remove(detail, self.working(k))
+        self._sweep(10, learns=False)
+
+    def working(self, output: int) -> Working:
+        residuals, weights = self.loss.derivatives(self.y, self.eta, output)
+        residuals, weights = residuals * self.weights, weights * self.weights
+        dispersion = self.loss.dispersion(
+            residuals**2 / weights, self.eta[output], self.equations[output].df
+        )
+        is_quadratic = self.loss.family.link_name == "identity"
+        longest = np.inf if is_quadratic else 1.0
+        return Working(self.eta[output], residuals, weights, dispersion, longest)
+
+    def _residuals(self, output: int) -> Floats:
+        return self.loss.derivatives(self.y, self.eta, output)[0] * self.weights
+
+    @property
+    def _size(self) -> int:
+        return sum(len(equation.keys) for equation in self.equations)
+
+    def _add_details(self, keys: Sequence[Sequence[Key]]) -> list[list[Key]]:
+        return [
+            add_details(equation, self.features, sorted(set(keys[k])), self.working(k))
+            for k, equation in enumerate(self.equations)
+        ]
+
+    def _sweep(self, count: int, learns: bool = True) -> None:
+        """Up to `count` times. If it `learns`, the penalties are updated too."""
+        for sweep in range(count):
+            is_settled = sweep >= 2 or not learns
+            for k, equation in enumerate(self.equations):
+                check_stop()
+                working = self.working(k)
+                if sweep >= 2 and learns:
+                    equation.prune(working, _LEAST_DF)
+                change = equation.sweep(working, learns, partial(self._residuals, k))
+                is_settled &= change <= _SETTLED * working.noise
+            if self.loss.power is not None and learns:
+                power = self.loss.likeliest_power(self.y, self.eta[0], self.weights)
+                self.loss = replace(self.loss, power=power)
+            if is_settled:
+                return
+
+
+def _intercepts(loss: Loss, y: Floats, weights: Floats, offsets: Floats) -> Floats:
+    """Of the model without terms. A class or a count that no row has gets a small chance."""
+    family = loss.family
+    totals = np.atleast_1d(weights @ family.response(y))
+    if family.link_name == "identity":
+        return totals / weights.sum()
+    return family.link((totals + 0.01) / (weights @ np.exp(offsets) + 0.02))
+
+
+def _main_blocks(features: Sequence[Feature]) -> tuple[list[Basis], list[int]]:
+    """The bases of the single features, and the numbers of the factors that are too large."""
+    room, large = _MAIN_COLUMNS // 2, []
+    for j in sorted(range(len(features)), key=lambda j: len(features[j])):
+        if features[j].is_levels and (size := len(features[j])) > 2:
+            room -= size
+            if size > _SMOOTH_LEVELS or room < 0:
+                large.append(j)
+    curved = sum(not feature.is_levels and len(feature) > 2 for feature in features)
+    n_cosines = min(8, max(_MAIN_COLUMNS // max(curved, 1) - 1, 0))
+    small = [(j, feature) for j, feature in enumerate(features) if j not in large]
+    return [basis for j, feature in small for basis in main_bases(j, feature, n_cosines)], large

@@ -1,0 +1,164 @@
+"""The smooth parts of all the terms, fitted together: a ridge regression with many penalties.
+
+The coefficients of each basis have a prior variance τ, so their penalty is φ/τ at a dispersion φ.
+The diagonal of the inverse Hessian gives the marginal likelihood of each τ with the others held,
+and `hyperprior` turns those into new values. No rows are held out to tune them.
+
+The columns are held in single precision. Residuals are exact, so the next step mends the rounding.
+"""
+
+import numpy as np
+
+from shrinkage.additive.bases import Basis
+from shrinkage.additive.hyperprior import RATIOS, USELESS, Hyperprior, log_bayes_factors
+from shrinkage.additive.working import Working
+from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.kernels.linalg.blas import inverse_cholesky
+
+# The target is scaled to about 1, and a prior wider than this lets separated classes run away.
+LARGEST_VARIANCE = 25.0
+# A step only needs a rough Gram, so it is kept until the weights have changed by this share.
+_STALE = 0.15
+# Bases that overlap would all give way to each other at once. So a variance moves by at most this
+# factor, and only by this share of the way in its logarithm.
+_STRIDE, _DAMPING = 10.0, 0.75
+# A basis that must stay keeps this prior variance, as one of `RATIOS`.
+_KEPT_RATIO = 1000.0
+_GRAM_ROWS = 4096
+
+
+class SmoothBlock:
+    """`coefs` has the intercept first. `variances` and `df` have an entry for each basis."""
+
+    def __init__(self, storage: Floats, intercept: float) -> None:
+        """`storage` is single precision, with room for (columns, rows)."""
+        self.bases: list[Basis] = []
+        self.coefs = np.array([intercept])
+        self.variances, self.df = np.zeros(0), np.zeros(0)
+        self.priors = {kind: Hyperprior(kind) for kind in USELESS}
+        self._evidence = np.zeros((0, len(RATIOS)))
+        self._storage = storage
+        self._storage[0] = 1
+        self._gram = np.zeros((0, 0))
+        self._gram_weights: Floats = np.zeros(storage.shape[1])
+
+    @property
+    def room(self) -> int:
+        """For more columns."""
+        return len(self._storage) - len(self.coefs)
+
+    @property
+    def spans(self) -> list[slice]:
+        """Of each basis among `coefs`."""
+        ends = np.cumsum([1, *map(len, self.bases)]).tolist()
+        return list(map(slice, ends, ends[1:]))
+
+    def add(self, bases: list[Basis], variances: Floats) -> None:
+        top = len(self.coefs)
+        for basis in bases:
+            basis.write_rows(self._storage[top : top + len(basis)])
+            top += len(basis)
+        self.bases = [*self.bases, *bases]
+        self.coefs = np.append(self.coefs, np.zeros(top - len(self.coefs)))
+        self.variances = np.append(self.variances, variances)
+        self.df = np.append(self.df, np.ones(len(bases)))
+
+    def prune(self, working: Working, least_df: float) -> None:
+        """Drop the bases that do nothing."""
+        keep = (self.df > least_df) | self._is_kept
+        if keep.all():
+            return
+        for kind, members in self._by_kind():
+            self.priors[kind].remember(self._evidence[members & ~keep])
+        columns = np.append(True, keep[self._owners])
+        working.move(-self._combine(np.where(columns, 0.0, self.coefs)))
+        for new, old in enumerate(np.flatnonzero(columns).tolist()):
+            if new != old:
+                self._storage[new] = self._storage[old]
+        known = columns[: len(self._gram)]
+        self._gram = self._gram[known][:, known]
+        self.bases = [basis for basis, kept in zip(self.bases, keep, strict=True) if kept]
+        self.coefs, self.variances = self.coefs[columns], self.variances[keep]
+        self.df, self._evidence = self.df[keep], self._evidence[keep]
+
+    def penalties(self, dispersion: float) -> Floats:
+        return np.append(0.0, dispersion / self.variances[self._owners])
+
+    def step(self, working: Working, learns: bool) -> None:
+        """Newton's step. If it `learns`, the prior variances are then updated for the next."""
+        self._refresh_gram(working.weights)
+        penalties = self.penalties(working.dispersion)
+        descent = self._columns @ working.residuals.astype(np.float32) - penalties * self.coefs
+        root, ridge = self.inverse_root(penalties)
+        direction = root.T @ (root @ descent)
+        if learns and self.bases:
+            spreads = np.einsum("ij,ij->j", root, root)[1:]
+            coefs = (self.coefs + direction)[1:]
+            self._update_variances(coefs, spreads, ridge[1:], working.dispersion)
+        change = self._combine(direction)
+        curvature = change @ (working.weights * change) + direction @ (penalties * direction)
+        if curvature > 0 and (longest := np.abs(change).max()) > 0:
+            length = min(direction @ descent / curvature, 3 * working.longest_step / longest)
+            self.coefs = self.coefs + length * direction
+            working.move(length * change)
+
+    def _update_variances(
+        self, coefs: Floats, spreads: Floats, ridge: Floats, dispersion: float
+    ) -> None:
+        """`spreads` is the inverse Hessian's diagonal. It gives what the data alone say of each."""
+        starts, ratios = [span.start - 1 for span in self.spans], RATIOS / self._gram[0, 0]
+        information = np.maximum(1 / spreads - ridge, 1e-9 * ridge)[:, None]
+        squares = (coefs / spreads)[:, None] ** 2 / dispersion
+        self._evidence = np.add.reduceat(log_bayes_factors(squares, information, ratios), starts)
+        df_by_ratio = np.add.reduceat(1 - 1 / (1 + ratios * information), starts)
+        chances = np.empty_like(df_by_ratio)
+        for kind, members in self._by_kind():
+            chances[members] = self.priors[kind].posterior(self._evidence[members])
+        # One variance must stand for the posterior. It is the one that shrinks as much.
+        expected = (chances * df_by_ratio).sum(axis=1)
+        best = [np.interp(*pair, ratios) for pair in zip(expected, df_by_ratio, strict=True)]
+        factors = np.clip(dispersion * np.array(best) / self.variances, 1 / _STRIDE, _STRIDE)
+        least = np.where(self._is_kept, _KEPT_RATIO / self._gram[0, 0], 1e-12) * dispersion
+        self.variances = np.clip(self.variances * factors**_DAMPING, least, LARGEST_VARIANCE)
+        self.df = np.add.reduceat(np.maximum(1 - ridge * spreads, 0), starts)
+
+    def _by_kind(self) -> list[tuple[str, Mask]]:
+        kinds = np.array([basis.kind.replace("missing", "levels") for basis in self.bases])
+        return [(kind, kinds == kind) for kind in dict.fromkeys(kinds.tolist())]
+
+    def inverse_root(self, penalties: Floats) -> tuple[Floats, Floats]:
+        """R with R'R the inverse Hessian, and the ridge in it, which covers the Gram's rounding."""
+        ridge, hessian = penalties + 1e-5 * self._gram.diagonal(), self._gram.copy()
+        hessian.flat[:: len(hessian) + 1] += ridge
+        return inverse_cholesky(hessian), ridge
+
+    @property
+    def _columns(self) -> Floats:
+        return self._storage[: len(self.coefs)]
+
+    @property
+    def _owners(self) -> Ints:
+        return np.repeat(np.arange(len(self.bases)), [len(basis) for basis in self.bases])
+
+    @property
+    def _is_kept(self) -> Mask:
+        return np.array([basis.is_kept for basis in self.bases], bool)
+
+    def _combine(self, coefs: Floats) -> Floats:
+        return (coefs.astype(np.float32) @ self._columns).astype(float)
+
+    def _refresh_gram(self, weights: Floats) -> None:
+        if np.abs(weights - self._gram_weights).sum() > _STALE * weights.sum():
+            self._gram, self._gram_weights = np.zeros((0, 0)), weights
+        known, size = len(self._gram), len(self.coefs)
+        if known == size:
+            return
+        gram = np.zeros((size, size))
+        gram[:known, :known] = self._gram
+        roots = np.sqrt(self._gram_weights).astype(np.float32)
+        for top in range(0, len(roots), _GRAM_ROWS):
+            block = self._columns[:, top : top + _GRAM_ROWS] * roots[top : top + _GRAM_ROWS]
+            gram[known:, known:] += block[known:] @ block[known:].T
+            gram[known:, :known] += block[known:] @ block[:known].T
+        gram[:known, known:] = gram[known:, :known].T
+        self._gram = gram
