@@ -256,7 +256,6 @@ RARE = np.append(TARGETS["binomial"][1:], 2)
         (shrinkage.LogisticRegression(), ["a"] * N, {}, "only one class"),
         (GeneralizedLinearModel("binomial"), RARE, {}, "multinomial"),
         (GeneralizedLinearModelCV("multinomial"), RARE, {}, "class that y has in row 299"),
-        (shrinkage.LogisticRegressionCV(), RARE, {}, "class that y has in row 299"),
         (GeneralizedLinearModelCV("poisson"), RARE - 1, {}, "not negative"),
         (shrinkage.GammaRegressor(), RARE, {}, "positive amounts"),
         (shrinkage.PoissonRegressor(), RARE, {"offset": np.full(N, -np.inf)}, "exposure is zero"),

@@ -5,7 +5,8 @@ import inspect
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn import linear_model
+from scipy import sparse
+from sklearn import linear_model, metrics
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import shrinkage
@@ -92,6 +93,36 @@ def test_same_logistic_tuning(options, family):
     assert_same(ours, theirs, ["coef_", "intercept_", "C_", "Cs_", "scores_", "coefs_paths_"])
     assert ours.n_iter_.shape == theirs.n_iter_.shape
     assert_allclose(ours.score(Z, y), theirs.score(Z, y), rtol=1e-5)
+
+
+def test_a_class_without_weight_leaves_the_others_alone():
+    y = TARGETS["multinomial"]
+    ours = shrinkage.LogisticRegression(class_weight={2: 0}).fit(Z, y)
+    # Two symmetric rows of coefficients pay half the penalty of their difference.
+    two = linear_model.LogisticRegression(C=2, **TIGHT).fit(Z[y < 2], y[y < 2])
+    expected = np.column_stack([two.predict_proba(Z), np.zeros(len(y))])
+    assert_allclose(ours.predict_proba(Z), expected, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+def test_tuning_with_a_class_of_one_row(storage):
+    y = np.append(TARGETS["binomial"][:-1], 2)
+    ours, theirs = (
+        module.LogisticRegressionCV(Cs=[0.01, 1], scoring="neg_brier_score", tol=1e-10)
+        for module in (shrinkage, linear_model)
+    )
+    assert_same(ours.fit(storage(Z), y), theirs.fit(Z, y), ["scores_", "C_", "coef_"])
+
+
+@pytest.mark.parametrize("power", [-1, 1, 1.5, 2, 3])
+def test_the_identity_link_is_stationary(power):
+    y = np.random.default_rng(0).gamma(5, (5 + Z[:, 0]) / 5)
+    model = shrinkage.TweedieRegressor(power=power, link="identity", alpha=0.01).fit(Z, y)
+    mean = Z @ model.coef_ + model.intercept_
+    residuals = (y - mean) / mean**power
+    assert_allclose(Z.T @ residuals / len(y), 0.01 * model.coef_, atol=2e-4 * residuals.std())
+    assert_allclose(model.score(Z, y), metrics.d2_tweedie_score(y, mean, power=power))
 
 
 @pytest.mark.parametrize(

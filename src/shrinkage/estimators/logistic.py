@@ -11,6 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, number
 from shrinkage.estimators.family_inputs import numbered
@@ -70,13 +71,17 @@ class LogisticModel(ClassifierMixin, FamilyModel):
         with np.errstate(invalid="ignore"):
             check_classification_targets(y)
         codes, classes = numbered(y, True)
+        weights = checked_weights(brought_here(sample_weight), len(y))
         if self.class_weight is not None:
-            weights = checked_weights(brought_here(sample_weight), len(y))
-            factors = compute_class_weight(
-                self.class_weight, classes=classes, y=y, sample_weight=weights
-            )
-            sample_weight = factors[codes] * (1.0 if weights is None else weights)
-        source = super()._source(X, codes, sample_weight)
+            with np.errstate(divide="ignore"):
+                factors = compute_class_weight(
+                    self.class_weight, classes=classes, y=y, sample_weight=weights
+                )
+            factors[factors == np.inf] = 0.0  # "balanced" gives this to a class without weight.
+            weights = checked_weights(factors[codes] * (1 if weights is None else weights), len(y))
+        if weights is not None and np.count_nonzero(np.bincount(codes, weights)) > 1:
+            weights = with_every_class(weights, codes)
+        source = super()._source(X, codes, weights)
         self.classes_, self._is_labelled = classes, True
         return source
 
@@ -137,6 +142,15 @@ class LogisticRegression(LogisticModel, SummarisedModel):
         self._fit_penalty(source, self._method(source, l1_ratio), strength / source.weights.sum())
         self.n_iter_ = np.array([self.n_iter_], dtype=np.int32)
         return self
+
+
+def with_every_class(weights: Floats, codes: Ints) -> Floats:
+    """Give a trace of weight to each class without any, whose intercept would be infinite.
+
+    Such a class then gets a probability near zero, as in scikit-learn, and the others are unmoved.
+    """
+    is_absent = (np.bincount(codes, weights) == 0)[codes]
+    return np.where(is_absent, 1e-12 * weights.sum() / np.bincount(codes)[codes], weights)
 
 
 def checked_c(name: str, value: Any) -> float:

@@ -7,20 +7,30 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import sklearn
+from scipy import sparse
 from sklearn.metrics import get_scorer
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, count, flag, shares
 from shrinkage.estimators.inputs import checked_weights
-from shrinkage.estimators.logistic import PENALTIES, LogisticModel, LogisticRegression, checked_c
+from shrinkage.estimators.logistic import (
+    PENALTIES,
+    LogisticModel,
+    LogisticRegression,
+    checked_c,
+    with_every_class,
+)
 from shrinkage.estimators.scorers import Scorer
-from shrinkage.estimators.splits import folds_from, splits_from
+from shrinkage.estimators.splits import splits_from
 from shrinkage.placement import brought_here
-from shrinkage.problem.folds import Fold
+from shrinkage.problem.folds import Fold, Splits
 from shrinkage.problem.problem import Problem
+from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path, stack_paths
 from shrinkage.solvers.convergence import missed_gap, warn_if_missed
+from shrinkage.sources.base import ColumnSource
+from shrinkage.sources.choose import as_source
 from shrinkage.tuning.method import Fit
 
 # Before 1.10, scikit-learn's attributes repeated themselves for each class.
@@ -90,13 +100,13 @@ class LogisticRegressionCV(LogisticModel):
         self.Cs_, l1_ratios = self._grid()
         methods = [self._method(source, share) for share in l1_ratios]
         splits = list(splits_from(source, self.cv, groups))
-        folds = folds_from(source, self._scaling(), splits)
+        folds = Splits.from_rows(source, self._scaling(), splits)
         weights = checked_weights(brought_here(sample_weight), source.n_rows)
         labels = self.classes_[source.y[:, 0].astype(int)]
         scorer = Scorer(self.scoring or "accuracy", X, labels, weights, self.classes_)
 
         def solve(fold: Fold) -> Path:
-            data = fold.training_set()
+            data = _training_set(fold, source)
             alphas = 1 / self.Cs_ / data.gram.weight
             return stack_paths([method.path(data, alphas).detached() for method in methods])
 
@@ -182,6 +192,20 @@ class LogisticRegressionCV(LogisticModel):
                 "coefs_paths_": {label: legacy(own) for label, own in by_class},
             }
         )
+
+
+def _training_set(fold: Fold, source: ColumnSource) -> TrainingSet:
+    """The fold's own, or a copy with a trace of the classes that it lacks."""
+    own: Any = fold.problem.source
+    rows, codes = own.rows_in(fold.train), source.y[:, 0].astype(int)
+    absent = np.flatnonzero(~np.isin(codes, own.y[rows, 0]))
+    if not len(absent):
+        return fold.training_set()
+    x = [own.read(rows, None), source.read(absent, None)]
+    y = np.append(own.y[rows, 0], codes[absent])
+    weights = with_every_class(np.append(own.weights[rows], np.zeros(len(absent))), y.astype(int))
+    copy = as_source(sparse.vstack(x) if sparse.issparse(x[0]) else np.vstack(x), y, weights)
+    return TrainingSet(Problem(copy.with_family(source.family), fold.problem.scaling), None, False)
 
 
 def _averaged(fits: Sequence[Path], problem: Problem) -> Path:

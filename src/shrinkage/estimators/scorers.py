@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError, ShrinkageWarning
@@ -35,7 +36,9 @@ class Scorer:
         if classes is not None:
             self._scorer = _knowing(self._scorer, classes)
         self._scoring, self._X, self._y, self._weights = scoring, X, brought_here(y), weights
-        if weights is not None and not _takes_weights(self._scorer):
+        if weights is not None and _declines_weights(self._scorer):
+            self._weights = None
+        elif weights is not None and not _takes_weights(self._scorer):
             warnings.warn(
                 f"scoring={scoring!r} takes no sample_weight, so the fits are weighted but their "
                 "scores are not. Give it that argument.",
@@ -96,6 +99,12 @@ def _knowing(scorer: Any, classes: Any) -> Any:
     scorer = copy(scorer)
     scorer._kwargs = known | scorer._kwargs
     return scorer
+
+
+def _declines_weights(scorer: Any) -> bool:
+    """Whether it was told `set_score_request(sample_weight=False)`."""
+    request = getattr(get_routing_for_object(scorer), "score", None)
+    return request is not None and request.requests.get("sample_weight") is False
 
 
 def _takes_weights(scorer: Any) -> bool:

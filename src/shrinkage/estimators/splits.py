@@ -39,7 +39,9 @@ def folds_from(source: ColumnSource, scaling: Scaling, cv: Any, groups: Any = No
     if in_runs and isinstance(k, Integral) and 2 <= int(k) <= min(24, source.n_rows):
         _warn_if_sorted(source, int(k))
         return Splits.by_cell(Problem(source.in_runs(int(k)), scaling))
-    return Splits.from_rows(source, scaling, splits_from(source, cv, groups))
+    splits = splits_from(source, cv, groups)
+    splits = _with_every_class(splits, source) if _has_labels(source) else splits
+    return Splits.from_rows(source, scaling, splits)
 
 
 def splits_from(
@@ -69,7 +71,6 @@ def splits_from(
         X = np.zeros((n, 1), dtype=bool)  # These only count the rows, but would copy a sparse X.
     y = source.y if source.n_targets > 1 else source.y[:, 0]
     splits = splitter.split(source.X if X is None else X, y, *([] if codes is None else [groups]))
-    splits = _with_every_class(splits, source) if _has_labels(source) else splits
     return splits if codes is None else _kept_apart(splits, codes)
 
 

@@ -9,6 +9,8 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, number
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.glm import SummarisedModel
+from shrinkage.families import family_named
+from shrinkage.families.tweedie import AdditiveTweedie
 from shrinkage.methods.elastic_net import ElasticNetMethod
 
 
@@ -72,7 +74,7 @@ class TweedieRegressor(_RidgeRegressor):
 
     Args:
         power: The variance is the mean to this power: 0 is normal, 1 Poisson and 2 Gamma.
-        link: "log", or "identity" for a power of 0. "auto" is the logarithm for a positive power.
+        link: "log" or "identity". "auto" is the logarithm for a positive power.
 
     >>> X, y = [[0], [0], [1], [1]], [0, 3, 0, 8]
     >>> TweedieRegressor(power=1.5, alpha=0).fit(X, y).predict([[1]]).round(6)
@@ -101,12 +103,15 @@ class TweedieRegressor(_RidgeRegressor):
         link = choice("link", self.link, ("auto", "identity", "log"))
         if link == "log" or (link == "auto" and power > 0):
             return "tweedie", power
-        if power:
+        if not power:
+            return "gaussian", None
+        family_named("tweedie", power)  # This refuses a power that has no distribution.
+        if not self.fit_intercept:
             raise InputError(
-                f"link is {link!r} and power is {power:g}, but the identity link is only offered "
-                "for a power of 0. Pass link='log'."
+                f"With power={power:g} and the identity link the mean must stay positive, which "
+                "needs an intercept. Pass fit_intercept=True, or link='log'."
             )
-        return "gaussian", None
+        return AdditiveTweedie(power), None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

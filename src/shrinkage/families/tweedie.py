@@ -12,6 +12,8 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Mask
 from shrinkage.families.base import Expansion, Family
+from shrinkage.families.gamma import Gamma
+from shrinkage.families.poisson import Poisson
 
 
 @dataclass(frozen=True)
@@ -49,3 +51,30 @@ class Tweedie(Family):
     def _curvature(self, observed: Floats, expected: Floats) -> Floats:
         p = self.power
         return (p - 1) * observed + (2 - p) * expected if 1 < p < 2 else expected
+
+
+@dataclass(frozen=True)
+class AdditiveTweedie(Tweedie):
+    """The identity link, which scikit-learn offers. A mean that is not positive is infeasible."""
+
+    link_name = "identity"
+    ratio_name = None
+
+    def link(self, mean: Floats) -> Floats:
+        return np.where(mean > 0, mean, np.nan)
+
+    def mean(self, eta: Floats) -> Floats:
+        return eta
+
+    def expansion(self, y: Floats, eta: Floats) -> Expansion:
+        logged = {1.0: Poisson(), 2.0: Gamma()}.get(self.power, Tweedie(self.power))
+        mean = np.where(eta > 0, eta, 1.0)
+        loss = np.where(eta > 0, logged.expansion(y, np.log(mean)).loss, np.inf)
+        information = self.information(mean)
+        return Expansion(loss, (y - mean) * information, (y - mean) ** 2 * information)
+
+    def information(self, eta: Floats) -> Floats:
+        return eta**-self.power
+
+    def curvature(self, y: Floats, eta: Floats) -> Floats:
+        return self.information(eta)
