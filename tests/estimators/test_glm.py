@@ -129,6 +129,14 @@ def test_an_aliased_column_is_named_and_a_pickle_keeps_the_summary(family):
     assert_allclose(model.summary().std_errors, [*expected.bse, np.nan], rtol=1e-6)
 
 
+@pytest.mark.parametrize("family", ["poisson", "multinomial"])
+def test_copies_of_a_column_share_its_coefficient(family):
+    once = GeneralizedLinearModel(family).fit(X, TARGETS[family])
+    twice = clone(once).fit(np.hstack([X, X + 1]), TARGETS[family])
+    assert_allclose(twice.coef_, np.tile(once.coef_ / 2, 2), rtol=1e-6)
+    assert_allclose(twice.solution_.predict(np.hstack([X, X + 1])), once.solution_.predict(X), 1e-6)
+
+
 def test_predict_answers_in_the_targets_own_terms():
     y = TARGETS["binomial"]
     chance = GeneralizedLinearModel("binomial").fit(X, y).predict(X)
@@ -205,6 +213,14 @@ def test_each_selector_takes_a_family(name, family):
     assert not used[[1, 3]].any()
     deviance = model.solution_.deviance[0] / model.solution_.null_deviance
     assert_allclose(model.score(X, TARGETS[family]), 1 - deviance, rtol=1e-6)
+
+
+def test_a_selections_summary_speaks_of_the_deviance_and_the_classes():
+    model = SELECTORS["stepwise"]("multinomial").fit(X, LABELS[TARGETS["multinomial"]])
+    lines = str(model.summary()).splitlines()
+    assert lines[2].split() == list(LABELS)
+    assert_allclose([*map(float, lines[4].split()[1:])], model.coef_[:, 0], rtol=1e-4)
+    assert f"Training deviance {model.solution_.deviance[0]:.6g}" in str(model.summary())
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
 
 @parametrize_with_checks(
-    [getattr(shrinkage, name)() for name in NAMES if name != "LogisticRegressionCV"]
+    [getattr(shrinkage, name)() for name in NAMES]
     + [shrinkage.GeneralizedLinearModel("poisson", 0.01)]
 )
 def test_estimator_checks(estimator, check):

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.families import GAUSSIAN
 from shrinkage.solvers.criteria import LABELS
 from shrinkage.solvers.subsets.selection import Selection
 from shrinkage.text import Tabular
@@ -15,24 +17,31 @@ _CHOSEN_BY = LABELS | {"pvalue": "p-values", "cv": "cross-validation", "size": "
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SelectionSummary(Tabular):
-    """`names` and `estimates` cover the intercept, if there is one, and the selected columns."""
+    """`names` and `estimates` cover the intercept, if there is one, and the selected columns.
+
+    With several classes, `estimates` has a column for each of `classes`.
+    """
 
     fit: Fit
     method: str
     names: tuple[str, ...]
     estimates: Floats
     forced: tuple[str, ...]
+    classes: tuple[str, ...] = ()
 
     @staticmethod
     def of(
-        fit: Fit, method: str, names: Sequence[str], columns: Ints, forced: Ints
+        fit: Fit, method: str, names: Sequence[str], columns: Ints, forced: Ints, classes: Any = ()
     ) -> "SelectionSummary":
         """`names` covers all the columns; `columns` are the selected ones."""
         solution, lead = fit.solution, int(fit.details.path.criterion.intercept)
         estimates = solution.coefs[0, [0] * lead + columns.tolist()]
         estimates[:lead] = solution.intercepts[0]
         shown = ("intercept",) * lead + tuple(names[j] for j in columns)
-        return SelectionSummary(fit, method, shown, estimates, tuple(names[j] for j in forced))
+        kept, labels = tuple(names[j] for j in forced), tuple(map(str, classes))
+        return SelectionSummary(
+            fit, method, shown, estimates, kept, labels if solution.family.shape else ()
+        )
 
     @property
     def selection(self) -> Selection:
@@ -47,15 +56,19 @@ class SelectionSummary(Tabular):
         )
 
     def _table(self) -> list[list[str]]:
-        rows = zip(self.names, self.estimates, strict=True)
-        return [["", "estimate"], *([name, f"{value:.5g}"] for name, value in rows)]
+        titles = self.classes or ["estimate"]
+        rows = zip(self.names, self.estimates.reshape(-1, len(titles)), strict=True)
+        return [["", *titles], *([name, *(f"{v:.5g}" for v in values)] for name, values in rows)]
 
     def _notes(self) -> list[str]:
         selection, solution = self.selection, self.fit.solution
         rss, name = solution.rss[0], selection.chosen_by
-        fit = f"Training RSS {rss:.6g}"
+        loss, share = (
+            ("RSS", "R-squared") if solution.family == GAUSSIAN else ("deviance", "D-squared")
+        )
+        fit = f"Training {loss} {rss:.6g}"
         if solution.null_rss > 0:
-            fit += f", R-squared {1 - rss / solution.null_rss:.4f}"
+            fit += f", {share} {1 - rss / solution.null_rss:.4f}"
         if name in LABELS and (name != "cp" or selection.path.criterion.variance is not None):
             value = replace(selection.path.criterion, name=name).value(rss, solution.df[0])
             fit += f", {LABELS[name]} {value:.6g}"
@@ -63,14 +76,14 @@ class SelectionSummary(Tabular):
         if (search := self.fit.search) is not None:
             mean, error = search.curve.mean, search.curve.standard_error
             size = selection.size
-            notes.append(f"Cross-validated MSE at this size {mean[size]:.5g} ± {error[size]:.2g}")
+            notes.append(f"Held-out error at this size {mean[size]:.5g} ± {error[size]:.2g}")
         if self.forced:
             notes.append(f"Forced in: {', '.join(self.forced)}")
         return [
             *notes,
             self._search(),
             "No p-values: the usual ones are invalid after selection. Use split_inference.",
-            "These rows chose the model, so the estimates and R-squared tend to be too large.",
+            f"These rows chose the model, so the estimates and {share} tend to be too large.",
         ]
 
     def _search(self) -> str:

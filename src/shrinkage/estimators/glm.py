@@ -1,6 +1,7 @@
 """Generalised linear models, at one alpha or tuned by cross-validation."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,10 +21,11 @@ from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.problem.problem import Problem, work_of
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.solvers.convergence import objective_gap
-from shrinkage.solvers.least_squares import basic_solution
+from shrinkage.solvers.least_squares import basic_solution, smallest_solution
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.sources.base import Source
 from shrinkage.tuning.grids import AlphaRange
+from shrinkage.tuning.method import Fit
 
 # Up to this much work the standard errors come with the fit, and so survive a pickle.
 _CHEAP_INFERENCE = 1e9
@@ -66,11 +68,21 @@ class SummarisedModel(FamilyModel):
     def _fit_penalty(self, source: Source, method: ElasticNetMethod, alpha: float) -> Self:
         penalty = method.penalty
         data = TrainingSet(Problem(source, self._scaling(), bool(alpha * penalty.l1_ratio)))
-        self._adopt(self._run(source, lambda: method.fit(data, alpha)), source)
-        self.n_iter_ = max(int(self.solution_.iterations[0]), 1)
-        self.dual_gap_ = objective_gap(self.solution_)
         self._is_maximum_likelihood = not (alpha or penalty.is_bounded)
         self._columns = np.flatnonzero(np.broadcast_to(penalty.factors, source.n_columns) < np.inf)
+
+        def solve() -> Fit:
+            fit, gram = method.fit(data, alpha), data.gram
+            self._basic = basic = fit.solution
+            has_aliased = len(basic.columns) < gram.varies[self._columns].sum()
+            if self._is_maximum_likelihood and has_aliased and not data.is_squared_loss:
+                qr = qr_factor(gram, self._columns)
+                return replace(fit, solution=smallest_solution(gram, qr, basic))
+            return fit
+
+        self._adopt(self._run(source, solve), source)
+        self.n_iter_ = max(int(self.solution_.iterations[0]), 1)
+        self.dual_gap_ = objective_gap(self.solution_)
         self._rows, self._inference = TrainingRows(data.gram), None
         if self._is_maximum_likelihood and work_of(source) < _CHEAP_INFERENCE and source.is_local:
             with suppress(InputError):  # `summary` raises it again.
@@ -78,8 +90,8 @@ class SummarisedModel(FamilyModel):
         return self
 
     def _infer(self) -> GlmInference:
-        gram, solution = self._rows.gram("summary()"), self.solution_
-        if solution.family == GAUSSIAN:  # Of aliased columns it keeps all, not only the first.
+        gram, solution = self._rows.gram("summary()"), self._basic
+        if solution.family == GAUSSIAN:  # That solver gives the least norm, not the basic solution.
             solution = basic_solution(gram, qr_factor(gram, self._columns))
         self._inference = self._run(
             gram.source,

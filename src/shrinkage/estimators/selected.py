@@ -82,7 +82,9 @@ class SelectedModel(LinearModel):
             fit = replace(fit, details=selection)
         columns = np.sort(terms.columns_of(selection.terms))
         forced = terms.columns_of(np.flatnonzero(terms.forced))
-        self._summary = SelectionSummary.of(fit, title, names, columns, forced)
+        self._summary = SelectionSummary.of(
+            fit, title, names, columns, forced, getattr(self, "classes_", ())
+        )
         self.selection_, self.path_ = selection, selection.path
         self.curve_ = fit.search and fit.search.curve
         self.size_, self.criterion_ = selection.size, selection.chosen_by

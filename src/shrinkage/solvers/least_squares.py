@@ -6,11 +6,13 @@ Among equal fits of aliased columns, the one with the smallest norm is reported.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.families import GAUSSIAN
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.solvers.linalg.exact_gradient import exact_gradient
@@ -71,6 +73,12 @@ def smallest_solution(gram: Gram, qr: QRFactor, basic: Path) -> Path:
     k = null_space.shape[1]
     upper = np.asarray(np.linalg.qr(np.hstack([null_space, coefs]) * weights, mode="r"))
     coefs -= null_space @ solve_triangular(upper[:k, :k], upper[:k, k:], check_finite=False)
+    if basic.family != GAUSSIAN:  # The Gram knows nothing of this loss or its intercept.
+        values = (coefs / gram.scales[columns, None]).reshape(len(columns), *basic.family.shape)
+        intercepts = basic.intercepts + gram.means[columns] @ (basic.coefs[0, columns] - values)
+        order, scales = np.argsort(columns), (gram.scales * gram.penalty_scales)[np.sort(columns)]
+        moved: Any = {"columns": columns[order], "values": values[None, order], "scales": scales}
+        return replace(basic, intercepts=intercepts, known_df=basic.df, **moved)
     return gram.path(
         columns, coefs[None], basic.rss / gram.weight, df=basic.known_df, solved_by=qr.solver
     )
