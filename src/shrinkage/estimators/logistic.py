@@ -79,7 +79,9 @@ class LogisticModel(ClassifierMixin, FamilyModel):
                 )
             factors[factors == np.inf] = 0.0  # "balanced" gives this to a class without weight.
             weights = checked_weights(factors[codes] * (1 if weights is None else weights), len(y))
-        if weights is not None and np.count_nonzero(np.bincount(codes, weights)) > 1:
+        if weights is not None:
+            if np.count_nonzero(np.bincount(codes, weights)) < 2:
+                raise InputError("y has only one class with any weight. Give weight to another.")
             weights = with_every_class(weights, codes)
         source = super()._source(X, codes, weights)
         self.classes_, self._is_labelled = classes, True

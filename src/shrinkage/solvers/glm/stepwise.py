@@ -12,6 +12,7 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
+from shrinkage.solvers.convergence import EXACT_TOLERANCE
 from shrinkage.solvers.glm.newton import Iterates
 from shrinkage.solvers.glm.null import null_model
 from shrinkage.solvers.glm.objective import Objective
@@ -26,7 +27,6 @@ _DOUBT = 2.0
 # Beyond this many variables, only the terms with the largest gradients are tested.
 _TESTED_VARIABLES = 400
 _RIDGE = 1e-10  # lets aliased columns through a solve
-_TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +134,7 @@ class GlmTableau:
             fits = self._point.take(np.zeros(len(members), dtype=int))
         else:
             fits = Iterates.at(np.ascontiguousarray(starts), self._loss.evaluate(starts))
-        refit(self._null, self._loss, self._free(members), fits, _TOLERANCE)
+        refit(self._null, self._loss, self._free(members), fits, EXACT_TOLERANCE)
         return fits
 
     def _best(self, terms: Ints, ranks: Ints, adding: bool) -> Candidates:
