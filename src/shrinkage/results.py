@@ -11,9 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from shrinkage.arrays import Floats, Ints, column_names
 from shrinkage.errors import InputError, MissingRowsError
 from shrinkage.families import GAUSSIAN, Family
+from shrinkage.frames import frame
 from shrinkage.placement import brought_here
+from shrinkage.text import aligned
 from shrinkage.threads import run_job
 
+_PRINTED_STEPS, _FRAMED_COLUMNS = 100, 10_000
 _BY_STEP = ("alphas", "values", "intercepts", "rss", "gaps", "iterations", "solved_by", "known_df")
 
 
@@ -73,6 +76,17 @@ class Path:
         return len(self.alphas)
 
     def __repr__(self) -> str:
+        """As glmnet prints one: each step's columns in use, explained deviance and penalty."""
+        figures = zip(
+            range(_PRINTED_STEPS), self.n_nonzero, self.explained, self.alphas, strict=False
+        )
+        table = [["", "Df", "%Dev", "alpha"]]
+        table += [[str(k), str(n), f"{100 * share:.2f}", f"{a:.4g}"] for k, n, share, a in figures]
+        lines = aligned(table if self.alphas.any() else [row[:-1] for row in table])
+        more = [f"... and {len(self) - _PRINTED_STEPS:,} more steps"] * (len(self) > _PRINTED_STEPS)
+        return "\n".join([self._heading(), *lines, *more])
+
+    def _heading(self) -> str:
         return (
             f"{type(self).__name__}({len(self)} steps over {self.n_columns} columns, "
             f"largest gap {self.gaps.max(initial=0.0):.1e})"
@@ -101,6 +115,12 @@ class Path:
     def null_deviance(self) -> Any:
         """The deviance of the model with only the intercept and the offset."""
         return self.null_rss
+
+    @property
+    def explained(self) -> Floats:
+        """The share of the null deviance that each step explains. For squared loss it is R²."""
+        null = np.sum(self.null_rss)
+        return 1 - self._total_deviance() / null if null > 0 else np.zeros(len(self))
 
     @property
     def n_nonzero(self) -> Ints:
@@ -134,6 +154,21 @@ class Path:
         index = np.atleast_1d(np.arange(len(self))[steps])
         present = (name for name in _BY_STEP if getattr(self, name) is not None)
         return replace(self, **{name: getattr(self, name)[index] for name in present})
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each step: its figures, intercept and coefficients.
+
+        Several targets or classes each have their own, named as "age [0]". Beyond 10,000 columns,
+        those that no step uses are left out.
+        """
+        is_whole = self.n_columns <= _FRAMED_COLUMNS
+        columns = range(self.n_columns) if is_whole else self.columns
+        names = ["intercept", *(self.names[j] if self.names else f"x{j}" for j in columns)]
+        if self.intercepts.ndim > 1:
+            names = [f"{name} [{k}]" for name in names for k in range(self.intercepts.shape[1])]
+        table = np.hstack([self.intercepts[:, None], self.coefs if is_whole else self.values])
+        by_name = zip(names, table.reshape(len(self), len(names)).T, strict=True)
+        return frame([*self._figures().items(), *by_name])
 
     def detached(self) -> Self:
         """The same models, without the hold on their problem."""
@@ -170,6 +205,18 @@ class Path:
         """As `linear`, for a matrix that holds only `columns`."""
         by_column = np.moveaxis(self.values, 1, 0).reshape(len(self.columns), self.intercepts.size)
         return (x @ by_column).reshape(x.shape[0], *self.intercepts.shape) + self.intercepts
+
+    def _figures(self) -> dict[str, Any]:
+        return {
+            "alpha": self.alphas,
+            "n_nonzero": self.n_nonzero,
+            "deviance": self._total_deviance(),
+            "explained": self.explained,
+            "gap": self.gaps,
+        }
+
+    def _total_deviance(self) -> Floats:
+        return self.rss if self.rss.ndim == 1 else self.rss.sum(axis=1)
 
     def _sizes(self) -> Floats:
         by_column = (

@@ -5,6 +5,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from shrinkage.frames import ByName
+
 
 def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey."""
@@ -52,7 +54,7 @@ class Text(str):
         return str(self)
 
 
-class Tabular(ABC):
+class Tabular(ByName, ABC):
     """A result that shows as a title, a table and notes, in a terminal and in a notebook."""
 
     @abstractmethod

@@ -287,5 +287,7 @@ def test_bad_targets_are_explained(estimator, y, options, message):
 
 
 def test_a_penalised_fit_has_no_standard_errors():
+    model = shrinkage.PoissonRegressor().fit(X, RARE)
+    assert list(model.summary().to_frame()) == ["name", "estimate"]
     with pytest.raises(InputError, match="split_inference"):
-        shrinkage.PoissonRegressor().fit(X, RARE).summary()
+        model.summary(errors="hc3")

@@ -8,11 +8,12 @@ gives the variance, and nothing tells bias from noise.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats
+from shrinkage.frames import frame
 from shrinkage.problem.gram import Gram
 from shrinkage.text import aligned, figure
 
@@ -40,6 +41,11 @@ class BiasVariance:
         if self.bias_squared is None or self.noise is None:
             return None
         return self.bias_squared + self.variance + self.noise
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each of `values`."""
+        figures = {name: getattr(self, name) for name in ("variance", "bias_squared", "total")}
+        return frame({self.parameter: self.values} | figures)
 
     def __repr__(self) -> str:
         columns = {self.parameter: self.values, "variance": self.variance}

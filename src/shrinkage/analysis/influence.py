@@ -6,12 +6,14 @@ r/(1 − h).
 
 import operator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from shrinkage.analysis.glm_inference import GlmInference
 from shrinkage.analysis.inference import Inference
 from shrinkage.arrays import Floats, Ints
+from shrinkage.frames import frame
 from shrinkage.problem.gram import Gram
 from shrinkage.sources.base import Block
 
@@ -36,6 +38,10 @@ class Diagnostics:
     standardized_residuals: Floats
     leverage: Floats
     cooks_distance: Floats
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each row of the data."""
+        return frame(vars(self))
 
 
 def diagnose(gram: Gram, fit: Inference) -> Diagnostics:

@@ -5,10 +5,12 @@ that have met leave only bias and noise.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from shrinkage.arrays import Floats
+from shrinkage.frames import frame
 from shrinkage.text import aligned, figure
 
 
@@ -32,6 +34,10 @@ class LearningCurve:
         spread = runs[:, :, 2].std(axis=0) / np.sqrt(len(runs) - 1 or np.nan)
         sizes, training, held_out = runs.mean(axis=0).T
         return LearningCurve(sizes, training, held_out, spread)
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each size."""
+        return frame(vars(self))
 
     def __repr__(self) -> str:
         table = [["rows", "training MSE", "held-out MSE", "std error"]] + [

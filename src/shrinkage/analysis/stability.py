@@ -18,6 +18,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.errors import InputError
+from shrinkage.frames import ByName
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.text import aligned, printable, series
@@ -65,7 +66,7 @@ class StandIn:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stability:
+class Stability(ByName):
     """Which terms the subsamples keep. Arrays have one entry for each of `names`.
 
     Attributes:

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from shrinkage.analysis.penalised_summary import PenalisedSummary
 from shrinkage.arrays import Floats, column_names
 from shrinkage.estimators.arguments import choice, count, penalty_from, scaling_from
 from shrinkage.estimators.docstrings import complete_docstring
@@ -61,6 +62,13 @@ class LinearEstimator(BaseEstimator):
     def sparse_coef_(self) -> Any:
         """`coef_` as a sparse matrix."""
         return sparse.csr_matrix(np.atleast_2d(self.coef_))
+
+    def summary(self) -> Any:
+        """The estimates in use, the fit and its tuning. The usual p-values would be invalid."""
+        check_is_fitted(self, "coef_")
+        names, classes = (getattr(self, name, None) for name in ("feature_names_in_", "classes_"))
+        has_intercept = bool(getattr(self, "fit_intercept", True))
+        return PenalisedSummary.of(self.fit_, type(self).__name__, names, classes, has_intercept)
 
     def _linear(self, X: Any) -> Floats:
         check_is_fitted(self, "coef_")
@@ -165,7 +173,7 @@ class TunedModel(LinearModel):
     """A model whose alpha was chosen from a grid.
 
     Attributes:
-        alpha_, alphas_, curve_, path_, search_
+        alpha_, alpha_1se_, alphas_, curve_, path_, search_
     """
 
     search_: Search
@@ -183,4 +191,6 @@ class TunedModel(LinearModel):
     def _adopt(self, fit: Fit, source: Source) -> Self:
         self.search_ = fit.picks[fit.rule].search
         self.alpha_ = fit.value if np.ndim(fit.value) else float(fit.value)
+        simplest = fit.picks["1se"].value
+        self.alpha_1se_ = simplest if np.ndim(simplest) else float(simplest)
         return super()._adopt(fit, source)

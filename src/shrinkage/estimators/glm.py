@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from shrinkage.analysis.glm_inference import GlmInference, infer_glm
 from shrinkage.analysis.glm_summary import GlmSummary
+from shrinkage.analysis.penalised_summary import PenalisedSummary
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import number, shares, stopping_from
 from shrinkage.estimators.base import LinearModel
@@ -48,14 +49,17 @@ class SummarisedModel(FamilyModel):
         *,
         groups: Any = None,
         lags: int | str | None = None,
-    ) -> GlmSummary:
+    ) -> GlmSummary | PenalisedSummary:
         """Estimates, standard errors, tests, ratios, deviance and AIC, as R's `glm` gives.
 
         The arguments are those of `LinearRegression.summary`. Any `errors` but "classical" allow
-        for a variance that is not the family's, as with overdispersed counts.
+        for a variance that is not the family's, as with overdispersed counts. Under a penalty
+        or bounds it has the estimates alone.
         """
         check_is_fitted(self, "solution_")
         if not self._is_maximum_likelihood:
+            if errors == "classical":
+                return super().summary()
             raise InputError(
                 "Standard errors are valid only without a penalty or bounds. Fit with alpha=0 (or "
                 "C=np.inf), or pass this estimator to split_inference."

@@ -59,6 +59,7 @@ ATTRIBUTES = {
     "n_iter_": "The number of rounds that the solver took.",
     "dual_gap_": "The most by which the objective can exceed its minimum.",
     "alpha_": "The alpha that was chosen.",
+    "alpha_1se_": "The largest alpha whose error is within one standard error of the least.",
     "l1_ratio_": "The L1 share that was chosen.",
     "alphas_": "The falling alphas that were tried.",
     "mse_path_": "(alphas, folds): the held-out error of each alpha in each fold.",

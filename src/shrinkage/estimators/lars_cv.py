@@ -21,7 +21,7 @@ class LarsCV(KnotModel):
         max_n_alphas: Beyond about this many knots, only some are tried.
 
     Attributes:
-        alpha_, curve_
+        alpha_, alpha_1se_, curve_
         cv_alphas_: The alphas that were tried, from the smallest up.
         mse_path_: (cv_alphas_, folds): the held-out error of each in each fold.
 
@@ -71,7 +71,7 @@ class LarsCV(KnotModel):
         fit = self._tune(LarsMethod(alphas=AlphaRange(self.cv_alphas_[::-1]), **kind), folds)
         assert fit.steps is not None
         self._paths, self.n_iter_, self.alpha_ = [fit.steps], len(fit.steps) - 1, float(fit.value)
-        self.curve_ = fit.searches[0].curve
+        self.curve_, self.alpha_1se_ = fit.searches[0].curve, float(fit.picks["1se"].value)
         self.mse_path_ = np.asarray(self.curve_.by_fold)[::-1]
         return self._adopt(fit, source)
 

@@ -8,7 +8,7 @@ from shrinkage.estimators.family_model import FamilyModel
 from shrinkage.estimators.selected import SelectedModel
 from shrinkage.methods.stepwise import BackwardMethod, ForwardMethod, StepwiseMethod
 from shrinkage.solvers.criteria import CRITERIA
-from shrinkage.solvers.subsets.stepwise import DIRECTIONS
+from shrinkage.solvers.subsets.stepwise import DIRECTIONS, Steps
 
 _BY_DIRECTION = {kind.direction: kind for kind in (ForwardMethod, BackwardMethod, StepwiseMethod)}
 
@@ -28,7 +28,8 @@ class StepwiseRegression(FamilyModel, SelectedModel):
         size: Walk to this many terms, whatever the criterion.
 
     Attributes:
-        steps_: Every move, with its action, name, df, RSS, F and deciding statistic.
+        steps_: Every move, with its action, name, df, RSS, F and deciding statistic. It has
+            `to_frame`.
         path_: The model at the start and after each move, with its `criteria`.
 
     >>> rng = np.random.default_rng(0)
@@ -72,5 +73,5 @@ class StepwiseRegression(FamilyModel, SelectedModel):
         make = partial(kind, start=start, p_values=p_values)
         source = self._source(X, y, sample_weight, offset)
         self._select(source, groups, f"{kind.name.title()} selection", make)
-        self.steps_ = self.selection_.steps
+        self.steps_ = Steps(self.selection_.steps or ())
         return self

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from shrinkage.errors import InputError
+from shrinkage.frames import distinct_names
 
 HEADER_ROWS = 100
 _INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -55,20 +56,6 @@ def find_header(rows: Sequence[Sequence[str | None]], wanted: Sequence[str]) -> 
             if found == len(names):
                 break
     return best
-
-
-def distinct_names(names: Sequence[str]) -> list[str]:
-    """A name that is taken gets its position.
-
-    >>> distinct_names(["a", "b", "a"])
-    ['a', 'b', 'a (3)']
-    """
-    taken: dict[str, None] = {}
-    for position, name in enumerate(names, 1):
-        while name in taken:
-            name = f"{name} ({position})"
-        taken[name] = None
-    return list(taken)
 
 
 class Header:

@@ -13,7 +13,7 @@ from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from shrinkage.errors import LimitError
-from shrinkage.tables.header import distinct_names
+from shrinkage.frames import distinct_names
 from shrinkage.tables.options import MAX_DESIGN_COLUMNS, MAX_EXPANDED
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.spelling import DATES

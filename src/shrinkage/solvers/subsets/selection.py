@@ -41,7 +41,10 @@ class SubsetPath(Path):
         names = [name for name in self.criterion.names if name != "cp" or has_cp]
         return {name: replace(self.criterion, name=name).value(self.rss, self.df) for name in names}
 
-    def __repr__(self) -> str:
+    def _figures(self) -> dict[str, Any]:
+        return super()._figures() | {"alpha": None} | self.criteria
+
+    def _heading(self) -> str:
         proof = "proved" if self.proved_optimal else "not proved"
         return f"SubsetPath({len(self)} models over {self.n_columns} columns, {proof} optimal)"
 

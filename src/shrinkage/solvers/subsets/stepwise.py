@@ -19,6 +19,7 @@ from scipy.special import betainc, betaln, gammaincc, gammaln
 from shrinkage.arrays import Floats, Ints
 from shrinkage.choose import strategy
 from shrinkage.errors import InputError
+from shrinkage.frames import frame
 from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.solvers.criteria import Criterion
@@ -51,6 +52,14 @@ class Step(NamedTuple):
     statistic: float
     f: float
     name: str = ""
+
+
+class Steps(tuple[Step, ...]):
+    """The moves of a selection, in order."""
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each move."""
+        return frame({name: [getattr(step, name) for step in self] for name in Step._fields})
 
 
 @dataclass(frozen=True, eq=False)
