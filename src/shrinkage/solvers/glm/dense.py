@@ -16,7 +16,7 @@ from shrinkage.threads import parallel_sum
 
 def compiled_power(family: Family) -> float | None:
     """What names the family to the kernel; None if only NumPy can evaluate it."""
-    if isinstance(family, Tweedie) and 1 < family.power < 2:
+    if type(family) is Tweedie and 1 < family.power < 2:  # A subclass has another link.
         return family.power
     powers: dict[Family, float] = {Binomial(): LOGIT, Poisson(): 1.0, Gamma(): 2.0}
     return powers.get(family)
