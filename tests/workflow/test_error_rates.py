@@ -34,6 +34,11 @@ def test_a_model_that_explains_nothing_does_not_beat_the_mean():
     assert "is best" not in result.verdict
 
 
+def test_a_heavy_tail_does_not_hide_an_exact_fit():
+    x = np.random.default_rng(0).pareto(0.8, 200)
+    assert compare({"x": x, "y": 3 * x}, "y", "ols").best.record.score.beats_mean
+
+
 def test_seeds_agree_on_a_small_table():
     for seed in range(4):
         result = compare(shared_file("data/hitters.csv"), "Salary", "ols,best-subset", seed=seed)

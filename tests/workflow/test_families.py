@@ -10,8 +10,9 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 from sklearn import metrics
 
-from shrinkage import InputError, compare, fit, load
-from shrinkage.workflow import design
+from shrinkage import InputError, ShrinkageWarning, compare, fit, load
+from shrinkage.workflow import design, fitting
+from shrinkage.workflow.quadratic import quadratic_model
 from tests.workflow.houses import fold_labels
 
 pytestmark = pytest.mark.filterwarnings("ignore::shrinkage.ShrinkageWarning")
@@ -204,6 +205,44 @@ def test_a_streamed_table_gives_the_same_model(target, monkeypatch):
     assert streamed.record.score.loss[1:4] == pytest.approx(held.record.score.loss[1:4], rel=1e-5)
 
 
+@pytest.mark.parametrize("target", CASES)
+def test_tuning_on_the_quadratic_model_chooses_as_exact_tuning_does(target, monkeypatch):
+    options = {"columns": PREDICTORS, "folds": 3, **CASES[target][0]}
+    table = customers(1000).assign(age=lambda t: t.age.where(t.index % 9 > 0))
+    quick = compare(table, target, "lasso,forward", **options)
+    training = quick.best.training
+    assert quadratic_model(training.data, list(training.design.splits([0, 1, 2]))) is not None
+    monkeypatch.setattr(fitting, "quadratic_model", lambda *_: None)
+    exact = compare(table, target, "lasso,forward", **options)
+    for name, model in quick.models.items():
+        expected = exact.models[name].record.score.loss.held_out
+        assert model.record.score.loss.held_out == pytest.approx(expected, rel=1e-3)
+    ours, theirs = (each.models["lasso"].training.fit.search.curve.mean for each in (quick, exact))
+    assert_allclose(ours[:100], theirs[:100], rtol=0.02)
+    assert theirs[ours.argmin()] == pytest.approx(theirs.min(), rel=1e-3)
+
+
+def test_classes_that_are_all_but_separated_are_tuned_exactly():
+    training = fitted("left", "ridge", customers().assign(left=lambda t: t.age > 40)).training
+    assert quadratic_model(training.data, list(training.design.splits(range(4)))) is None
+
+
+def test_missing_cells_of_one_class_do_not_stop_the_unpenalised_fit():
+    table = customers()
+    table.loc[table.index[table.left == "no"][:5], "age"] = np.nan
+    model = fitted("left", table=table)
+    expected = by_statsmodels("left", table.fillna({"age": table.age.mean()}))
+    assert_allclose(model.predict_proba(table)[:, 1], expected.fittedvalues, rtol=1e-6)
+    assert "leave out 'age is missing'" in " ".join(model.notices)
+
+
+def test_inference_goes_on_without_a_rare_level_of_one_class():
+    table = customers()
+    table.loc[table.index[table.left == "yes"][:12], "town"] = "Ripon"
+    with pytest.warns(ShrinkageWarning, match="Not tested.*'town=Ripon'"):
+        assert "age" in fitted("left", "ridge", table).inference().names
+
+
 def test_compare_skips_what_does_not_apply():
     table = customers().assign(leak=lambda t: (t.left == "yes") & (t.index < 50))
     result = compare(table, "left", "ols,lasso,pls", columns=[*PREDICTORS, "leak"], folds=3)
@@ -211,6 +250,24 @@ def test_compare_skips_what_does_not_apply():
     assert "Separation: column 'leak" in result.skipped["ols"]
     assert "squared" in result.skipped["pls"]
     assert "log loss" in result.verdict
+
+
+@pytest.mark.parametrize("target", ["left", "tier", "claims"])
+def test_stability_inference_and_the_report(target, tmp_path):
+    model = fitted(target, "lasso", **CASES.get(target, [{}])[0])
+    stability = model.stability(4)
+    assert stability.frequencies[list(stability.names).index("age")] == 1
+    result = model.inference()
+    ages = [k for k, name in enumerate(result.names) if name.startswith("age")]
+    assert result.p_values[ages].min() < 0.001
+    if target != "tier":
+        low, high = result.intervals[ages[0]]
+        assert low < {"left": 0.1, "claims": 0.05}[target] < high
+    model.report(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert "Normal Q-Q" not in page
+    for title in "Calibration", "ROC curve", "Lift", "Confusion table":
+        assert (f">{title}</h" in page) == (target != "claims")
 
 
 @pytest.mark.parametrize(

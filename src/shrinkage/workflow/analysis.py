@@ -4,6 +4,7 @@ Subsamples are unions of the table's folds. Their cross-products are already at 
 or time block is ever cut.
 """
 
+import warnings
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,14 +16,18 @@ from shrinkage.analysis.sandwich import Labeller
 from shrinkage.analysis.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.analysis.stability import Stability, halves, stability_of, used_columns
 from shrinkage.arrays import Ints, Mask
-from shrinkage.errors import InputError
+from shrinkage.errors import InputError, SeparationError, ShrinkageWarning
 from shrinkage.problem.problem import work_of
 from shrinkage.problem.training_set import TrainingSet
+from shrinkage.solvers.glm.solver import maximum_likelihood
+from shrinkage.tables.header import listed
 from shrinkage.threads import parallel_map, run_job
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitting import tuned
 from shrinkage.workflow.in_memory import Training
 from shrinkage.workflow.standard_errors import estimates_of, group_labels
+
+_RARE_SHARE = 0.05
 
 
 def stability(training: Training | None, subsamples: Any) -> Stability:
@@ -41,7 +46,10 @@ def stability(training: Training | None, subsamples: Any) -> Stability:
         width = design.encoding.folds.cells_per_fold
         by_fold = halves(len(design.cells) // width, int(subsamples), design.seed % 2**64)
         masks = np.repeat(by_fold, width, axis=1)
-        choices = parallel_map(used, [np.flatnonzero(mask).tolist() for mask in masks], work / 100)
+        subsets = [np.flatnonzero(mask).tolist() for mask in masks]
+        if not (subsets := list(filter(design.can_train, subsets))):
+            raise InputError("No half of the folds holds every class. Merge the rare classes.")
+        choices = parallel_map(used, subsets, work / 100)
         term_of = np.array([column.term for column in design.layout.columns])
         names = [term.name for term in design.layout.terms]
         return stability_of(training.data.gram, fit.solution, choices, term_of, names)
@@ -76,7 +84,7 @@ def inference(training: Training | None, level: float) -> SplitInference:
         data, chosen = TrainingSet(design.problem, testing), _choose(training, choosing)
         columns = _to_test(design, chosen, design.problem.gram(choosing).varies, data.gram.varies)
         errors = *_clusters(design), design.schema.class_values
-        found = infer_on_fresh_rows(data, columns, n_choosing, level, *errors)
+        found = infer_on_fresh_rows(data, _finite(data, columns), n_choosing, level, *errors)
         terms = design.roles.terms
         forced = terms.columns_of(np.flatnonzero(terms.forced))
         return with_forced(found, training.data, forced, terms.columns, *errors)
@@ -94,6 +102,27 @@ def estimates(training: Training | None, level: float) -> Estimates:
             "After any selection or penalty, use inference()."
         )
     return found
+
+
+def _finite(data: TrainingSet, columns: Ints) -> Ints:
+    """Without the rare levels that happen to separate the classes in the testing rows."""
+    if data.is_squared_loss:
+        return columns
+    try:
+        maximum_likelihood(data, columns)
+    except SeparationError as error:
+        # Only an indicator has this variance.
+        means, scales = data.gram.means[error.columns], data.gram.scales[error.columns]
+        if not np.all(np.isclose(scales**2, means * (1 - means)) & (means < _RARE_SHARE)):
+            raise
+        names = listed([(data.problem.source.names or ())[j] for j in error.columns], 5)
+        warnings.warn(
+            f"Not tested, since their few testing rows lack one of the outcomes: {names}.",
+            ShrinkageWarning,
+            stacklevel=2,
+        )
+        return _finite(data, np.setdiff1d(columns, error.columns))
+    return columns
 
 
 def _in_memory(training: Training | None, request: str) -> Training:

@@ -51,7 +51,7 @@ class Ranking(Generic[Kind]):
             text if model is self.best else f"For {name}: {text}"
             for name, model in self.models.items()
             for text in model.notices
-            if text.startswith(describe.DOMINANT)
+            if text.startswith(describe.DOMINANT) and (model is self.best or name != "mean")
         )
         first = next(dominant, None)
         return notices if first is None or first in notices else [*notices, first]

@@ -83,10 +83,15 @@ def verdict(scores: Sequence[Score]) -> str:
     mean = next(score for score in scores if score.method == "mean").loss.held_out
     if not best.beats_mean:
         kind = "" if ADDITIVE in {score.method for score in scores} else "linear "
+        why = f"These columns show no {kind}signal that holds on new rows."
+        if own.held_out < (1 - _SMALL_LOSS) * mean:
+            why = (
+                f"{best.method} comes closest, at {figure(own.held_out)}, but these rows are too "
+                "few or too uneven to be sure of it."
+            )
         return (
             f"None of the methods beats predicting {rival} (held-out {own.name} {figure(mean)}) by "
-            "more than chance would. These columns show no "
-            f"{kind}signal that holds on new rows."
+            f"more than chance would. {why}"
         )
     sentences = [
         f"{best.method} is best, with a held-out {own.name} of {figure(own.held_out)} (standard "

@@ -25,7 +25,7 @@ from shrinkage.threads import check_stop
 from shrinkage.tuning.method import Method, Roles
 from shrinkage.workflow.roles import roles_of
 from shrinkage.workflow.rows import PERIODS, Encoding, Rows, require_unchanged
-from shrinkage.workflow.support import support_by_cell
+from shrinkage.workflow.support import support_of
 
 # A larger design is read again for each pass, unless its cross-products would be larger still.
 IN_MEMORY_VALUES = 2**25
@@ -134,9 +134,7 @@ class Design:
             self.table = table
             source = ChunkedSource(self.scan, shape, 1, self.test_cell + 1)
         source.names, source.family = self.layout.names, schema.family
-        self._support = np.ones((self.test_cell, 0), bool)
-        if schema.has_strata:
-            self._support = support_by_cell(self.schema, self.test_cell, self.scan)
+        self.support = support_of(self.schema, self.test_cell, self.scan)
         self.problem = (_StreamedProblem if self._whole is None else ImputingProblem)(
             source, Scaling(True, not options.unscaled, self._floors()), self._unknowns()
         )
@@ -191,7 +189,7 @@ class Design:
 
     def can_train(self, cells: Sequence[int]) -> bool:
         """Whether they hold every class, as the first blocks of time may not."""
-        return bool(cells) and bool(self._support[list(cells)].any(axis=0).all())
+        return bool(cells) and bool(self.support.by_cell[list(cells)].any(axis=0).all())
 
     def rows_in(self, cells: Sequence[int]) -> int:
         """Of positive weight."""
@@ -221,10 +219,14 @@ class Design:
 
     @cached_property
     def terms(self) -> list[Ints]:
-        """Each term's columns without its reference level, for unpenalised methods."""
-        columns = self.layout.columns
+        """Each term's columns without its reference level, for unpenalised methods.
+
+        Those also do without an indicator of missing cells that separates the classes.
+        """
+        left_out = {j for j, column in enumerate(self.layout.columns) if column.reference}
+        left_out.update(self.support.separating)
         return [
-            np.array([j for j in term.columns if not columns[j].reference], dtype=np.intp)
+            np.array([j for j in term.columns if j not in left_out], dtype=np.intp)
             for term in self.layout.terms
         ]
 

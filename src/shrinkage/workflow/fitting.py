@@ -14,12 +14,13 @@ from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.solvers.convergence import warn_if_missed
 from shrinkage.threads import thread_count
-from shrinkage.tuning.cross_validation import cross_validation
+from shrinkage.tuning.cross_validation import coarsely, cross_validation
 from shrinkage.tuning.method import Fit, Method
 from shrinkage.tuning.nested import SharedTuning
 from shrinkage.tuning.tune import tune
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.pace import Pace
+from shrinkage.workflow.quadratic import QuadraticProblem, quadratic_model
 
 Progress = Callable[[int, int], None]
 
@@ -58,6 +59,7 @@ def tuned(
     data: TrainingSet,
     rule: str,
     pace: Pace | None = None,
+    quadratic: QuadraticProblem | None = None,
 ) -> Iterator[Fit]:
     """Each method's fit to a training set, tuned on the folds inside it."""
     assert data.cells is not None
@@ -67,7 +69,8 @@ def tuned(
     )
     for method in methods:
         try:
-            yield tune(method, data, validation, rule)
+            fit = quadratic.tuned(method, rule) if quadratic else None
+            yield fit or tune(method, data, validation, rule)
         except SeparationError as error:
             error.method = method.name
             raise
@@ -99,7 +102,8 @@ def fit_all(
         return problem.remembering() if remember else problem
 
     overall, final = TrainingSet(view(), design.cells), []
-    for fit in tuned(design, methods, overall, plan.rule, pace):
+    quadratic = quadratic_model(overall, list(design.splits(design.cells))) if plan.nested else None
+    for fit in tuned(design, methods, overall, plan.rule, pace, quadratic):
         final.append(fit)
         tick()
         pace.in_final_fits()
@@ -107,17 +111,21 @@ def fit_all(
 
     pace.in_scoring_folds(0.0)
     shared = None
-    if is_shared:
+    if is_shared and not quadratic:
         inner = [split for train, _ in splits for split in design.splits(train)]
         shared = SharedTuning(problem, final, inner, lambda part: pace.in_scoring_folds(0.7 * part))
 
     def in_fold(split: Split) -> list[Path]:
         data, solutions = TrainingSet(overall.problem, split[0], is_final=False), []
         inner = Splits(view(), list(design.splits(split[0])))
+        local = quadratic_model(data, inner.splits) if plan.nested and not shared else None
+        validation = cross_validation(inner)
+        validation = validation if data.is_squared_loss else coarsely(validation)
         for method, whole in zip(methods, final, strict=True):
             if plan.nested:
                 fit = shared.tuned(whole, data, inner.splits) if shared else None
-                fit = fit or tune(method, data, cross_validation(inner), plan.rule)
+                fit = local.tuned(method, plan.rule) if local else fit
+                fit = fit or tune(method, data, validation, plan.rule)
                 gaps.append(fit.missed_gap)
                 solutions.append(fit.solution.detached())
             else:

@@ -41,6 +41,11 @@ def column_notices(design: Design, gram: Gram) -> list[str]:
     )
     if design.schema.log_target:  # A copy of the target is not linear in its logarithm.
         suspects |= _equal_to_raw_target(design)
+    if separating := [names[j] for j in design.support.separating]:
+        notices.append(
+            f"Methods without a penalty leave out {listed(separating, 5)}, whose effect would be "
+            "infinite: those rows lack one of the target's outcomes."
+        )
     if suspects:
         notices.append(
             f"The target is all but equal to {listed([names[j] for j in sorted(suspects)], 5)}. If "

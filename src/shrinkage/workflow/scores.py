@@ -132,25 +132,21 @@ def _beats_mean(tally: Tally, sample: HeldOut, link: Link, method: int, schema: 
         needs_r2 and (tally.held_out.r2(method) or 0.0) <= 0
     ):
         return False
-    mean_is_constant = link.family == GAUSSIAN and not (schema.offset or schema.exposure)
+    # With an offset even the mean ranks the rows.
+    ranks_count = not (schema.offset or schema.exposure or link.family.shape)
     return significance.is_lasting_gain(*tally.by_period[[1, 1 + method, 0]]) and (
         significance.is_gain(baseline - own, weights)
-        or (mean_is_constant and _robust_gain(sample, link, method))
+        or (ranks_count and _ranks_agree(sample, method))
     )
 
 
-def _robust_gain(sample: HeldOut, link: Link, method: int) -> bool:
-    """In a measure that a few far-out rows cannot swamp, against that measure's best constant.
-
-    For a log target it is the squared error of the logarithm, and otherwise the absolute error.
-    """
-    y, eta, weights = sample.y, sample.eta[:, method], sample.weights
-    if link.log_target:
-        logs = np.log(y)
-        gains = (logs - np.average(logs, weights=weights)) ** 2 - (logs - eta) ** 2
-    else:
-        order = np.argsort(y)
-        below = np.cumsum(weights[order])
-        median = y[order[np.searchsorted(below, below[-1] / 2)]]
-        gains = np.abs(y - median) - np.abs(y - link.mean(eta))
-    return significance.is_gain(*_by_cluster(sample, gains))
+def _ranks_agree(sample: HeldOut, method: int) -> bool:
+    """Whether predictions and targets rise together, which a few far-out rows cannot hide."""
+    products = np.ones(len(sample.y))
+    for values in sample.y, sample.eta[:, method]:
+        places = np.unique(values, return_inverse=True)[1]
+        weights = np.bincount(places, sample.weights) / sample.weights.sum()
+        products *= (np.cumsum(weights) - weights / 2 - 0.5)[places]
+    # Each row helps to rank the others, which doubles the variance of the agreement under noise.
+    gains, totals = _by_cluster(sample, products)
+    return significance.is_gain(gains, totals, caution=2**0.5)

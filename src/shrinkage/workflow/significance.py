@@ -46,10 +46,11 @@ def refitting_factor(n_folds: int) -> float:
     return float(np.sqrt(1 + n_folds / max(n_folds - 1, 1)))
 
 
-def is_gain(gains: Floats, weights: Floats) -> bool:
-    """Whether independent clusters gain more than chance would give."""
+def is_gain(gains: Floats, weights: Floats, caution: float = 1.0) -> bool:
+    """Whether independent clusters gain more than chance would. `caution` scales the margin."""
     critical = special.stdtrit(max(np.count_nonzero(weights) - 1, 1), 1 - _TAIL)
-    return bool(gains.sum() / weights.sum() > max(critical, TIE) * standard_error(gains, weights))
+    margin = caution * max(critical, TIE) * standard_error(gains, weights)
+    return bool(gains.sum() / weights.sum() > margin)
 
 
 def is_lasting_gain(baseline: Floats, own: Floats, weights: Floats) -> bool:

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,24 +15,45 @@ from shrinkage.workflow.rows import Rows
 _LEAST_FOLDS = 3
 
 
-def support_by_cell(schema: tables.Schema, n_cells: int, scan: Callable[..., Any]) -> Mask:
-    """(cells, classes), from one pass. Refuses a class that cross-validation cannot learn."""
+class Support(NamedTuple):
+    """Where the classes are.
+
+    Attributes:
+        by_cell: (cells, classes): whether the cell has a row of the class.
+        separating: The indicators of missing cells whose rows lack a class. Without a penalty their
+            coefficients would be infinite.
+    """
+
+    by_cell: Mask
+    separating: list[int]
+
+
+def support_of(schema: tables.Schema, n_cells: int, scan: Callable[..., Any]) -> Support:
+    """One pass. Refuses a class that cross-validation cannot learn."""
+    if not schema.has_strata:
+        return Support(np.ones((n_cells, 0), bool), [])
+    layout = tables.design_layout(schema)
+    indicators = [j for j, column in enumerate(layout.columns) if column.kind == "missing"]
+    columns = np.union1d(indicators, [0]).astype(np.intp)
 
     def count(rows: Rows) -> Floats:
-        index = rows.source.rows_in(None)
+        """Of each class, the rows in each cell and then under each indicator."""
+        index = rows.source.rows_in(range(n_cells))
         shares = schema.family.response(rows.y[index])
         if schema.family_name == "binomial":
             shares = np.column_stack([1 - shares, shares])
         present = np.atleast_2d(shares.T > 0)
-        return np.array(
-            [np.bincount(rows.source.cells[index], own, n_cells + 1) for own in present]
-        )
+        is_whole = rows.source.n_columns == len(layout.columns)
+        marked = rows.source.read(index, columns if is_whole else None)
+        in_cells = [np.bincount(rows.source.cells[index], own, n_cells) for own in present]
+        return np.hstack([in_cells, present @ marked[:, len(columns) - len(indicators) :]])
 
-    counts = scan(count, operator.add, np.zeros(1, np.intp))[:, :n_cells]
+    counts, marked = np.hsplit(scan(count, operator.add, columns), [n_cells])
     for k, own in enumerate(counts):
         if (n_folds := np.count_nonzero(own)) < min(_LEAST_FOLDS, n_cells):
             raise InputError(_too_rare(schema, k, int(own.sum()), int(n_folds)))
-    return counts.T > 0
+    separating = [j for j, own in zip(indicators, marked.T, strict=True) if not own.all()]
+    return Support(counts.T > 0, separating)
 
 
 def _too_rare(schema: tables.Schema, position: int, n_rows: int, n_folds: int) -> str:
