@@ -227,6 +227,15 @@ def test_classes_that_are_all_but_separated_are_tuned_exactly():
     assert quadratic_model(training.data, list(training.design.splits(range(4)))) is None
 
 
+def test_a_coarse_grid_inside_the_folds_scores_as_the_full_one_does(monkeypatch):
+    def score():
+        return compare(customers(), "tier", "lasso", columns=PREDICTORS, folds=3).scores[0]
+
+    coarse = score()
+    monkeypatch.setattr(fitting, "coarsely", lambda validation: validation)
+    assert coarse.log_loss == pytest.approx(score().log_loss, rel=2e-3)
+
+
 def test_missing_cells_of_one_class_do_not_stop_the_unpenalised_fit():
     table = customers()
     table.loc[table.index[table.left == "no"][:5], "age"] = np.nan

@@ -40,7 +40,9 @@ def coarsely(validation: Validation) -> Validation:
         steps = np.arange(len(values))
         scored = np.union1d(steps[::_STRIDE], steps[-1])
         found = validation.curve(replace(method, tol=_LOOSE_TOLERANCE), values[scored])
-        return found.mapped(lambda own: np.apply_along_axis(partial(np.interp, steps, scored), 0, own))
+        return found.mapped(
+            lambda own: np.apply_along_axis(partial(np.interp, steps, scored), 0, own)
+        )
 
     return validation._replace(curve=curve)
 

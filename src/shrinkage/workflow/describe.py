@@ -32,7 +32,11 @@ def ties_with_best(score: Score) -> bool:
 def ties(scores: Sequence[Score]) -> list[Score]:
     """The others whose error cannot be told from that of the first, which is the best."""
     best, *others = scores
-    return [s for s in others if (not best.beats_mean if s.method == "mean" else ties_with_best(s))]
+    mean = next(score for score in scores if score.method == "mean")
+    if not best.beats_mean:
+        return [score for score in others if score is mean or ties_with_best(score)]
+    # A few wild errors give a standard error so large that anything would tie.
+    return [s for s in others if s.difference < mean.difference and ties_with_best(s)]
 
 
 def simpler_choice(scores: Sequence[Score]) -> Score | None:

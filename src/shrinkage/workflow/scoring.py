@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.families import GAUSSIAN
 from shrinkage.problem.folds import Split
 from shrinkage.workflow.design import Design
@@ -28,11 +28,13 @@ def measures(link: Link, y: Floats, eta: Floats) -> list[Floats]:
     family, predicted = link.family, link.mean(eta)
     errors = np.abs(family.response(y) - predicted)
     squared = errors**2
+    if not family.is_classifier:
+        return [squared if family == GAUSSIAN else family.deviance(y, eta), squared, errors]
+    # As in scikit-learn, no probability counts as less than the rounding error.
+    loss = np.minimum(family.deviance(y, eta), -2 * np.log(EPSILON))
     if family.shape:
-        missed = predicted.argmax(axis=1) != y
-        return [family.deviance(y, eta), squared.sum(axis=1), errors.sum(axis=1) / 2, missed]
-    found = [squared if family == GAUSSIAN else family.deviance(y, eta), squared, errors]
-    return [*found, np.where(predicted > 0.5, 1 - y, y)] if family.is_classifier else found
+        return [loss, squared.sum(axis=1), errors.sum(axis=1) / 2, predicted.argmax(axis=1) != y]
+    return [loss, squared, errors, np.where(predicted > 0.5, 1 - y, y)]
 
 
 @dataclass(frozen=True, eq=False)
