@@ -146,6 +146,17 @@ def test_bad_input_is_named():
             call()
 
 
+def test_a_frame_of_classes_goes_into_fit_and_predict():
+    table = HOUSES.assign(price=np.where(HOUSES.price > HOUSES.price.median(), "high", "low"))
+    parts, options = in_parts(table, [0, 250, 600]), {"columns": "area", "folds": 3}
+    found, expected = (
+        shrinkage.fit(each, "price", "ols", test_size=0.2, **options) for each in (parts, table)
+    )
+    assert not found.training.design.problem.source.is_local
+    assert_allclose(found.record.score.loss[1:], expected.record.score.loss[1:], rtol=1e-5)
+    assert_allclose(found.predict_proba(parts), expected.predict_proba(table), rtol=1e-4)
+
+
 def test_a_frame_goes_into_fit_compare_and_predict(tmp_path):
     parts = in_parts(HOUSES, [0, 0, 250, 251, 251, 599, 600])
     options = {"groups": "street", "log_target": True, "folds": 3}
