@@ -43,7 +43,7 @@ def support_of(schema: tables.Schema, n_cells: int, scan: Callable[..., Any]) ->
         if schema.family_name == "binomial":
             shares = np.column_stack([1 - shares, shares])
         present = np.atleast_2d(shares.T > 0)
-        is_whole = rows.source.n_columns == len(layout.columns)
+        is_whole = rows.source.n_columns > len(columns)  # Rows in memory hold every column.
         marked = rows.source.read(index, columns if is_whole else None)
         in_cells = [np.bincount(rows.source.cells[index], own, n_cells) for own in present]
         return np.hstack([in_cells, present @ marked[:, len(columns) - len(indicators) :]])
