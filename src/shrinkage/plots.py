@@ -13,8 +13,10 @@ Each function takes a result and an optional matplotlib `ax`, and returns the ax
 
 from shrinkage.report.analyses import bias_variance, learning_curve, stability
 from shrinkage.report.classes import calibration, lift, roc
-from shrinkage.report.diagnostics import predictions, qq, residuals
+from shrinkage.report.components import loadings, outliers, scores
+from shrinkage.report.diagnostics import predictions, qq, residuals, scale_location
 from shrinkage.report.geometry import geometry
+from shrinkage.report.influence import leverage
 from shrinkage.report.methods import coefficients, comparison
 from shrinkage.report.paths import cross_validation, path
 from shrinkage.report.selection import stepwise, subset_criteria, subset_members
@@ -27,12 +29,17 @@ __all__ = [
     "cross_validation",
     "geometry",
     "learning_curve",
+    "leverage",
     "lift",
+    "loadings",
+    "outliers",
     "path",
     "predictions",
     "qq",
     "residuals",
     "roc",
+    "scale_location",
+    "scores",
     "stability",
     "stepwise",
     "subset_criteria",

@@ -6,6 +6,7 @@ import pickle
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -275,3 +276,42 @@ def test_mistakes_name_their_remedy(arrays, compared, ax):
     }.items():
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_paths_of_a_frame_know_their_names_and_hide_no_column(ax):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(60, 19)), columns=list("abcdefghijklmnopqrs"))
+    y = 3 * X["k"] + rng.normal(size=60)
+    assert plots.path(shrinkage.fit_path(X, y), ax=ax).texts[0].get_text() == "k"
+    subsets, (top, bottom) = shrinkage.best_subsets(X, y), Figure().subplots(2)
+    assert sorted(rows(plots.subset_members(subsets, ax=top))) == list(X)
+    assert rows(plots.subset_members(subsets, top=5, ax=bottom))[-1] == "(14 more)"
+
+
+@pytest.mark.parametrize("plot", [plots.path, plots.cross_validation])
+def test_the_top_axis_counts_the_non_zeros(arrays, ax, plot):
+    model = shrinkage.LassoCV().fit(*arrays)
+    (top,) = [one for one in plot(model, ax=ax).child_axes if one.get_xlabel() == "non-zero"]
+    counts = [np.count_nonzero(shrinkage.Lasso(a).fit(*arrays).coef_) for a in top.get_xticks()]
+    assert [int(label.get_text()) for label in top.get_xticklabels()] == counts
+    assert len(set(counts)) > 2
+
+
+def test_standardised_models_are_ranked_and_drawn_per_deviation(arrays):
+    X, y = arrays
+    lasso, (top, bottom) = shrinkage.Lasso(0.2, standardize=True).fit(X, y), Figure().subplots(2)
+    assert abs(lasso.coef_[2]) > 10 * abs(lasso.coef_[1])
+    assert rows(plots.coefficients(lasso, ax=top))[:3] == ["x0", "x1", "x2"]
+    ols = shrinkage.LinearRegression().fit(X, y)
+    plots.coefficients({"lasso": lasso, "ols": ols}, ax=bottom)
+    order = [int(name[1:]) for name in rows(bottom)]
+    np.testing.assert_allclose(line(bottom, "ols")[0], (ols.coef_ * X.std(axis=0))[order])
+
+
+def test_each_criterion_has_a_panel(arrays):
+    path = shrinkage.best_subsets(*arrays)
+    axes = Figure().subplots(len(path.criteria))
+    plots.subset_criteria(path, ax=axes)
+    for ax, (name, values) in zip(axes, path.criteria.items(), strict=True):
+        np.testing.assert_allclose(ax.lines[0].get_ydata(), values)
+        assert ax.lines[1].get_ydata() == (max if name == "adjusted_r2" else min)(values)

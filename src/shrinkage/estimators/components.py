@@ -76,6 +76,7 @@ class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearM
         return self
 
     def _describe(self, gram: Gram, found: Components) -> None:
+        self._rows = TrainingRows(gram)
         self.n_components_ = self._n_features_out = len(found.variances)
         self.x_weights_, self.x_rotations_, self.x_loadings_ = found.vectors.transpose(0, 2, 1)
         y_std = target_scales(gram)
@@ -155,7 +156,6 @@ class PLSRegression(_ComponentModel):
 
     def _describe(self, gram: Gram, found: Components) -> None:
         super()._describe(gram, found)
-        self._rows = TrainingRows(gram)
         self.y_weights_, self.n_iter_ = self.y_loadings_, [1] * self.n_components_
 
     @property

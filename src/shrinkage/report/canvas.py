@@ -11,8 +11,10 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from shrinkage.arrays import Floats
 from shrinkage.text import printable
@@ -26,13 +28,27 @@ LINES = (
 INK, GREY, FAINT = "#24292f", "#6b7480", "#d5d9de"
 #: Keeps matplotlib from reading a name such as $x$ as mathematics.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+MOST_DOTS = 1500
 _LONGEST_NAME = 26
+# The palest shade is still easy to see, since a lone outlier is what one looks for.
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#9cc7e4", BLUE, "#06233f"])
 
 
-def new_axes(count: int = 1, size: tuple[float, float] = (6.4, 4.0)) -> list[Axes]:
+def new_axes(count: int = 1, size: tuple[float, float] = (6.4, 4.0), across: int = 0) -> list[Axes]:
+    """A new figure of that size, with its axes in rows of `across`, or all abreast."""
     from matplotlib import pyplot
 
-    return list(pyplot.subplots(1, count, figsize=size, layout="constrained", squeeze=False)[1][0])
+    return panels(pyplot.figure(figsize=size, layout="constrained").add_subplot(), count, across)
+
+
+def panels(ax: Axes, count: int, across: int = 0) -> list[Axes]:
+    """Replace `ax` with several axes in its place."""
+    figure, place, across = ax.figure, ax.get_subplotspec(), min(across or count, count)
+    if count == 1 or place is None:
+        return [ax]
+    ax.remove()
+    grid = place.subgridspec(-(-count // across), across)
+    return [figure.add_subplot(grid[k]) for k in range(count)]
 
 
 def prepared(ax: Axes | None, x_label: str, y_label: str = "", rows: int = 0) -> Axes:
@@ -78,11 +94,13 @@ def name_rows(ax: Axes, names: Sequence[str]) -> None:
     ax.spines["left"].set_visible(False)
 
 
-def legend(ax: Axes, columns: int = 2) -> None:
-    """Above the axes, where it hides nothing."""
+def legend(ax: Axes, columns: int = 2, above: int = 0) -> None:
+    """Over the axes and `above` more lines of text, where it hides nothing."""
+    lift = ScaledTranslation(0, 1.5 * above * _small_points() / 72, ax.figure.dpi_scale_trans)
     drawn = ax.legend(
         loc="lower left",
         bbox_to_anchor=(0, 1.02),
+        bbox_transform=ax.transAxes + lift,
         ncols=columns,
         frameon=False,
         fontsize="small",
@@ -92,7 +110,9 @@ def legend(ax: Axes, columns: int = 2) -> None:
         columnspacing=1.4,
         handlelength=1.6,
     )
-    headroom(ax, -(-len(drawn.texts) // columns))
+    for text in drawn.texts:
+        text.set(**LITERAL)
+    headroom(ax, above - (-len(drawn.texts) // columns))
 
 
 def headroom(ax: Axes, lines: int) -> None:
@@ -107,6 +127,24 @@ def error_band(ax: Axes, x: Floats, squared: Floats, error: Floats, **style: Any
     low, high = np.sqrt(np.maximum([squared - error, squared + error], 0))
     ax.fill_between(x, low, high, color=BLUE, alpha=0.15, lw=0)
     ax.plot(x, np.sqrt(squared), color=BLUE, lw=1.8, label="Held out, ± 1 SE", **style)
+
+
+def cloud(ax: Axes, x: Floats, y: Floats) -> None:
+    """Many rows are drawn as a density, so that size costs little."""
+    if len(x) <= MOST_DOTS:
+        ax.plot(x, y, "o", color=BLUE, ms=3.5, mew=0, alpha=0.75 if len(x) < 200 else 0.45)
+        return
+    cells = ax.hexbin(
+        x, y, gridsize=(52, 22), mincnt=1, cmap=_DENSITY, norm=PowerNorm(0.5, vmin=0), lw=0.1
+    )
+    note = f"{len(x):,} rows; darkest cell {cells.norm.vmax:,.0f}"
+    ax.text(1, 1.025, note, transform=ax.transAxes, ha="right", size="x-small", color=GREY)
+
+
+def name_points(ax: Axes, x: Floats, y: Floats, names: Sequence[str]) -> None:
+    ax.plot(x, y, "o", color=ORANGE, ms=4.5, mew=0)
+    for name, place in zip(names, zip(x, y, strict=True), strict=True):
+        ax.annotate(name, place, (3, 3), textcoords="offset points", size="x-small", color=INK)
 
 
 def label_ends(ax: Axes, end: float, heights: Floats, names: Sequence[str]) -> None:

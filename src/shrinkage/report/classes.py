@@ -116,6 +116,4 @@ def outcomes_of(result: Any, X: Any, y: Any) -> Outcomes:
 def _with_legend(ax: Axes) -> Axes:
     if ax.get_legend_handles_labels()[0]:
         canvas.legend(ax)
-        for text in ax.get_legend().texts:  # type: ignore[union-attr]
-            text.set(**canvas.LITERAL)
     return ax

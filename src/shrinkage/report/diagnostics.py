@@ -1,22 +1,17 @@
-"""What the errors look like. Many rows are drawn as a density, so that size costs little."""
+"""What the errors look like."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from scipy.special import ndtri
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.report import canvas
-from shrinkage.report.canvas import BLUE, GREY, INK, ORANGE
+from shrinkage.report.canvas import BLUE, INK, ORANGE
 from shrinkage.report.reading import lacking, single, training_of
 from shrinkage.workflow.model import TableModel
-
-_MOST_DOTS = 1500
-# The palest shade is still easy to see, since a lone outlier is what one looks for.
-_DENSITY = LinearSegmentedColormap.from_list("density", ["#9cc7e4", BLUE, "#06233f"])
 
 
 def residuals(result: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -29,13 +24,24 @@ def residuals(result: Any, X: Any = None, y: Any = None, *, ax: Axes | None = No
     actual, predicted, label = _outcomes(result, X, y)
     errors = actual - predicted
     ax = canvas.prepared(ax, label, "Residual (actual − predicted)")
-    _cloud(ax, predicted, errors)
+    canvas.cloud(ax, predicted, errors)
     ax.axhline(0, color=INK, lw=0.8)
-    if (count := min(len(errors) // 20, 20)) > 1:
-        bins = np.array_split(np.argsort(predicted), count)
-        means = [(predicted[rows].mean(), errors[rows].mean()) for rows in bins]
-        ax.plot(*np.transpose(means), color=ORANGE, lw=1.8, label="Mean residual")
-        canvas.legend(ax)
+    _running_mean(ax, predicted, errors, "Mean residual")
+    return ax
+
+
+def scale_location(result: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The residuals' spread against the predictions. The arguments are those of `residuals`.
+
+    Each residual is divided by their root mean square. The root of its size is then about
+    symmetric, so a running mean that is not level shows a spread that changes with the prediction.
+    """
+    actual, predicted, label = _outcomes(result, X, y)
+    errors = np.abs(actual - predicted)
+    roots = np.sqrt(errors / (np.sqrt(np.mean(errors**2)) or 1.0))
+    ax = canvas.prepared(ax, label, "√|standardised residual|")
+    canvas.cloud(ax, predicted, roots)
+    _running_mean(ax, predicted, roots, "Mean spread")
     return ax
 
 
@@ -43,7 +49,7 @@ def predictions(result: Any, X: Any = None, y: Any = None, *, ax: Axes | None = 
     """Actual against predicted values. The arguments are those of `residuals`."""
     actual, predicted, label = _outcomes(result, X, y)
     ax = canvas.prepared(ax, label, "Actual")
-    _cloud(ax, predicted, actual)
+    canvas.cloud(ax, predicted, actual)
     middle = float(np.median(predicted))
     ax.axline((middle, middle), slope=1, color=ORANGE, lw=1.3, label="Perfect prediction")
     canvas.legend(ax)
@@ -66,15 +72,11 @@ def qq(result: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> 
     return ax
 
 
-def _cloud(ax: Axes, x: Floats, y: Floats) -> None:
-    if len(x) <= _MOST_DOTS:
-        ax.plot(x, y, "o", color=BLUE, ms=3.5, mew=0, alpha=0.75 if len(x) < 200 else 0.45)
-        return
-    cells = ax.hexbin(
-        x, y, gridsize=(52, 22), mincnt=1, cmap=_DENSITY, norm=PowerNorm(0.5, vmin=0), lw=0.1
-    )
-    note = f"{len(x):,} rows; darkest cell {cells.norm.vmax:,.0f}"
-    ax.text(1, 1.025, note, transform=ax.transAxes, ha="right", size="x-small", color=GREY)
+def _running_mean(ax: Axes, x: Floats, y: Floats, label: str) -> None:
+    if (count := min(len(x) // 20, 20)) > 1:
+        means = [(x[rows].mean(), y[rows].mean()) for rows in np.array_split(np.argsort(x), count)]
+        ax.plot(*np.transpose(means), color=ORANGE, lw=1.8, label=label)
+        canvas.legend(ax)
 
 
 def _outcomes(result: Any, X: Any, y: Any) -> tuple[Floats, Floats, str]:

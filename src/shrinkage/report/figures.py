@@ -13,9 +13,10 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from shrinkage.analysis.stability import Stability
-from shrinkage.report import analyses, classes, diagnostics, methods, paths, selection
+from shrinkage.report import analyses, classes, components, diagnostics, methods, paths, selection
 from shrinkage.report.canvas import height_for
 from shrinkage.report.reading import selection_of, trace_of
+from shrinkage.solvers.components import Components
 from shrinkage.workflow.comparison import Ranking
 from shrinkage.workflow.model import TableModel
 
@@ -35,8 +36,8 @@ _READING = {
         "rows. A method whose bar reaches zero may be just as good."
     ),
     "Coefficients across methods": (
-        "Blue bars raise the prediction, orange bars lower it, grey ones stand for a whole "
-        "category, and a ring is an exact zero. Trust most the effects on which the methods agree."
+        "Dots right of zero raise the prediction, and a ring is an exact zero. A row marked "
+        "overall is the size of a whole category. Trust the effects on which the methods agree."
     ),
     "Largest effects": (
         "The change in the prediction for one standard deviation of each column, with the others "
@@ -66,6 +67,15 @@ _READING = {
     "Selection frequency": (
         "How often each term is kept when the model sees only half of the rows. A term that comes "
         "and goes should not be read as a finding."
+    ),
+    "Scores": (
+        "Each row on the first two components. Clusters show kinds of rows, and those far outside "
+        "the ellipse are unusual."
+    ),
+    "Loadings": "How much each column moves with each of the first components.",
+    "Outliers": (
+        "Rows to the right are extreme along the components, and rows at the top are unlike "
+        "anything that the components describe. The farthest carry their row numbers."
     ),
     "Predicted and actual": (
         "Each row was predicted by a model that had not seen it. The closer to the line, the "
@@ -109,7 +119,7 @@ def comparison_pictures(result: Ranking) -> list[Picture]:
     drawings = [("Methods against the best", partial(methods.comparison, result), height)]
     if len(result.models) > 2:
         draw = partial(methods.coefficients, result, top=_TOP)
-        drawings.append(("Coefficients across methods", draw, height))
+        drawings.append(("Coefficients across methods", draw, height + 1.2))
     return [_picture(*drawing) for drawing in drawings]
 
 
@@ -129,7 +139,11 @@ def _drawings(model: TableModel, stability: Stability | None) -> Iterator[Drawin
             yield "Steps", partial(selection.stepwise, model), tall
         else:
             yield "Criteria by size", partial(selection.subset_criteria, model), tall
-            yield "Best subsets", partial(selection.subset_members, model), tall
+            yield "Best subsets", partial(selection.subset_members, model, top=_TOP + 5), tall
+    if training is not None and isinstance(training.fit.details, Components) and model.effects:
+        yield "Scores", partial(components.scores, model), _HEIGHT
+        yield "Loadings", partial(components.loadings, model), _HEIGHT + 1
+        yield "Outliers", partial(components.outliers, model), _HEIGHT
     if model.effects:
         yield "Largest effects", partial(methods.coefficients, model, top=_TOP), _HEIGHT
     if stability is not None and stability.selections.any():

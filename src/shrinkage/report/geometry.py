@@ -13,9 +13,7 @@ from shrinkage.errors import InputError
 from shrinkage.problem.gram import Gram
 from shrinkage.report import canvas
 from shrinkage.report.canvas import BLUE, FAINT, GREEN, GREY, INK, ORANGE
-from shrinkage.report.reading import lacking, namer, single, training_of
-from shrinkage.results import Path
-from shrinkage.workflow.model import TableModel
+from shrinkage.report.reading import gram_of, lacking, namer, single
 
 _REGIONS = {
     1: ("Lasso, q = 1", BLUE, "D"),
@@ -52,7 +50,9 @@ def geometry(
     if budget is not None and not (isinstance(budget, Real) and 0 < budget < np.inf):
         raise InputError(f"budget is {budget!r}; pass a positive number.")
     result = single(result)
-    gram = _gram_of(result)
+    gram = gram_of(result)
+    if gram is None or gram.xy.ndim > 1:
+        raise lacking(result, "hold on the data of one target", "fit_path(X, y)")
     name = namer(result, names, gram.n_columns)
     pair = _pair(gram, columns, name)
     plane = Plane.of(gram, pair)
@@ -103,17 +103,6 @@ def _contour(plane: Plane, point: Floats) -> Floats:
     root = np.linalg.cholesky(plane.matrix).T
     radius = np.linalg.norm(root @ (point - plane.least_squares))
     return plane.least_squares[:, None] + radius * np.linalg.solve(root, _CIRCLE)
-
-
-def _gram_of(result: Any) -> Gram:
-    if isinstance(result, TableModel):
-        return training_of(result).data.gram
-    fits = result if isinstance(result, Path) else getattr(result, "solution_", None)
-    gram = getattr(getattr(fits, "solver", None), "gram", None)
-    if gram is None or gram.xy.ndim > 1:
-        raise lacking(result, "hold on the data of one target", "fit_path(X, y)")
-    gram.require_unchanged()
-    return gram
 
 
 def _pair(gram: Gram, columns: Sequence[str | int] | None, name: Callable[[int], str]) -> Ints:

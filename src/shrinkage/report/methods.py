@@ -1,5 +1,6 @@
 """Methods side by side: their errors, and their coefficients."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from matplotlib.axes import Axes
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.report import canvas
-from shrinkage.report.canvas import BLUE, FAINT, GREY, INK, LITERAL, ORANGE
+from shrinkage.report.canvas import BLUE, FAINT, GREY, INK, LINES, ORANGE
 from shrinkage.report.effects import sources_of
 from shrinkage.report.reading import lacking, namer, single
 from shrinkage.results import Path
@@ -17,7 +18,7 @@ from shrinkage.text import figure
 from shrinkage.workflow.comparison import Ranking
 from shrinkage.workflow.describe import ties_with_best
 from shrinkage.workflow.model import TableModel
-from shrinkage.workflow.record import TIE
+from shrinkage.workflow.record import TIE, Effect
 
 
 def comparison(result: Ranking | TableModel, *, ax: Axes | None = None) -> Axes:
@@ -66,65 +67,67 @@ def comparison(result: Ranking | TableModel, *, ax: Axes | None = None) -> Axes:
 def coefficients(
     results: Any, *, names: Sequence[str] | None = None, top: int = 15, ax: Axes | None = None
 ) -> Axes:
-    """The largest coefficients as bars on one scale, with a column for each method.
+    """The largest coefficients: as bars for one model, and as dots on one axis for several.
 
-    Table models are drawn per standard deviation of each column, and estimators in the columns'
-    own units. A ring is an exact zero. Methods measure levels from different baselines, so among
-    several table models a category is one grey bar: the deviation of all that it adds.
+    Table models, and estimators of which any standardised its columns, are ranked and drawn per
+    standard deviation of each column. A ring is an exact zero. Methods measure levels from
+    different baselines, so among several table models a category is one row: the deviation of all
+    that it adds.
 
     Args:
         results: A `Comparison`, one fitted model, or a dict or list of them.
         top: How many columns to show.
     """
-    models = _by_name(results)
-    per_deviation = all(isinstance(model, TableModel) for model in models.values())
-    unsigned: set[str] = set()
-    if per_deviation and len(models) > 1:
-        sources = [sources_of(model) for model in models.values()]
-        unsigned = {s.name for own in sources for s in own if s.rows[0].label != s.name}
-        read = [
-            {s.name: s.size if s.name in unsigned else s.rows[0].size for s in own}
-            for own in sources
-        ]
+    models = {name: single(model) for name, model in _by_name(results).items()}
+    if all(isinstance(model, TableModel) for model in models.values()) and len(models) > 1:
+        read, is_standardised = [_by_source(model) for model in models.values()], True
     else:
-        read = [_coefficients(model, names, per_deviation) for model in models.values()]
+        read = [_coefficients(model, names) for model in models.values()]
+        deviations = ChainMap(*(_deviations(model, names) for model in models.values()))
+        if is_standardised := bool(deviations) and set().union(*read) <= deviations.keys():
+            read = [{name: own[name] * deviations[name] for name in own} for own in read]
     columns = list(dict.fromkeys(name for one in read for name in one))
     values = np.array([[one.get(name, 0.0) for one in read] for name in columns])
     values = values.reshape(len(columns), len(read))
     sizes = np.abs(values)
     shown = np.lexsort((-sizes.mean(axis=1), -np.median(sizes, axis=1)))[:top]
-    values, label = values[shown], "Standardised size" if per_deviation else "Coefficient"
-    colours = np.where(values > 0, BLUE, ORANGE)
-    colours[[columns[j] in unsigned for j in shown]] = GREY
+    values, label = values[shown], "Standardised size" if is_standardised else "Coefficient"
 
-    ax = canvas.prepared(ax, label, rows=len(shown) + 2 * (len(read) > 1))
+    ax = canvas.prepared(ax, label, rows=len(shown) + (len(shown) // 2 + 2) * (len(read) > 1))
     if len(read) == 1:
-        ax.barh(range(len(shown)), values[:, 0], 0.62, color=colours[:, 0].tolist())
-        ax.axvline(0, color=GREY, lw=0.8)
+        colours = np.where(values[:, 0] > 0, BLUE, ORANGE).tolist()
+        ax.barh(range(len(shown)), values[:, 0], 0.62, color=colours)
     else:
-        _bar_columns(ax, values, colours, list(models), label)
+        _dots(ax, values, list(models))
+    ax.axvline(0, color=GREY, lw=0.8, zorder=1)
     canvas.name_rows(ax, [columns[j] for j in shown])
     return ax
 
 
-def _bar_columns(ax: Axes, values: Floats, colours: Any, methods: list[str], label: str) -> None:
-    low, high = values.min(initial=0.0), values.max(initial=0.0)
-    unit = 0.86 / (high - low or 1.0)
-    zeros = np.arange(len(methods)) - unit * (low + high) / 2
-    ax.vlines(zeros, -0.6, len(values) - 0.4, color=FAINT, lw=0.8, zorder=0)
-    rows, places = np.nonzero(values)
-    ends = zeros[places], zeros[places] + unit * values[rows, places]
-    ax.hlines(rows, *ends, colors=colours[rows, places].tolist(), lw=7, capstyle="butt")
-    rows, places = np.nonzero(values == 0)
-    ax.plot(zeros[places], rows, "o", ms=3, mfc="white", mec=GREY, mew=0.7)
-    slanted: dict[str, Any] = {"rotation": 40, "ha": "left", "rotation_mode": "anchor"}
-    slanted = slanted if len(methods) * max(len(str(name)) for name in methods) > 32 else {}
-    ax.xaxis.tick_top()
-    ax.set_xticks(zeros, map(canvas.short, methods), **LITERAL, **slanted)
-    ax.set_xlim(-0.5, len(methods) - 0.5)
-    ax.tick_params(axis="x", length=0)
-    ax.spines["bottom"].set_visible(False)
-    ax.set_xlabel(f"{label}; longest bar {figure(max(high, -low), 3)}", size="small")
+def _dots(ax: Axes, values: Floats, methods: list[str]) -> None:
+    """Within a column's row, each method has its own height."""
+    heights = np.arange(len(values))[:, None] + np.linspace(-0.28, 0.28, len(methods))
+    is_zero, size = values == 0, 5 if len(methods) < 5 else 3.5
+    ax.plot(values[is_zero], heights[is_zero], "o", ms=size, mfc="white", mec=GREY, mew=0.7)
+    for k, method in enumerate(methods):
+        style: dict[str, Any] = {"color": LINES[k % len(LINES)], "ms": size, "mew": 0}
+        kept = ~is_zero[:, k]
+        ax.plot(
+            values[kept, k], heights[kept, k], "osD"[k % 3], label=canvas.short(method), **style
+        )
+    for row in range(0, len(values), 2):
+        ax.axhspan(row - 0.5, row + 0.5, color=FAINT, alpha=0.3, lw=0, zorder=0)
+    canvas.legend(ax, 2 if max(len(str(name)) for name in methods) > 8 else 3)
+
+
+def _by_source(model: TableModel) -> dict[str, float]:
+    is_signed = {" × ".join(term.sources) for term in model.layout.terms if len(term.columns) == 1}
+    return dict(
+        (source.rows[0].effect.name, source.rows[0].size)
+        if source.name in is_signed and not model.schema.family.shape
+        else (f"{source.name} (overall)", source.size)
+        for source in sources_of(model)
+    )
 
 
 def _by_name(results: Any) -> Mapping[str, Any]:
@@ -143,20 +146,10 @@ def _by_name(results: Any) -> Mapping[str, Any]:
     }
 
 
-def _coefficients(
-    result: Any, names: Sequence[str] | None, per_deviation: bool
-) -> dict[str, float]:
-    result = single(result)
+def _coefficients(result: Any, names: Sequence[str] | None) -> dict[str, float]:
+    """Those that are not zero, in the columns' own units."""
     if isinstance(result, TableModel):
-        name = namer(result, names, len(result.layout.columns))
-        used = zip(result.contents.positions, result.effects, strict=True)
-        classes = result.classes or ()
-        return {
-            name(j) + ("" if e.of_class is None else f" [{classes[e.of_class]}]"): (
-                e.coefficient * e.deviation**per_deviation
-            )
-            for j, e in used
-        }
+        return {name: effect.coefficient for name, effect in _effects(result, names).items()}
     coefs = np.atleast_2d(
         result.coefs if isinstance(result, Path) else getattr(result, "coef_", [])
     )
@@ -164,3 +157,23 @@ def _coefficients(
         raise lacking(result, "single set of coefficients", "a fitted model of one target")
     name = namer(result, names, coefs.size)
     return {name(j): coefs.flat[j] for j in np.flatnonzero(coefs).tolist()}
+
+
+def _deviations(result: Any, names: Sequence[str] | None) -> dict[str, float]:
+    """Of the columns that a model standardised, as far as it still knows them."""
+    if isinstance(result, TableModel):
+        return {name: effect.deviation for name, effect in _effects(result, names).items()}
+    fits = result if isinstance(result, Path) else getattr(result, "solution_", None)
+    if fits is None or np.allclose(fits.scales, 1):
+        return {}
+    name, gram = namer(result, names, fits.n_columns), getattr(fits.solver, "gram", None)
+    known = zip(fits.columns, fits.scales, strict=True) if gram is None else enumerate(gram.scales)
+    return {name(j): scale for j, scale in known}
+
+
+def _effects(model: TableModel, names: Sequence[str] | None) -> dict[str, Effect]:
+    name, classes = namer(model, names, len(model.layout.columns)), model.classes or ()
+    return {
+        name(j) + ("" if effect.of_class is None else f" [{classes[effect.of_class]}]"): effect
+        for j, effect in zip(model.contents.positions, model.effects, strict=True)
+    }

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from shrinkage.arrays import Floats
+from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.report import canvas
 from shrinkage.report.canvas import FAINT, GREY, INK, LINES, ORANGE
@@ -89,10 +89,13 @@ def draw_path(
     if trace.chosen is not None:
         place = trace.chosen if against == "alpha" else x[step]
         ax.axvline(place, color=INK, lw=0.8, ls=(0, (3, 3)))
-        top = ax.get_xaxis_transform()
-        ax.text(place, 1.01, "chosen", transform=top, ha="center", size="small", color=INK)
-        canvas.headroom(ax, 1)
     lay_out(ax, parameter, x)
+    above = _count_along_top(ax, x, fits.n_nonzero[order])
+    if trace.chosen is not None:
+        where: dict[str, Any] = {"xycoords": ax.get_xaxis_transform(), "ha": "center"}
+        lift = (0, 0.3 + 1.5 * bool(above))
+        ax.annotate("chosen", (place, 1), lift, textcoords="offset fontsize", size="small", **where)
+        canvas.headroom(ax, 1 + above)
     canvas.label_ends(ax, x[-1], coefs[-1, named], [name(j) for j in fits.columns[named]])
     return ax
 
@@ -138,8 +141,30 @@ def draw_validation(result: Any, trace: Trace | None, ax: Axes | None = None) ->
         )
     keep_in_view(ax, 1.5 * np.sqrt(mean[0] + error[0]))
     lay_out(ax, fit.method.parameter, x)
-    canvas.legend(ax)
+    above = 0
+    if trace is not None and selection_of(result) is None:
+        above = _count_along_top(ax, trace.values, trace.path.n_nonzero)
+    canvas.legend(ax, above=above)
     return ax
+
+
+def _count_along_top(ax: Axes, x: Floats, counts: Ints) -> int:
+    """The non-zero coefficients at evenly spaced steps. Returns the lines of text that it takes."""
+    if len(np.unique(counts[counts > 0])) < 2:  # As with ridge, there is nothing to tell.
+        return 0
+    places = ax.xaxis.get_transform().transform(x)
+    wanted = np.linspace(places.min(), places.max(), 7)
+    distances = np.abs(places - wanted[:, None])
+    # A step far from its place could run into the next label.
+    steps = np.unique(distances.argmin(axis=1)[distances.min(axis=1) <= np.ptp(places) / 20])
+    top = ax.secondary_xaxis("top")
+    top.set_xticks(x[steps], [f"{count:,}" for count in counts[steps]])
+    top.set_xticks([], minor=True)
+    top.tick_params(color=GREY, labelcolor=GREY, labelsize="small", length=2, pad=1)
+    top.spines["top"].set_visible(False)
+    top.set_xlabel("non-zero", size="small", color=GREY, ha="right", va="bottom")
+    top.xaxis.set_label_coords(-0.025, 1.012, transform=ax.transAxes)
+    return 1
 
 
 def lay_out(ax: Axes, parameter: str, x: Floats) -> None:

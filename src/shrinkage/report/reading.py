@@ -6,10 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shrinkage.arrays import Floats
-from shrinkage.errors import InputError
+from shrinkage.arrays import Floats, Ints
+from shrinkage.errors import InputError, MissingRowsError
+from shrinkage.placement import is_dask
+from shrinkage.problem.gram import Gram
+from shrinkage.problem.problem import Problem
+from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
+from shrinkage.solvers.components import Components
 from shrinkage.solvers.subsets.selection import Selection
+from shrinkage.sources.base import Cells, ColumnSource, Source
+from shrinkage.sources.choose import as_source
 from shrinkage.tables import DesignColumn
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.threads import run_job
@@ -49,6 +56,50 @@ def training_of(model: TableModel) -> "Training":
     return model.training
 
 
+def gram_of(result: Any) -> Gram | None:
+    """That of the training rows, if the result still holds them."""
+    if isinstance(result, TableModel):
+        return training_of(result).data.gram
+    if hasattr(result, "_rows"):
+        try:
+            return result._rows.gram("This plot")
+        except MissingRowsError:
+            return None
+    fits = result if isinstance(result, Path) else getattr(result, "solution_", None)
+    gram = getattr(getattr(fits, "solver", None), "gram", None)
+    if gram is not None:
+        gram.require_unchanged()
+    return gram
+
+
+def rows_of(result: Any, gram: Gram | None, X: Any, y: Any = None) -> tuple[Source, Cells]:
+    """The rows that were given to a plot of an estimator, or else those of `gram`."""
+    if X is None:
+        if gram is None:
+            raise InputError("X is missing, and this estimator keeps no rows. Pass them.")
+        return gram.source, gram.cells
+    if isinstance(result, TableModel):
+        raise InputError("This plot draws a Model on its training rows. Leave out X.")
+    n_rows = len(result.predict(X))  # This checks X.
+    y = np.zeros(n_rows) if y is None else np.ravel(y)
+    if hasattr(result, "classes_"):
+        y = np.where(np.isin(y, result.classes_), y == result.classes_[-1], np.nan)
+    if len(y) != n_rows or not np.isfinite(y := y.astype(float)).all():
+        raise InputError(f"y must hold one known value for each of the {n_rows:,} rows of X.")
+    matrix = X if hasattr(X, "tocsr") or is_dask(X) else np.asarray(X, dtype=float)
+    return as_source(matrix, y).with_family(result.solution_.family), None
+
+
+def row_labels(result: Any, positions: Ints) -> list[str]:
+    """A table's rows are counted from 1, as in its notices, and an array's from 0."""
+    if isinstance(result, TableModel):
+        design = training_of(result).design
+        if isinstance(design.problem.source, ColumnSource):  # Its rows are sorted by fold.
+            positions = design.scan(lambda rows: rows.rows, np.append)[positions]
+        positions = positions + 1
+    return [str(position) for position in positions]
+
+
 def lacking(result: Any, what: str, remedy: str) -> InputError:
     return InputError(f"result is {_kind(result)}, which has no {what}. Pass {remedy}.")
 
@@ -57,7 +108,9 @@ def namer(result: Any, names: Sequence[str] | None, n_columns: int) -> Callable[
     """The name of a column, from its index."""
     if names is None and isinstance(result, TableModel):
         return lambda j: flagged(result.layout.columns[j])
-    names = getattr(result, "feature_names_in_", None) if names is None else names
+    if names is None:
+        is_path = isinstance(result, Path)
+        names = result.names if is_path else getattr(result, "feature_names_in_", None)
     if names is None:
         return "x{}".format
     if len(listed := list(names)) != n_columns:
@@ -112,8 +165,7 @@ def trace_of(result: Any) -> Trace:
 
 def _path_of(result: Any, fit: Fit) -> Path | None:
     search = fit.search
-    if isinstance(result, TableModel) and search is not None:
-        data = training_of(result).data
+    if search is not None and (data := _rows_for_path(result, fit)) is not None:
         work = data.problem.source.n_stored * 100.0
         return run_job(lambda: fit.method.path(data, search.values), work)
     if fit.steps is not None:
@@ -121,6 +173,15 @@ def _path_of(result: Any, fit: Fit) -> Path | None:
     if search is not None:
         return fit.solution.at(search.values)
     return _around(fit.solution) if fit.solution.alphas[0] else None
+
+
+def _rows_for_path(result: Any, fit: Fit) -> TrainingSet | None:
+    """An estimator of components keeps only the chosen ones, so the others are found again."""
+    if isinstance(result, TableModel):
+        return training_of(result).data
+    if isinstance(fit.details, Components) and (gram := gram_of(result)) is not None:
+        return TrainingSet(Problem(gram.source, gram.scaling), gram.cells)
+    return None
 
 
 def _around(solution: Path) -> Path:

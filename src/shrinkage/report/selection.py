@@ -7,6 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, ScalarFormatter
 
+from shrinkage.arrays import Floats
+from shrinkage.errors import InputError
 from shrinkage.report import canvas
 from shrinkage.report.canvas import BLUE, FAINT, GREEN, GREY, INK, ORANGE, PURPLE
 from shrinkage.report.paths import AXIS_LABELS
@@ -62,18 +64,50 @@ def stepwise(result: Any, *, names: Sequence[str] | None = None, ax: Axes | None
     return ax
 
 
-def subset_criteria(result: Any, *, ax: Axes | None = None) -> Axes:
-    """How far each criterion lies above its own best, by size. A dot marks that best size.
+def subset_criteria(result: Any, *, ax: Axes | Sequence[Axes] | None = None) -> Axes:
+    """Each criterion by size, in a panel of its own. A dot marks its best size.
 
-    Adjusted R² is drawn as n·log(1 − R²), which is in the units of the others. A group of columns
-    counts as one term but is charged for each, so with groups the chosen model can beat every
-    subset that is drawn: those have the least RSS for their number of terms.
+    A group of columns counts as one term but is charged for each, so with groups the chosen model
+    can beat every subset that is drawn: those have the least RSS for their number of terms.
+    Returns the first panel.
 
     Args:
         result: The result of `best_subsets`, or a best-subset estimator or `Model`.
+        ax: One for each of the path's `criteria`. A single one shows them together, each as its
+            distance above its own best, and adjusted R² as n·log(1 − R²).
     """
     fits, chosen = _subsets(single(result))
-    ax = canvas.prepared(ax, AXIS_LABELS["size"], "Criterion above its best")
+    if isinstance(ax, Axes):
+        return _criteria_together(fits, chosen, ax)
+    count = len(fits.criteria)
+    axes = canvas.new_axes(count, (8.4, 2.6 * -(-count // 3)), 3) if ax is None else list(ax)
+    if len(axes) != count:
+        raise InputError(f"ax has {len(axes)} axes; pass one, or one for each of {count} criteria.")
+    for one, (name, values) in zip(axes, fits.criteria.items(), strict=True):
+        canvas.prepared(one, AXIS_LABELS["size"], LABELS[name])
+        values, colour = np.where(np.isfinite(values), values, np.nan), _STYLES[name][0]
+        one.plot(values, ".-", color=colour, lw=1.4, ms=4)
+        if not np.isnan(values).all():
+            best = np.nanargmax(values) if name == "adjusted_r2" else np.nanargmin(values)
+            one.plot(best, values[best], "o", color=colour, ms=8, label=f"{LABELS[name]}: {best}")
+            _zoom(one, values, values[best])
+            canvas.legend(one)
+        if chosen is not None:
+            one.axvline(chosen, color=GREY, lw=0.8, zorder=0)
+        canvas.counted(one.xaxis)
+    return axes[0]
+
+
+def _zoom(ax: Axes, values: Floats, best: float) -> None:
+    """The smallest models are often so poor that the others would look alike beside them."""
+    distances = values[~np.isnan(values)] - best
+    farthest, reach = distances[np.abs(distances).argmax()], 6 * np.median(np.abs(distances))
+    if 0 < reach < abs(farthest):
+        ax.set_ylim(*sorted(best + np.sign(farthest) * reach * np.array([-0.08, 1])))
+
+
+def _criteria_together(fits: SubsetPath, chosen: int | None, ax: Axes) -> Axes:
+    canvas.prepared(ax, AXIS_LABELS["size"], "Criterion above its best")
     for k, (name, values) in enumerate(fits.criteria.items()):
         if name == "adjusted_r2":
             values = fits.n_rows * np.log(np.maximum(1 - values, 1e-300))
@@ -95,13 +129,13 @@ def subset_criteria(result: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def subset_members(
-    result: Any, *, names: Sequence[str] | None = None, top: int = MOST_ROWS, ax: Axes | None = None
+    result: Any, *, names: Sequence[str] | None = None, top: int = 60, ax: Axes | None = None
 ) -> Axes:
     """Which columns are in the best subset of each size. The size of the chosen model is orange.
 
     Args:
         result: As for `subset_criteria`.
-        top: How many columns to show: those that are in most often.
+        top: How many columns to show: those that are in most often. A last row counts the rest.
     """
     result = single(result)
     fits, chosen = _subsets(result)
@@ -112,6 +146,7 @@ def subset_members(
     else:
         is_in = fits.values != 0
         labels = list(map(namer(result, names, fits.n_columns), fits.columns))
+    n_left_out = max(int(is_in.any(axis=0).sum()) - top, 0)
     is_in = is_in[: max(top, chosen or 0) + 4]
     shown = np.lexsort((is_in.argmax(axis=0), -is_in.sum(axis=0)))[:top]
     ax = canvas.prepared(ax, AXIS_LABELS["size"], rows=len(shown))
@@ -120,7 +155,7 @@ def subset_members(
     ax.hlines(rows, sizes - 0.42, sizes + 0.42, colors=colours, lw=8, capstyle="butt")
     ax.set_xlim(0.4, max(len(is_in), 2) - 0.4)
     canvas.counted(ax.xaxis)
-    canvas.name_rows(ax, [labels[j] for j in shown])
+    canvas.name_rows(ax, [labels[j] for j in shown] + [f"({n_left_out} more)"] * bool(n_left_out))
     ax.grid(axis="y", color=FAINT, lw=0.4)
     return ax
 
