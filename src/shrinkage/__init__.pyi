@@ -57,3 +57,7 @@ from .solvers.constrained import within_budget as within_budget
 from .tuning.information import choose_by as choose_by
 
 __version__: str
+from .estimators.concave import MCPRegression as MCPRegression
+from .estimators.concave import MCPRegressionCV as MCPRegressionCV
+from .estimators.concave import SCADRegression as SCADRegression
+from .estimators.concave import SCADRegressionCV as SCADRegressionCV

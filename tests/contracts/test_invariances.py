@@ -34,6 +34,8 @@ MODELS = [
     s.PCRegression(),
     s.RelaxedLassoCV(**GRID),
     s.AdaptiveLassoCV(**GRID),
+    s.MCPRegression(0.05),
+    s.SCADRegressionCV(**GRID),
     s.GroupLasso(0.05),
     s.GroupLassoCV(**GRID),
     s.MultiTaskLasso(0.05),

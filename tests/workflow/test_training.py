@@ -179,7 +179,7 @@ def test_test_rows_take_no_part_in_training():
 
 
 @pytest.mark.parametrize(
-    "method", ["lasso", "group-lasso", "relaxed-lasso", "stepwise", "best-subset"]
+    "method", ["lasso", "group-lasso", "relaxed-lasso", "mcp", "scad", "stepwise", "best-subset"]
 )
 def test_forced_columns_stay(method):
     model = fit(

@@ -26,7 +26,7 @@ from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import Problem, work_of
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
-from shrinkage.solvers.convergence import warn_if_missed
+from shrinkage.solvers.convergence import objective_gap, warn_if_missed
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.sources.base import ColumnSource, Source
 from shrinkage.threads import run_job
@@ -154,6 +154,10 @@ class LinearEstimator(BaseEstimator):
             self.intercept_ = np.atleast_1d(self.intercept_)
         warn_if_missed(fit.missed_gap)
         return self
+
+    def _note_accuracy(self) -> None:
+        self.n_iter_: Any = max(int(self.solution_.iterations[0]), 1)
+        self.dual_gap_: Any = objective_gap(self.solution_)
 
 
 complete_docstring(LinearEstimator)

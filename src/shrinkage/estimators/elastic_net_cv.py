@@ -20,7 +20,6 @@ from shrinkage.estimators.path_functions import PathMethod
 from shrinkage.estimators.splits import folds_from
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.methods.penalised import PenalisedMethod
-from shrinkage.solvers.convergence import objective_gap
 from shrinkage.sources.base import ColumnSource, Source
 from shrinkage.tuning.grids import AlphaRange
 from shrinkage.tuning.method import Search
@@ -54,8 +53,7 @@ class CrossValidatedModel(TunedModel):
         self.mse_path_ = _side_by_side([search.curve.by_fold for search in searches])
         if not isinstance(alphas, int):
             self.alphas_ = max((search.values for search in searches), key=len)
-        self.n_iter_ = max(int(self.solution_.iterations[0]), 1)
-        self.dual_gap_ = objective_gap(self.solution_)
+        self._note_accuracy()
         return self
 
     @property

@@ -21,7 +21,6 @@ from shrinkage.families import GAUSSIAN
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.problem.problem import Problem, work_of
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.solvers.convergence import objective_gap
 from shrinkage.solvers.least_squares import basic_solution, smallest_solution
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.sources.base import Source
@@ -85,8 +84,7 @@ class SummarisedModel(FamilyModel):
             return fit
 
         self._adopt(self._run(source, solve), source)
-        self.n_iter_ = max(int(self.solution_.iterations[0]), 1)
-        self.dual_gap_ = objective_gap(self.solution_)
+        self._note_accuracy()
         self._rows, self._inference = TrainingRows(data.gram), None
         if self._is_maximum_likelihood and work_of(source) < _CHEAP_INFERENCE and source.is_local:
             with suppress(InputError):  # `summary` raises it again.

@@ -1,20 +1,15 @@
 """The group lasso, which keeps or drops whole groups of columns."""
 
-from typing import Any, Self
-
-from sklearn.base import clone
+from typing import Any
 
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import number, shares, stopping_from
+from shrinkage.estimators.arguments import shares, stopping_from
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
 from shrinkage.estimators.elastic_net_cv import CrossValidatedFamilyModel
 from shrinkage.estimators.family_model import FamilyModel
-from shrinkage.estimators.paths import range_from, whole_path
+from shrinkage.estimators.one_alpha import OneAlphaModel
 from shrinkage.methods.group_lasso import GroupLassoMethod
-from shrinkage.problem.problem import Problem
-from shrinkage.results import Path
-from shrinkage.solvers.convergence import objective_gap
 from shrinkage.sources.base import Source
 from shrinkage.tuning.grids import AlphaRange
 
@@ -48,7 +43,7 @@ class _Grouped(FamilyModel, LinearModel):
         return GroupLassoMethod(penalty, alphas, l1_ratios=l1_ratios, groups=groups, **stopping)
 
 
-class GroupLasso(_Grouped):
+class GroupLasso(_Grouped, OneAlphaModel):
     """Minimise RSS/(2n) + alpha·Σ (l1_ratio·√p_g·|b_g| + (1 − l1_ratio)/2·|b_g|²).
 
     |b_g| is the L2 norm of the p_g coefficients of group g. Choose it when columns only make sense
@@ -78,36 +73,6 @@ class GroupLasso(_Grouped):
         max_iter: int | None = 10_000,
     ) -> None:
         self._store(locals())
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
-        """Fit at `alpha`. `offset` is added to the linear predictor."""
-        source = self._source(X, y, sample_weight, offset)
-        alpha, method = number("alpha", self.alpha), self._method(source, AlphaRange())
-        problem = Problem(
-            source, self._scaling(), sparse_model=bool(alpha * number("l1_ratio", self.l1_ratio))
-        )
-        fit = self._fit_at(method, alpha, problem)
-        self.n_iter_ = max(int(fit.solution.iterations[0]), 1)
-        self.dual_gap_ = objective_gap(fit.solution)
-        return self._adopt(fit, source)
-
-    def fit_path(
-        self,
-        X: Any,
-        y: Any,
-        alphas: Any = None,
-        eps: float = 1e-3,
-        sample_weight: Any = None,
-        dfmax: int | None = None,
-        offset: Any = None,
-    ) -> Path:
-        """The fits at the given alphas, or at so many (None for 100) down to `eps` of the largest.
-
-        This estimator stays as it is.
-        """
-        source = clone(self)._source(X, y, sample_weight, offset)
-        method = self._method(source, range_from(alphas, eps, dfmax))
-        return whole_path(method, Problem(source, self._scaling()), self._cost)
 
 
 class GroupLassoCV(_Grouped, CrossValidatedFamilyModel):

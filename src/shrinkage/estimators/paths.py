@@ -78,10 +78,12 @@ def fit_path(
     return whole_path(method, Problem(source, scaling, sparse_model=few))
 
 
-def range_from(alphas: Any, eps: Any, dfmax: Any = None) -> AlphaRange:
+def range_from(
+    alphas: Any, eps: Any, dfmax: Any = None, ends: tuple[float, float] = (1e-4, 1e-2)
+) -> AlphaRange:
     """Of a path, which keeps the order of the alphas that it is given."""
     grid = grid_from(alphas)
-    ends = (1e-4, 1e-2) if eps is None else (number("eps", eps, 1e-300, 1),) * 2
+    ends = ends if eps is None else (number("eps", eps, 1e-300, 1),) * 2
     given = grid if isinstance(grid, int) else checked_alphas(alphas)
     return AlphaRange(given, ends, dfmax=dfmax_from(dfmax))
 

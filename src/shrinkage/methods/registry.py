@@ -27,6 +27,8 @@ _ENTRIES = {
     "relaxed-lasso": _Entry("relaxed_lasso:RelaxedLassoMethod"),
     "adaptive-lasso": _Entry("adaptive_lasso:AdaptiveLassoMethod"),
     "group-lasso": _Entry("group_lasso:GroupLassoMethod"),
+    "mcp": _Entry("concave:MCPMethod"),
+    "scad": _Entry("concave:SCADMethod"),
     "lars": _Entry("lars:LarsMethod"),
     "forward": _Entry("stepwise:ForwardMethod", True),
     "backward": _Entry("stepwise:BackwardMethod", True),

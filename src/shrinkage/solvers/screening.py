@@ -157,16 +157,18 @@ def largest(scores: Floats, count: int, floor: float = 0.0) -> Ints:
     return above[np.argpartition(scores[above], -count)[-count:]]
 
 
-def with_waypoints(first: float, falling: Floats) -> tuple[Floats, Mask]:
+def with_waypoints(
+    first: float, falling: Floats, stride: float = _LONGEST_STRIDE
+) -> tuple[Floats, Mask]:
     """The alphas with others added where the stride is long, and a mask of the original ones."""
     higher = np.concatenate([[first], falling[:-1]])
-    far = higher > _LONGEST_STRIDE * falling
+    far = higher > stride * falling
     if not far.any():
         return falling, ~far
     alphas, is_wanted = falling.tolist(), [True] * len(falling)
     for step in far.nonzero()[0][::-1].tolist():
         ratio = max(alphas[step] / higher[step], 1e-6)
-        count = math.ceil(-math.log(ratio, _LONGEST_STRIDE))
+        count = math.ceil(-math.log(ratio, stride))
         alphas[step:step] = (higher[step] * ratio ** (k / count) for k in range(1, count))
         is_wanted[step:step] = [False] * (count - 1)
     return np.array(alphas), np.array(is_wanted)

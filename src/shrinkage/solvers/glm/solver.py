@@ -95,7 +95,7 @@ class GlmSolver:
 
     def at_rest(self) -> Path:
         """The fit of the unpenalised columns alone, as one step whose alpha is zero."""
-        return self._as_path(self._rest)
+        return self._as_path(self.rest)
 
     def _as_path(self, point: Iterates) -> Path:
         return self.objective.path([(np.arange(point.coefs.size), point)], np.zeros(1), self)
@@ -106,10 +106,10 @@ class GlmSolver:
 
     @property
     def _first_alpha(self) -> float:
-        return float(self.objective.thresholds(self._rest).max())
+        return float(self.objective.thresholds(self.rest).max())
 
     @property
-    def _rest(self) -> Iterates:
+    def rest(self) -> Iterates:
         """The solution at an infinite alpha, over all the variables."""
         if "rest" not in self._memo:
             self._memo["rest"] = self._fit_unpenalised()
@@ -142,7 +142,7 @@ class GlmSolver:
         return null.completed(loss, point) if penalised.any() else null.padded(variables, point)
 
     def _walk(self, start: Path | None) -> Walk:
-        objective, point, first = self.objective, self._rest, self._first_alpha
+        objective, point, first = self.objective, self.rest, self._first_alpha
         if start is not None:
             variables = objective.null.variables_of(start.columns)
             coefs = objective.coefs_of(start).take(variables, axis=1)

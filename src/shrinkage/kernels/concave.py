@@ -1,0 +1,286 @@
+"""A local minimum of a quadratic plus MCP or SCAD, by an active-set method.
+
+A coefficient's penalty has the slope alpha·l1 up to its knee. The slope then falls in a straight
+line, and is zero beyond the coefficient's reach. So the objective is quadratic for as long as each
+coefficient stays on one of these pieces. A round
+
+1. moves the members towards the minimum for their pieces. One that arrives at another piece gets
+   that piece's curvature in the Cholesky factor, and one that arrives at zero leaves;
+2. lets in the few columns that violate stationarity the most.
+
+A column that would make the factor indefinite stays outside it. It then gives a direction of
+negative curvature, which is followed to the end of a piece. The objective never rises, and the
+order of the columns does not matter.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.linalg.cholesky import solve_backward, solve_forward
+from shrinkage.kernels.members import Members, admit, expel
+from shrinkage.kernels.optimality import gradient_noise
+
+#: A violation counts once it is this many times the rounding of a gradient.
+SLACK = 100
+# A coefficient stops this share beyond the end of a piece, so that its size names the next piece.
+_BEYOND = 1e-13
+_LEAST_PIVOT = 1e-14
+# Columns enter together if the alphas at which they would are within this ratio.
+_TOGETHER = 0.9
+
+
+class ConcavePenalties(NamedTuple):
+    """As `ColumnPenalties`, except that a bound is either zero or infinite."""
+
+    l1: Floats
+    l2: Floats
+    lower: Floats
+    upper: Floats
+    knees: Floats  # at an alpha of one, as are the reaches
+    reaches: Floats
+
+    def take(self, columns: Ints) -> "ConcavePenalties":
+        return ConcavePenalties(*(values[columns] for values in self))
+
+
+@kernel()
+def follow_minimum(
+    gram: Floats,
+    xy: Floats,
+    y_norm: float,
+    penalties: ConcavePenalties,
+    alphas: Floats,
+    coefs: Floats,
+    path: Floats,
+    rounds: Ints,
+    max_rounds: int,
+    stop: Mask,
+) -> None:
+    """Fill `path` and `rounds`. The first alpha starts from `coefs`, and the rest from the last.
+
+    `gram` may be larger than `xy`; its leading corner is used.
+    """
+    width = len(xy)
+    members = Members(
+        np.empty((width, width)),
+        np.zeros(width, np.int64),
+        np.empty(width),
+        np.zeros((2, width)),
+        np.zeros(width, np.bool_),
+        np.sign(coefs),  # A column has a sign while it is in play, as a member or outside.
+        np.empty(width),
+        np.empty((3, width)),
+        np.empty(0, np.int64),
+    )
+    gradient, pulls, size = np.empty(width), members.scratch[0], 0 * width
+    for step in range(len(alphas)):
+        alpha, rounds[step] = alphas[step], 0
+        for i in range(size):
+            j = members.order[i]
+            pulls[j] = _pull(penalties, alpha, j, coefs[j], members.signs[j], gradient[j])
+        while rounds[step] < max_rounds and not stop[0]:
+            rounds[step] += 1
+            slack = SLACK * gradient_noise(coefs, y_norm)
+            size = _settle(gram, xy, penalties, alpha, coefs, members, size, slack, stop)
+            _gradient(gram, xy, coefs, gradient)
+            if not _choose_entrants(gradient, penalties, alpha, members, size, slack):
+                break
+        for j in range(width):
+            path[step, j] = coefs[j]
+
+
+@kernel(inner=True, allocates=False)
+def _piece(penalties: ConcavePenalties, alpha: float, j: int, size: float) -> tuple[float, ...]:
+    """Where the piece that holds this size starts and ends, and how fast the slope falls on it."""
+    knee, reach = alpha * penalties.knees[j], alpha * penalties.reaches[j]
+    if size < knee:
+        return 0.0, knee, 0.0
+    if size < reach:
+        return knee, reach, alpha * penalties.l1[j] / (reach - knee)
+    return reach, np.inf, 0.0
+
+
+@kernel(inner=True, allocates=False)
+def _pull(
+    penalties: ConcavePenalties, alpha: float, j: int, coef: float, sign: float, gradient: float
+) -> float:
+    """What the penalty leaves of the gradient."""
+    start, end, bend = _piece(penalties, alpha, j, abs(coef))
+    slope = alpha * penalties.l1[j] - bend * (abs(coef) - start) if end < np.inf else 0.0
+    return gradient - alpha * penalties.l2[j] * coef - sign * slope
+
+
+@kernel(inner=True)
+def _settle(
+    gram: Floats,
+    xy: Floats,
+    penalties: ConcavePenalties,
+    alpha: float,
+    coefs: Floats,
+    members: Members,
+    size: int,
+    slack: float,
+    stop: Mask,
+) -> int:
+    """Bring the columns in play to a minimum, and return the number of members."""
+    pulls, curvatures, direction = members.scratch[0], members.scratch[1], members.scratch[2]
+    order, signs, at_minimum = members.order, members.signs, False
+    for _ in range(100 + 20 * len(xy)):
+        if stop[0]:
+            break
+        if not at_minimum:
+            size = _refactor(gram, xy, penalties, alpha, coefs, members, size)
+            for i in range(size):
+                direction[i] = pulls[order[i]]
+            solve_forward(members.factor, direction, 0 * size, size)
+            solve_backward(members.factor, direction, size)
+            share = _advance(penalties, alpha, coefs, members, size, direction)
+            for i in range(size):
+                pulls[order[i]] *= 1 - share
+            at_minimum = share == 1
+            continue
+        outsider, strongest = -1, slack
+        for j in range(len(xy)):
+            if signs[j] != 0 and not members.contains[j]:
+                pulls[j] = _pull(penalties, alpha, j, coefs[j], signs[j], _one(gram, xy, coefs, j))
+                if coefs[j] == 0 and pulls[j] * signs[j] <= slack:
+                    signs[j] = 0.0
+                elif abs(pulls[j]) > strongest:
+                    outsider, strongest = j, abs(pulls[j])
+        if outsider < 0:
+            break
+        # The outsider moves, and the members follow so as to stay at their minimum.
+        for i in range(size):
+            direction[i] = gram[outsider, order[i]]
+        solve_forward(members.factor, direction, 0 * size, size)
+        pivot = gram[outsider, outsider] + curvatures[outsider]
+        for i in range(size):
+            pivot -= direction[i] ** 2
+        solve_backward(members.factor, direction, size)
+        order[size], direction[size] = outsider, pulls[outsider] / max(pivot, _LEAST_PIVOT)
+        for i in range(size):
+            direction[i] *= -direction[size]
+        at_minimum = _advance(penalties, alpha, coefs, members, size + 1, direction) == 1
+    return size
+
+
+@kernel(inner=True)
+def _refactor(
+    gram: Floats,
+    xy: Floats,
+    penalties: ConcavePenalties,
+    alpha: float,
+    coefs: Floats,
+    members: Members,
+    size: int,
+) -> int:
+    """Make the factor that of the columns in play, on their present pieces; return its size."""
+    pulls, curvatures, signs = members.scratch[0], members.scratch[1], members.signs
+    for j in range(len(xy)):
+        if signs[j] != 0:
+            curvatures[j] = alpha * penalties.l2[j] - _piece(penalties, alpha, j, abs(coefs[j]))[2]
+    kept, updating = size, 0.0
+    for i in range(size - 1, -1, -1):
+        j = members.order[i]
+        if signs[j] == 0 or abs(curvatures[j] - members.ridges[j]) > 1e-14 * abs(curvatures[j]):
+            kept, updating = i, updating + 2.0 * (size - i) ** 2
+    if updating > (size**3 - kept**3) / 12:  # Factoring those rows afresh is cheaper.
+        for i in range(kept, size):
+            members.contains[members.order[i]] = False
+        size = kept
+    for i in range(size - 1, kept - 1, -1):
+        j = members.order[i]
+        if signs[j] == 0 or abs(curvatures[j] - members.ridges[j]) > 1e-14 * abs(curvatures[j]):
+            size = expel(members, i, size)
+    end = size
+    for is_bent in (False, True):  # The bent ones go last, as they are the likeliest to change.
+        for j in range(len(xy)):
+            if signs[j] != 0 and not members.contains[j] and (curvatures[j] < 0) == is_bent:
+                pulls[j] = _pull(penalties, alpha, j, coefs[j], signs[j], _one(gram, xy, coefs, j))
+                members.order[end] = j
+                end += 1
+    return admit(members, gram, size, end, 1.0, curvatures) if end > size else size
+
+
+@kernel(inner=True, allocates=False)
+def _advance(
+    penalties: ConcavePenalties,
+    alpha: float,
+    coefs: Floats,
+    members: Members,
+    count: int,
+    direction: Floats,
+) -> float:
+    """Add `direction`, or the share of it that takes one coefficient to the end of its piece."""
+    share, first, stop_at = 1.0, -1, 0.0
+    for i in range(count):
+        j = members.order[i]
+        start, end, _ = _piece(penalties, alpha, j, abs(coefs[j]))
+        growth = direction[i] * members.signs[j]
+        edge = end * (1 + _BEYOND) if growth > 0 else start * (1 - _BEYOND)
+        if abs(edge - abs(coefs[j])) < share * abs(growth):
+            share, first, stop_at = abs((edge - abs(coefs[j])) / growth), i, edge
+    for i in range(count):
+        j, sign = members.order[i], members.signs[members.order[i]]
+        size = stop_at if i == first else sign * (coefs[j] + share * direction[i])
+        coefs[j] = sign * size if size > 0 else 0.0
+        if size <= 0 and (i == first or share > 0):
+            members.signs[j] = 0.0
+    return share
+
+
+@kernel(inner=True, allocates=False)
+def _choose_entrants(
+    gradient: Floats,
+    penalties: ConcavePenalties,
+    alpha: float,
+    members: Members,
+    size: int,
+    slack: float,
+) -> int:
+    """Give signs to the worst violators, and count them. Unpenalised columns go before others."""
+    floor, most = 0.0, 1 + size // 16
+    for count in range(most):
+        entrant, highest = -1, floor
+        for j in range(len(gradient)):
+            if abs(gradient[j]) > alpha * penalties.l1[j] + 2 * slack and members.signs[j] == 0:
+                bound = penalties.upper[j] if gradient[j] > 0 else penalties.lower[j]
+                level = abs(gradient[j]) / max(penalties.l1[j], 1e-100)
+                if bound != 0 and level > highest:
+                    entrant, highest = j, level
+        if entrant < 0:
+            return count
+        members.signs[entrant] = np.sign(gradient[entrant])
+        floor = max(floor, _TOGETHER * highest)
+    return most
+
+
+def _one_by_numpy(gram: Floats, xy: Floats, coefs: Floats, j: int) -> float:
+    return xy[j] - gram[j, : len(xy)] @ coefs
+
+
+@kernel(inner=True, allocates=False, python=_one_by_numpy)
+def _one(gram: Floats, xy: Floats, coefs: Floats, j: int) -> float:
+    """One column's gradient."""
+    fitted = 0.0
+    for k in range(len(xy)):
+        fitted += gram[j, k] * coefs[k]
+    return xy[j] - fitted
+
+
+def _gradient_by_numpy(gram: Floats, xy: Floats, coefs: Floats, gradient: Floats) -> None:
+    gradient[:] = xy - coefs @ gram[: len(xy), : len(xy)]
+
+
+@kernel(inner=True, allocates=False, python=_gradient_by_numpy)
+def _gradient(gram: Floats, xy: Floats, coefs: Floats, gradient: Floats) -> None:
+    for j in range(len(xy)):
+        gradient[j] = xy[j]
+    for j in range(len(xy)):
+        coef = coefs[j]
+        if coef != 0:
+            for k in range(len(xy)):
+                gradient[k] -= coef * gram[j, k]

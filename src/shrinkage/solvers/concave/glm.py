@@ -1,0 +1,181 @@
+"""MCP and SCAD for any family, by Newton's method on a working set of variables.
+
+Each step minimises the penalty itself plus a quadratic model of the loss. That sum is not convex,
+so a part of a bad step may be bad too. The model is made steeper instead, as in Levenberg's method.
+Each alpha starts from the last one's minimum, and takes over its Hessian, which secant updates keep
+near enough to the truth for most steps.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.kernels.concave import ConcavePenalties
+from shrinkage.problem.memory import require_memory
+from shrinkage.results import Path
+from shrinkage.solvers.concave.penalty import (
+    Concavity,
+    minima,
+    penalty_value,
+    route_to,
+    stationarity,
+)
+from shrinkage.solvers.convergence import EXACT_TOLERANCE
+from shrinkage.solvers.glm.newton import Iterates
+from shrinkage.solvers.glm.objective import Objective
+from shrinkage.solvers.glm.separation import diverging_columns, newton_step
+from shrinkage.solvers.glm.solver import SATURATED, GlmSolver
+from shrinkage.solvers.screening import largest
+
+# Spare variables in a working set: in memory, and where checking the others would cost a pass.
+_SPARE, _SPARE_STREAMED = 30, 1500
+_WAYPOINT_TOLERANCE = 1e-3
+_ROUNDING = 1e-13
+_STEEPEST = 1e12
+
+
+@dataclass(frozen=True, eq=False)
+class ConcaveGlmSolver:
+    """As `ConcaveSolver`."""
+
+    convex: GlmSolver
+    concavity: Concavity
+    through: Floats
+
+    def path(self, wanted: Floats, may_end: bool = False) -> Path:
+        """The solutions, in the order of `wanted`. `may_end` is as for `GlmSolver`."""
+        convex, objective = self.convex, self.convex.objective
+        null, gram = objective.null, objective.null.gram
+        penalties = self._penalties()
+        alphas, places = route_to(wanted, convex.largest_alpha(), self.through)
+        is_stop = np.isin(alphas, np.append(wanted, self.through))
+        may_end &= gram.source.family.is_classifier
+        whole, working, parts = convex.rest, None, []
+        for alpha, is_exact in zip(alphas, is_stop, strict=True):
+            tol = convex.tol or EXACT_TOLERANCE
+            tol, rounds = tol if is_exact else max(tol, _WAYPOINT_TOLERANCE), 0
+            while True:
+                promise = objective.thresholds(whole)[0]
+                if working is None or working.lacks(promise > alpha):
+                    variables = _variables(objective, whole, promise)
+                    if working and rounds:  # None may leave now, or two sets could take turns.
+                        variables = np.union1d(variables, working.loss.variables)
+                    working = _Newton(objective, variables, penalties.take(variables), whole)
+                elif rounds:
+                    break
+                steps = working.minimise(alpha / null.unit, tol, convex.max_iter)
+                if steps:
+                    whole = null.completed(working.loss, working.point)
+                rounds += max(steps, 1)
+            point = replace(working.point, rounds=np.array([rounds]))
+            parts.append((working.loss.variables, point))
+            if may_end and is_exact and point.losses[0] < SATURATED * null.point.losses[0]:
+                # The step that separates the classes stands in for the first wanted one after it.
+                places = places[: np.count_nonzero(places < len(parts) - 1) + 1]
+                break
+        chosen = [parts[min(place, len(parts) - 1)] for place in places]
+        return objective.path(chosen, wanted[: len(places)], self)
+
+    def solve(self, alphas: Floats) -> Path:
+        self.convex.data.gram.require_unchanged()
+        return self.path(alphas)
+
+    def degrees_of_freedom(self, path: Path) -> Floats:
+        return self.convex.degrees_of_freedom(path)
+
+    def diverging(self, step: Path) -> Ints:
+        """The columns of a one-step path that have outgrown the penalty, and separate the rows."""
+        objective, penalties = self.convex.objective, self._penalties()
+        null, (coefs,) = objective.null, objective.coefs_of(step)
+        variables = np.union1d(np.flatnonzero(coefs), null.intercepts)
+        own, coefs, loss = penalties.take(variables), coefs[variables], null.loss(variables)
+        alpha = step.alphas[0] / null.unit
+        is_free = (np.abs(coefs) >= alpha * own.reaches) & (alpha * own.l2 == 0)
+        bounds = np.where(is_free, [own.lower, own.upper], coefs)
+        move = newton_step(loss, bounds, coefs, loss.evaluate(coefs[None]).gradients[0])
+        return diverging_columns(loss, bounds, coefs, move)
+
+    def _penalties(self) -> ConcavePenalties:
+        """The loss and alpha are divided by `unit`, which must not move the knees and reaches."""
+        null = self.convex.objective.null
+        scales = np.tile(np.append(1.0, null.gram.penalty_scales), null.shape[0])
+        return self.concavity.applied(self.convex.objective.table, scales / np.sqrt(null.unit))
+
+
+def _variables(objective: Objective, whole: Iterates, promise: Floats) -> Ints:
+    """Those in use or unpenalised, and the others that would enter at the largest alphas."""
+    l1, _, lower, upper = objective.table
+    chosen = (whole.coefs[0] != 0) | ((l1 == 0) & (lower < upper))
+    chosen[objective.null.intercepts] = True
+    spare = _SPARE if objective.null.gram.source.is_local else _SPARE_STREAMED
+    chosen[largest(np.where(chosen, -1.0, promise), spare + int(chosen.sum()) // 2, -1.0)] = True
+    return np.flatnonzero(chosen)
+
+
+class _Newton:
+    """One fit over some of the variables, which starts where `whole` stands."""
+
+    def __init__(
+        self, objective: Objective, variables: Ints, penalties: ConcavePenalties, whole: Iterates
+    ) -> None:
+        size = len(variables)
+        require_memory(6.0 * size**2, f"The Hessian of {size:,} coefficients", "Raise alpha.")
+        self.loss, self.point = objective.null.loss(variables), whole.take([0], variables)
+        self._penalties, self._radius = penalties, objective.null.radius
+        self._hessian: Floats | None = None
+
+    def lacks(self, entrants: Floats) -> bool:
+        return np.count_nonzero(entrants) > np.count_nonzero(entrants[self.loss.variables])
+
+    def minimise(self, alpha: float, tol: float, max_iter: int) -> int:
+        """Move `point` until it is within `tol` of stationary, and count the steps."""
+        penalties, radius, point = self._penalties, self._radius, self.point
+        value, error = self._assess(alpha, point)
+        steepness, steps, slow = 1.0, 0, 0
+        while error > tol and steps < max_iter and steepness < _STEEPEST:
+            steps += 1
+            (coefs,), (gradient,) = point.coefs, point.gradients
+            if is_fresh := self._hessian is None:
+                self._hessian, slow = self._hessian_at(coefs), 0
+            assert self._hessian is not None
+            model = self._hessian * steepness
+            own = penalties, np.array([alpha]), coefs, max_iter
+            target = minima(model, gradient + model @ coefs, radius, *own)[0]
+            trial = Iterates.at(target, self.loss.evaluate(target))
+            new_value, new_error = self._assess(alpha, trial)
+            rounding = _ROUNDING * (1 + radius**2)
+            if new_value < value - rounding or (new_value < value + rounding and new_error < error):
+                self._update(target[0] - coefs, gradient - trial.gradients[0])
+                slow += new_error > 0.3 * error
+                point, value, error = trial, new_value, new_error
+                steepness = max(steepness / 3, 1.0)
+                if slow > 2 + len(coefs) / 50:
+                    self._hessian = None
+            elif is_fresh or steepness > 1:
+                steepness *= 3
+            else:
+                self._hessian = None
+        self.point = replace(point, gaps=np.array([error]))
+        return steps
+
+    def _hessian_at(self, coefs: Floats) -> Floats:
+        hessian = self.loss.hessian(coefs)
+        if self.loss.n_classes > 1:  # Otherwise nothing would stop all classes drifting together.
+            hessian[np.diag_indices(len(coefs))] *= 1 + 1e-6
+        return hessian
+
+    @np.errstate(all="ignore")  # A trial point may have overflowed.
+    def _assess(self, alpha: float, point: Iterates) -> tuple[float, float]:
+        """The objective, and the distance from stationary."""
+        (coefs,), (gradient,) = point.coefs, point.gradients
+        error = stationarity(self._penalties, alpha, coefs, gradient, self._radius)
+        return point.losses[0] + penalty_value(self._penalties, alpha, coefs), float(error)
+
+    def _update(self, step: Floats, change: Floats) -> None:
+        """The BFGS update, for a step long enough that the gradient's change is not rounding."""
+        assert self._hessian is not None
+        expected = self._hessian @ step
+        if min(step @ change, step @ expected) > 1e-20 * self._radius**2:
+            both = np.array([change, expected])
+            self._hessian += (both.T / [step @ change, -(step @ expected)]) @ both
