@@ -35,6 +35,8 @@ MODELS = [
     s.RelaxedLassoCV(**GRID),
     s.AdaptiveLassoCV(**GRID),
     s.MCPRegression(0.05),
+    s.MCPRegressionCV(**GRID),
+    s.SCADRegression(0.05),
     s.SCADRegressionCV(**GRID),
     s.GroupLasso(0.05),
     s.GroupLassoCV(**GRID),

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.concave import ConcavePenalties
 from shrinkage.problem.memory import require_memory
 from shrinkage.results import Path
@@ -125,8 +125,8 @@ class _Newton:
         self._penalties, self._radius = penalties, objective.null.radius
         self._hessian: Floats | None = None
 
-    def lacks(self, entrants: Floats) -> bool:
-        return np.count_nonzero(entrants) > np.count_nonzero(entrants[self.loss.variables])
+    def lacks(self, entrants: Mask) -> bool:
+        return bool(entrants.sum() > entrants[self.loss.variables].sum())
 
     def minimise(self, alpha: float, tol: float, max_iter: int) -> int:
         """Move `point` until it is within `tol` of stationary, and count the steps."""

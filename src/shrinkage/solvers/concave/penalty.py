@@ -24,8 +24,9 @@ class Concavity(NamedTuple):
 
     def applied(self, table: Floats, penalty_scales: Floats) -> ConcavePenalties:
         """Bend the elastic net whose l1, l2, lower and upper are the rows of `table`."""
-        sizes = table[0] / penalty_scales / penalty_scales
-        return ConcavePenalties(*table, self.knee * sizes, self.gamma * sizes)
+        l1, l2, lower, upper = table
+        sizes = l1 / penalty_scales / penalty_scales
+        return ConcavePenalties(l1, l2, lower, upper, self.knee * sizes, self.gamma * sizes)
 
 
 def route_to(wanted: Floats, first: float, through: Floats) -> tuple[Floats, Ints]:

@@ -37,7 +37,8 @@ class ConcaveSolver:
         straight = penalty.per_column(gram)
         penalties = self.concavity.applied(np.array(straight), gram.penalty_scales)
         alphas, places = route_to(wanted, largest_alpha(gram, penalty), self.through)
-        start, batches = np.zeros(gram.n_columns), []
+        start = np.zeros(gram.n_columns)
+        batches: list[Solutions] = []
         if isinstance(gram, LazyGram):
             batches += screen(
                 gram,
