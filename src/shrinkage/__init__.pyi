@@ -47,6 +47,8 @@ from .estimators.refined_lasso import RelaxedLassoCV as RelaxedLassoCV
 from .estimators.ridge import Ridge as Ridge
 from .estimators.ridge_cv import RidgeCV as RidgeCV
 from .estimators.stepwise import StepwiseRegression as StepwiseRegression
+from .estimators.table import TableClassifier as TableClassifier
+from .estimators.table import TableRegressor as TableRegressor
 from .estimators.treatment import treatment_effect as treatment_effect
 from .estimators.tweedie import GammaRegressor as GammaRegressor
 from .estimators.tweedie import PoissonRegressor as PoissonRegressor

@@ -3,6 +3,9 @@
 import os
 from typing import Any
 
+from shrinkage.export.effects import score_columns
+from shrinkage.export.model import ExportableModel
+from shrinkage.frames import frame
 from shrinkage.tables import replacing
 from shrinkage.workflow.comparison import Ranking
 from shrinkage.workflow.model import TableModel, read_model
@@ -28,7 +31,7 @@ class _Reporting:
         return render(self, command, whole)
 
 
-class Model(TableModel, _Reporting):
+class Model(ExportableModel, _Reporting):
     __doc__ = TableModel.__doc__
 
     @staticmethod
@@ -38,6 +41,10 @@ class Model(TableModel, _Reporting):
 
 class Comparison(Ranking[Model], _Reporting):
     __doc__ = Ranking.__doc__
+
+    def to_frame(self) -> Any:
+        """The scores as a pandas frame, with a row for each method."""
+        return frame(score_columns(self.scores))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

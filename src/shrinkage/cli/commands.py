@@ -14,6 +14,7 @@ from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 import shrinkage
 from shrinkage.cli.options import ColumnOptions, Names, Output, Reading, ValidationOptions
+from shrinkage.cli.saved import export, score, show
 from shrinkage.cli.scheduler import Scheduler, located
 from shrinkage.cli.terminal import progress_bar, say, warnings_as_notices
 from shrinkage.errors import InputError, ShrinkageError
@@ -114,6 +115,7 @@ def predict(
     *,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     interval: float | None = None,
+    explain: bool = False,
     scheduler: Scheduler = None,
     reading: Reading | None = None,
 ) -> None:
@@ -132,13 +134,19 @@ def predict(
         A CSV, TSV or Parquet file to write. By default, CSV goes to standard output.
     interval
         Also add the lower and upper end of a prediction interval with this coverage, such as 0.9.
+    explain
+        Also add a base, and how far each term moves the row's linear predictor from it.
     """
     destination = sys.stdout.buffer if output in (None, Path("-")) else output
-    options = vars(reading or Reading())
+    options = vars(reading or Reading()) | {"explain": explain}
     with located(file, scheduler) as data:
         notices = shrinkage.load(model).write_predictions(data, destination, interval, **options)
     for notice in notices:
         say("Notice", notice)
+
+
+for _command in (show, score, export):
+    app.command(_command)
 
 
 @app.command

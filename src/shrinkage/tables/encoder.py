@@ -45,6 +45,7 @@ class Encoded:
     unseen: dict[str, Mask]
     imputed: dict[str, Mask]
     far: dict[str, Mask]
+    sources: dict[str, Any]  # each predictor that was read, as its raw column
 
     @property
     def rows(self) -> Ints:
@@ -162,7 +163,17 @@ class Encoder:
                 y, weights, *rest = (None if role is None else role[rows] for role in roles)
                 times, offsets = rest
                 yield Encoded(
-                    piece, columns, y, weights, keys[rows], times, offsets, unseen, imputed, far
+                    piece,
+                    columns,
+                    y,
+                    weights,
+                    keys[rows],
+                    times,
+                    offsets,
+                    unseen,
+                    imputed,
+                    far,
+                    own,
                 )
 
     def _read_roles(self, batch: Batch) -> tuple[Any, ...]:

@@ -17,20 +17,21 @@ class LevelIndex:
 
     def __init__(self, factor: Factor) -> None:
         own = {key: position for position, key in enumerate(factor.keys)}
-        self._exact = {as_written(key): own.pop(key) for key in factor.exact}
+        self.by_spelling = {as_written(key): own.pop(key) for key in factor.exact}
         # An editor may have stored a model file's accents in another Unicode form.
         positions = {tidy(key): position for key, position in own.items()} | own
         if set(positions) <= {""}.union(*_SYNONYMS):
             for words in _SYNONYMS:
                 if len(known := words.intersection(own)) == 1:
                     positions |= dict.fromkeys(words, own[known.pop()])
+        self.by_key = positions
         self._keys = buffers.from_texts(list(positions))
         self._positions = np.array([*positions.values(), -1])
 
     def positions(self, labels: Labels) -> Ints:
         """Each row's position among the levels, or -1."""
         found = self._positions[buffers.to_codes(pc.index_in(labels.keys, self._keys))]
-        if self._exact:
+        if self.by_spelling:
             for at, spelling in enumerate(labels.spellings.to_pylist()):
-                found[at] = self._exact.get(as_written(spelling), found[at])
+                found[at] = self.by_spelling.get(as_written(spelling), found[at])
         return found[labels.codes]

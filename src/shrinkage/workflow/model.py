@@ -161,17 +161,24 @@ class TableModel:
         Each class also gets a column of probabilities. `output` is a CSV, TSV or Parquet path, or
         a binary stream.
         """
+        return self._write(data, output, interval, reading)
+
+    def _write(
+        self, data: Any, output: Any, interval: Any, reading: dict[str, Any], extra: Any = None
+    ) -> tuple[str, ...]:
+        """`extra` adds the columns in its `names`, with the values of its `columns(encoded)`."""
         cautions, request = Cautions(), self._request(interval)
         table, encoder = self._open(data, reading, request.reads_weights)
         if isinstance(output, str | os.PathLike):
             tables.refuse_input(output, self.inputs)
         wanted = ["prediction"] if interval is None else ["prediction", "lower", "upper"]
         wanted += [f"probability_{label}" for label in self.classes or ()]
+        wanted += extra.names if extra else ()
 
         def result(encoded: tables.Encoded) -> tuple[tables.Batch, Any]:
             values = request.values(encoded, cautions)
             first = [] if self.classes is None else [self._from_probabilities(values)]
-            return encoded.batch, [*first, *values]
+            return encoded.batch, [*first, *values, *(extra.columns(encoded) if extra else ())]
 
         results = map(result, encoder.batches(table, own_columns=True))
         names = tables.write_table(output, table, wanted, results)
@@ -248,7 +255,7 @@ class TableModel:
             )
 
     def _open(
-        self, data: Any, reading: dict[str, Any], weights: bool = False
+        self, data: Any, reading: dict[str, Any], weights: bool = False, target: bool = False
     ) -> tuple[tables.Table, tables.Encoder]:
         if unknown := sorted(
             reading.keys() - {"decimal", "dates", "missing", "numeric", "sheet", "skip_rows"}
@@ -260,7 +267,7 @@ class TableModel:
         means = dict(zip(self.contents.positions, (e.mean for e in self.effects), strict=True))
         columns = self.predictor.columns
         fillers = np.array([means.get(j, 0.0) for j in columns.tolist()])
-        encoder = tables.Encoder(self.schema, columns, fillers, target=False, weights=weights)
+        encoder = tables.Encoder(self.schema, columns, fillers, target=target, weights=weights)
         return encoder.open(data, tables.Options(**reading))
 
     def _request(self, interval: float | None) -> Predicting:
