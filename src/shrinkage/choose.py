@@ -108,6 +108,17 @@ class Strategy:
     # From this many columns × rank², scoring folds share their inner fits (shared-tuning, 2.6×).
     shared_tuning_from: float = 2e8
 
+    # Under other families, Newton's method holds the Hessian of up to this many dense variables, or
+    # of `exact_columns` sparse ones. Beyond, it takes coordinate descent or L-BFGS.
+    hessian_variables: int = 2500
+    # It works on all the variables while they are few: in memory, and where checking the others
+    # would cost a pass. Otherwise it guesses which will enter, and adds some spare ones.
+    unscreened_variables: int = 256
+    unscreened_streamed: int = 1500
+    spare_variables: int = 30
+    # Kernels evaluate the loss of most families. Without this, NumPy does.
+    compiled_passes: bool = True
+
     def pick(self, automatic: str, *others: str) -> str:
         """The solver that was asked for, if it is one of these; otherwise the first."""
         return self.solver if self.solver in others else automatic

@@ -76,6 +76,7 @@ def _sparse() -> None:
         shrinkage.fit_path(matrix, y)
         shrinkage.Lasso(1e-4).fit(matrix, y)
         shrinkage.Ridge().fit(matrix, y)
+        shrinkage.fit_path(matrix, y > 0, alphas=10, family="binomial")
 
 
 def _every_estimator() -> None:

@@ -101,7 +101,7 @@ class SparseColumns(Columns):
 
     @cached_property
     def centred(self) -> CentredSparse:
-        return CentredSparse(_compressed(self.values), self.offsets, self.root_weights)
+        return CentredSparse(compressed(self.values), self.offsets, self.root_weights)
 
     def multiply(self, coefs: Floats) -> Floats:
         """Z'Z times one vector."""
@@ -141,7 +141,7 @@ class SparseColumns(Columns):
         return self
 
 
-def _compressed(columns: Any) -> Compressed:
+def compressed(columns: Any) -> Compressed:
     """In the one type that kernels are compiled for."""
     parts = (columns.indptr, np.int64), (columns.indices, np.int32), (columns.data, np.float64)
     return Compressed(*(np.require(part, kind, ["C", "W"]) for part, kind in parts))
@@ -149,7 +149,7 @@ def _compressed(columns: Any) -> Compressed:
 
 def sparse_products(columns: Any, residuals: Floats) -> Floats:
     """`residuals @ X`, for (k, rows) residuals and a CSC matrix X, or its transpose as CSR."""
-    x = _compressed(columns)
+    x = compressed(columns)
     products = np.empty((len(residuals), len(x.starts) - 1))
 
     def fill(share: slice) -> None:

@@ -5,7 +5,8 @@ import pytest
 from scipy import sparse, special
 
 from shrinkage import fit_path
-from shrinkage.solvers.glm import models, newton
+from shrinkage.choose import using
+from shrinkage.solvers.glm import loss, models, newton
 from tests.solvers.glm.problems import FAMILIES, gradients, problem, violation
 
 
@@ -69,10 +70,10 @@ def test_wide(family, l1_ratio):
 
 @pytest.mark.parametrize("family", ["binomial", "multinomial", "poisson"])
 @pytest.mark.parametrize(("l1_ratio", "model"), [(0.7, "DescentModel"), (0.0, "SecantModel")])
-def test_models_without_a_hessian(monkeypatch, used, family, l1_ratio, model):
-    monkeypatch.setattr(models, "MOST_SPARSE", 0)
+def test_models_without_a_hessian(used, family, l1_ratio, model):
     X, y = problem(family, 300, 400, density=0.05)
-    check(X, y, family, eps=0.1, l1_ratio=l1_ratio, standardize=True)
+    with using(exact_columns=0):
+        check(X, y, family, eps=0.1, l1_ratio=l1_ratio, standardize=True)
     assert used == {model}
 
 
@@ -142,3 +143,21 @@ def test_one_class_can_have_nearly_all_the_weight(family, density):
     for heavy in 0, 1:
         weights = np.where(y == heavy, 1e3, 1e-4)
         check(X, y, family, [1e-6, 1e-10], l1_ratio=0.0, sample_weight=weights, limit=1e-7)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("density", [1.0, 0.3])
+@pytest.mark.parametrize("compiled", [True, False])
+def test_columns_that_are_read_again_for_each_pass(monkeypatch, family, density, compiled):
+    monkeypatch.setattr(loss, "_HELD_VALUES", 0)
+    X, y = problem(family, 400, density=density)
+    weights = 1.0 * (np.arange(400) % 5)
+    for few in 0, 256:
+        with using(unscreened_variables=few, spare_variables=1, compiled_passes=compiled):
+            check(X, y, family, sample_weight=weights)
+
+
+@pytest.mark.parametrize("family", ["binomial", "multinomial"])
+def test_wrong_guesses_are_caught_on_the_sketch(family):
+    with using(spare_variables=0, sketch_values=0, sketch_alphas=0):
+        check(*problem(family, 60, 400), family, 20, standardize=True)

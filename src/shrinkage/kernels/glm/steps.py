@@ -35,6 +35,9 @@ def newton_steps(
     contains, signs, ridges = np.empty(width, np.bool_), np.empty(width), np.empty(width)
     pinned, rounds = np.empty(width, np.int64), np.empty(1, np.int64)
     xy, path = np.empty(width), np.empty((1, width))
+    previous, has_ridge = -1, False
+    for j in range(width):
+        has_ridge |= penalties[0, 1, j] > 0
     for fit in fits:
         order, own, alpha = orders[fit], penalties[fit], alphas[fit]
         members = Members(
@@ -42,20 +45,33 @@ def newton_steps(
         )
         penalty = ColumnPenalties(own[0], own[1], own[2], own[3])
         start, gradient, target = coefs[fit], gradients[fit], targets[fit]
+        # A neighbour's factor and solution are a far cheaper start than a new factor.
+        inherits = sizes[fit] == 0 and previous >= 0 and not has_ridge
+        origin = targets[previous] if inherits else start
+        if inherits:
+            sizes[fit] = sizes[previous]
+            for i in range(sizes[fit]):
+                order[i] = orders[previous, i]
+                for k in range(i + 1):
+                    factors[fit, i, k] = factors[previous, i, k]
+        previous = fit
         for j in range(width):
-            target[j], contains[j], ridges[j] = start[j], False, alpha * penalty.l2[j]
-            signs[j] = np.copysign(1.0, start[j]) if penalty.l1[j] > 0 else 0.0
+            target[j] = min(max(origin[j], penalty.lower[j]), penalty.upper[j])
+            contains[j], ridges[j] = False, alpha * penalty.l2[j]
+            signs[j] = np.copysign(1.0, target[j]) if penalty.l1[j] > 0 else 0.0
         for i in range(capacity):
             right[i] = np.nan
-        size = sizes[fit] = _follow(members, sizes[fit], hessian, start, alpha, penalty)
+        size = sizes[fit] = _follow(members, sizes[fit], hessian, target, alpha, penalty)
         noise = gradient_noise(start, radius)
-        if _step_inside(members, size, start, gradient, alpha, penalty, noise, target):
+        if not inherits and _step_inside(
+            members, size, start, gradient, alpha, penalty, noise, target
+        ):
             continue
         for j in range(width):
             fitted = 0.0
             for k in range(width):
                 fitted += hessian[j, k] * start[k]
-            xy[j], target[j] = gradient[j] + fitted, start[j]
+            xy[j] = gradient[j] + fitted
         one, limit = alphas[fit : fit + 1], 100 + width
         sizes[fit], _ = solve_path(
             hessian, xy, radius, penalty, one, target, members, size, 0.0, path, rounds, limit, stop
@@ -121,7 +137,9 @@ def _step_inside(
     solve_backward(members.factor, step, size)
     for i in range(size):
         j = members.order[i]
-        target[j] += step[i]
-        if target[j] * members.signs[j] < 0 or not lower[j] <= target[j] <= upper[j]:
+        step[i] += coefs[j]
+        if step[i] * members.signs[j] < 0 or not lower[j] <= step[i] <= upper[j]:
             return False
+    for i in range(size):
+        target[members.order[i]] = step[i]
     return True

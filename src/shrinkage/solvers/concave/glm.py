@@ -56,7 +56,7 @@ class ConcaveGlmSolver:
             tol = convex.tol or EXACT_TOLERANCE
             tol, rounds = tol if is_exact else max(tol, _WAYPOINT_TOLERANCE), 0
             while True:
-                promise = objective.thresholds(whole)[0]
+                promise = objective.thresholds(whole.gradients, whole.coefs)[0]
                 if working is None or working.lacks(promise > alpha):
                     variables = _variables(objective, whole, promise)
                     if working and rounds:  # None may leave now, or two sets could take turns.

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.families import Family
-from shrinkage.solvers.glm.dense import DenseRows, compiled_power, weighted_products
+from shrinkage.solvers.glm.compiled import CompiledPass, compiled_power, weighted_products
 from shrinkage.sources.base import Block
 
 # Taking a mean of this many deviations out of a product would cost too many digits.
@@ -62,7 +62,7 @@ def linear(family: Family, basis: Basis, coefs: Floats, block: Block) -> Floats:
 def gradient_sums(family: Family, basis: Basis, coefs: Floats, block: Block) -> Floats:
     """For each row of `coefs`: its fit's loss and decrement, and then its gradient."""
     if isinstance(block.x, np.ndarray) and (power := compiled_power(family)):
-        return DenseRows.of(block).gradient_sums(power, coefs, basis.means, basis.factors)
+        return CompiledPass(block, power).sums(coefs, basis.means, basis.factors)
     with np.errstate(all="ignore"):  # A trial point may overflow. It is then refused.
         eta = linear(family, basis, coefs, block)
         loss, residual, decrement = family.expansion(block.y[:, 0], eta)

@@ -17,7 +17,7 @@ from shrinkage.solvers.task import Task
 from shrinkage.sources.columns import SparseColumns
 
 _LEAST_CURVATURE = 1e-6  # as a share of the mean, since residuals are divided by its root
-_CYCLES, _GAIN = 4, 0.05
+_CYCLES, _GAIN = 2, 0.2
 
 
 class DescentModel:
@@ -42,7 +42,7 @@ class DescentModel:
         ]
 
     def price(self, n_fits: int) -> float:
-        return 20.0 if n_fits > 1 else 2.0
+        return 6.0 if n_fits > 1 else 2.0
 
     def step(
         self, fits: Ints, coefs: Floats, gradients: Floats, gaps: Floats, targets: Floats

@@ -11,7 +11,7 @@ from shrinkage.solvers.glm.loss import Loss
 from shrinkage.solvers.glm.penalties import L2, FitPenalties, GroupPenalties, is_free
 from shrinkage.solvers.groups.continuation import Continuation
 from shrinkage.solvers.groups.design import GroupDesign
-from shrinkage.threads import check_stop, parallel_map, stop_flag, thread_count
+from shrinkage.threads import check_stop, parallel_map, shares, stop_flag
 
 # In multiplications: what Python adds to a round, and what the family's functions add for a row.
 _ROUND_WORK, _ROW_WORK = 2e6, 60
@@ -88,9 +88,11 @@ class HessianModel(_HeldHessian):
             self._n_used**2 * (2 if self._has_factors else self._n_used / 8),
             True,
         )
-        count = min(thread_count(work * len(fits)), len(fits))
-        parts = [fits[first::count].copy() for first in range(count)]
-        parallel_map(lambda own: newton_steps(own, *arguments, stop_flag()), parts)
+        stop = stop_flag()
+        parallel_map(
+            lambda own: newton_steps(fits[own], *arguments, stop),
+            shares(len(fits), work * len(fits)),
+        )
         check_stop()
 
 

@@ -9,6 +9,7 @@ from shrinkage.solvers.glm.loss import Loss
 from shrinkage.solvers.glm.penalties import FitPenalties
 
 _MEMORY = 12
+_FIRST_CURVATURE = 0.3  # of the loss along each variable, as a share of the null model's
 
 
 class SecantModel:
@@ -19,9 +20,7 @@ class SecantModel:
     def __init__(self, loss: Loss, penalties: FitPenalties, at: Floats) -> None:
         _, l2, lower, upper = penalties.table.swapaxes(0, 1)
         self._ridges = penalties.alphas[:, None] * l2
-        # A diagonal to start from. With more variables than rows, most directions are all ridge.
-        share = min(1.0, loss.gram.n_rows * loss.n_classes / len(at)) ** 2
-        self._diagonals = (lower < upper) / (self._ridges + np.where(l2 > 0, 0.1 * share, 1.0))
+        self._diagonals = (lower < upper) / (self._ridges + _FIRST_CURVATURE)
         self._last: dict[int, tuple[Floats, Floats]] = {}
         self._secants: list[deque[tuple[Floats, Floats, float]]] = [
             deque(maxlen=_MEMORY) for _ in penalties.alphas

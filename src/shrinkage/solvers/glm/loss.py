@@ -15,7 +15,7 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.solvers.glm.blocks import Basis, gradient_sums, hessian_sums, linear
-from shrinkage.solvers.glm.dense import DenseRows, compiled_power
+from shrinkage.solvers.glm.compiled import CompiledPass, compiled_power
 from shrinkage.sources.base import Block
 from shrinkage.threads import parallel_map, shares
 
@@ -63,14 +63,13 @@ class Loss:
         if self.held is not None and not isinstance(self.held.x, np.ndarray):
             self.n_stored = self.held.x.nnz
             self.is_sparse = 4 * self.n_stored < gram.n_rows * len(self.columns)
-        self._power = compiled_power(self.family)
-        self._dense = self._dense_rows() if self._power else None
+        self._pass = self._compiled_pass()
 
     def evaluate(self, coefs: Floats) -> Evaluation:
         """At (fits, variables) coefficients."""
         basis, by_class = self.basis, self._by_class(coefs)
-        if self._dense is not None and self._power:
-            sums = self._dense.gradient_sums(self._power, by_class, basis.means, basis.factors)
+        if self._pass is not None:
+            sums = self._pass.sums(by_class, basis.means, basis.factors)
         else:
             function = partial(gradient_sums, self.family, basis, by_class)
             sums = self.reduce(function, _added, len(by_class))
@@ -93,6 +92,9 @@ class Loss:
 
     def residuals(self, coefs: Floats) -> Floats:
         """Each row's share of the gradient, (fits, classes, rows)."""
+        if self._pass is not None:
+            own = self._by_class(coefs), self.basis.means, self.basis.factors
+            return self._pass.residuals(*own)[:, None] / self.total
         family, predict = self.family, self.predictor(coefs)
 
         def on_block(block: Block) -> list[Floats]:
@@ -134,14 +136,16 @@ class Loss:
         spread[:, self._places] = coefs
         return spread.reshape(len(coefs) * self.n_classes, -1)
 
-    def _dense_rows(self) -> DenseRows | None:
-        """The columns that are held, or else all of X where it lies."""
+    def _compiled_pass(self) -> CompiledPass | None:
+        """Over the columns that are held, or else over all of X where it lies."""
+        if (power := compiled_power(self.family)) is None:
+            return None
         if self.held is not None:
-            return DenseRows.of(self.held) if isinstance(self.held.x, np.ndarray) else None
+            return CompiledPass(self.held, power)
         if len(self.columns) < self.gram.n_columns or self.basis.origin is not None:
             return None
         block = self.gram.source.in_place(self.gram.cells)
-        return None if block is None else DenseRows.of(block, block.rows)
+        return None if block is None else CompiledPass(block, power, block.rows)
 
 
 def _added(total: Floats, part: Floats) -> Floats:

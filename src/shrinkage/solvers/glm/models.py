@@ -5,14 +5,12 @@ from typing import Protocol
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.choose import strategy
 from shrinkage.solvers.glm.descent import DescentModel
 from shrinkage.solvers.glm.hessian import GroupModel, HessianModel
 from shrinkage.solvers.glm.lbfgs import SecantModel
 from shrinkage.solvers.glm.loss import Loss
 from shrinkage.solvers.glm.penalties import FitPenalties, GroupPenalties
-
-# The most variables whose Hessian is formed, where there is another way.
-MOST_SPARSE, MOST_DENSE = 600, 2500
 
 
 class Model(Protocol):
@@ -34,8 +32,12 @@ def model_for(loss: Loss, penalties: FitPenalties, at: Floats) -> Model:
     """The model about the coefficients `at`."""
     if isinstance(penalties, GroupPenalties):
         return GroupModel(loss, penalties, at)
+    rules = strategy()
     l1, l2, lower, upper = penalties.table.swapaxes(0, 1)
-    if len(at) > (MOST_SPARSE if loss.is_sparse else MOST_DENSE) and (l1 + l2).any():
+    if (
+        len(at) > (rules.exact_columns if loss.is_sparse else rules.hessian_variables)
+        and (l1 + l2).any()
+    ):
         has_bound = (lower < upper) & (np.isfinite(lower) | np.isfinite(upper))
         if not (l1.any() or has_bound.any()):
             return SecantModel(loss, penalties, at)

@@ -68,21 +68,25 @@ class Objective:
         return GroupPenalties(*own, self.owners[variables])
 
     @cached_property
-    def _alphas_by_gradient(self) -> Floats:
-        """For a variable at rest to rise, and to fall. Zero where a bound forbids it."""
+    def _alphas_by_gradient(self) -> list[Floats]:
+        """For a variable at rest to rise and, if that differs, to fall. Zero against a bound."""
         l1, _, lower, upper = self.table
-        room = np.array([upper > np.maximum(lower, 0), lower < np.minimum(upper, 0)])
-        return self.null.unit * room / np.where(l1 > 0, l1, np.inf)
+        rises, falls = upper > np.maximum(lower, 0), lower < np.minimum(upper, 0)
+        units = self.null.unit / np.where(l1 > 0, l1, np.inf)
+        return [units * rises] + [units * falls] * (not np.array_equal(rises, falls))
 
-    def thresholds(self, fits: Iterates) -> Floats:
-        """The alpha below which each variable would leave its resting point, beyond rounding."""
-        noise = GRADIENT_NOISE * (self.null.radius + np.abs(fits.coefs).sum(axis=1, keepdims=True))
-        sizes = np.maximum(np.abs(fits.gradients) - noise / 2, 0.0)
-        sizes *= np.where(fits.gradients > 0, *self._alphas_by_gradient)
+    def thresholds(self, gradients: Floats, coefs: Floats) -> Floats:
+        """The alpha below which each variable would leave its resting point, beyond rounding.
+
+        That rounding grows with the fits' `coefs`, which need not include their zeros.
+        """
+        sizes, units = np.abs(gradients), self._alphas_by_gradient
+        sizes -= GRADIENT_NOISE / 2 * (self.null.radius + np.abs(coefs).sum(axis=1, keepdims=True))
+        sizes *= units[0] if len(units) == 1 else np.where(gradients > 0, *units)
         if self.owners is None:
             return sizes
         groups = self.owners + 1
-        return np.sqrt([np.bincount(groups, row**2)[groups] for row in sizes])
+        return np.sqrt([np.bincount(groups, row.clip(0.0) ** 2)[groups] for row in sizes])
 
     def whole(self, chosen: Mask) -> Mask:
         """The chosen variables, with the rest of their groups."""

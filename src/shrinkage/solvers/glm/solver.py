@@ -106,7 +106,8 @@ class GlmSolver:
 
     @property
     def _first_alpha(self) -> float:
-        return float(self.objective.thresholds(self.rest).max())
+        rest = self.rest
+        return float(self.objective.thresholds(rest.gradients, rest.coefs).max(initial=0.0))
 
     @property
     def rest(self) -> Iterates:

@@ -6,7 +6,6 @@ the working variables is the gap of the whole problem.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -22,11 +21,10 @@ from shrinkage.solvers.glm.penalties import L1, LOWER, UPPER
 from shrinkage.solvers.screening import largest, with_waypoints
 from shrinkage.sources.sketch import Sketch
 
-# Up to this many variables are all worked on: in memory, and where a check would cost a pass.
-_FEW_VARIABLES, _FEW_STREAMED = 256, 1500
-_SPARE_ENTRANTS = 30
 # A batch has at most this many alphas, whose factors hold at most this many values.
 _MOST_FITS, _FACTOR_VALUES = 24, 2**23
+# Below both of these, most of the time is Python's, so screened batches are twice as long.
+_SMALL_MODEL, _SMALL_DATA = 128, 2**22
 _FIRST_SPAN = 0.6  # in the logarithm of alpha
 _WAYPOINT_TOLERANCE = 1e-2
 
@@ -45,8 +43,9 @@ class Walk:
         self._always = movable & (table[L1] == 0)
         self._always[null.intercepts] = True
         self._optional = movable & ~self._always
-        gram = null.gram
-        few = _FEW_VARIABLES if gram.source.is_local else _FEW_STREAMED
+        gram, rules = null.gram, strategy()
+        self._spare = rules.spare_variables
+        few = rules.unscreened_variables if gram.source.is_local else rules.unscreened_streamed
         self._screens = self._optional.any() and (null.size > few or isinstance(gram, LazyGram))
         self._is_sparse = isinstance(gram, LazyGram) and gram.is_sparse
         self._missed = np.zeros(null.size, dtype=bool)
@@ -73,10 +72,11 @@ class Walk:
             done += len(fits.coefs)
 
     def _batch_size(self, alphas: Floats, is_wanted: Mask) -> int:
-        null, used = self._objective.null, np.count_nonzero(self._last.coefs) + _SPARE_ENTRANTS
-        most = LANES if self._screens else _MOST_FITS
+        null, used = self._objective.null, np.count_nonzero(self._last.coefs) + self._spare
+        is_small = used < _SMALL_MODEL and null.gram.source.n_stored < _SMALL_DATA
+        most = LANES * (1 + is_small) if self._screens else _MOST_FITS
         most = min(most, max(_FACTOR_VALUES // int(used) ** 2, 4) if not self._is_sparse else most)
-        most = min(most, max(2**20 // null.size, 1))
+        most = min(most, max(2**21 // null.size, 1))
         near = alphas[:most] * np.exp(self._span) >= min(alphas[0], self._alpha)
         count = max(int(np.logical_and.accumulate(near & is_wanted[:most]).sum()), 1)
         if count > LANES // 2 and is_wanted[:most].all():  # A pass costs as much for a full set.
@@ -96,8 +96,8 @@ class Walk:
         guesses = (
             self._extrapolated(alphas, variables) if guesses is None else guesses[:, variables]
         )
-        n_used = len(np.unique(np.concatenate(loss.by_class)[fits.coefs[0] != 0]))
-        is_large = loss.is_sparse and n_used > 1.2 * DESCENT_COLUMNS
+        used = np.concatenate(loss.by_class)[(fits.coefs[0] != 0) | self._always[variables]]
+        is_large = loss.is_sparse and np.count_nonzero(np.bincount(used)) > 1.2 * DESCENT_COLUMNS
         tol = self._tol or (DESCENT_TOLERANCE if is_large else EXACT_TOLERANCE)
         tol = tol if is_wanted else max(tol, _WAYPOINT_TOLERANCE)
         minimise(loss, penalties, fits, guesses, tol, self._max_iter)
@@ -105,7 +105,11 @@ class Walk:
         count = len(alphas)
         if self._screens:
             whole = objective.null.completed(loss, fits, self._sketch)
-            count = self._count_optimal(whole, variables, alphas) if is_wanted else count
+            count = (
+                self._count_optimal(whole.gradients, fits.coefs, variables, alphas)
+                if is_wanted
+                else count
+            )
         else:
             whole = objective.null.padded(variables, fits)
         if count > 1:
@@ -114,7 +118,7 @@ class Walk:
             self._earlier, self._earlier_alpha = self._last, self._alpha
         self._last, self._alpha = whole.take([max(count - 1, 0)]), alphas[max(count - 1, 0)]
         rounds = fits.rounds.max()
-        self._span *= 1.6 if rounds <= 5 else 1.25 if rounds <= 7 else 0.8 if rounds > 11 else 1
+        self._span *= 1.6 if rounds <= 5 else 1.25 if rounds <= 8 else 0.8 if rounds > 12 else 1
         self._span = min(max(self._span, _FIRST_SPAN / 2), 5.0)
         return variables, fits.take(np.arange(count))
 
@@ -129,9 +133,9 @@ class Walk:
         if change:
             slopes = (gradients - self._earlier.gradients) / change
             gradients = gradients + slopes * (alpha - self._alpha)
-        promise = objective.thresholds(replace(last, gradients=gradients))[0] * ~chosen
+        promise = objective.thresholds(gradients, last.coefs)[0] * ~chosen
         n_likely, n_used = np.count_nonzero(promise > alpha), np.count_nonzero(chosen)
-        count = min(2 * n_likely + _SPARE_ENTRANTS, 2 * n_used + 4 * _SPARE_ENTRANTS)
+        count = min(2 * n_likely + self._spare, 2 * n_used + 4 * self._spare)
         chosen[largest(promise, int(count))] = True
         return np.flatnonzero(objective.whole(chosen | self._missed))
 
@@ -146,15 +150,17 @@ class Walk:
         guesses[(guesses * last <= 0) & (l1 > 0)] = 0.0
         return guesses.clip(lower, upper)
 
-    def _count_optimal(self, whole: Iterates, variables: Ints, alphas: Floats) -> int:
+    def _count_optimal(
+        self, gradients: Floats, coefs: Floats, variables: Ints, alphas: Floats
+    ) -> int:
         """How many fits come before the first that another variable would improve."""
-        excess = self._objective.thresholds(whole) - alphas[:, None]
-        excess[:, variables] = 0.0
-        failed = np.flatnonzero(excess.max(axis=1) > 0)
+        thresholds = self._objective.thresholds(gradients, coefs)
+        thresholds[:, variables] = 0.0
+        failed = np.flatnonzero(thresholds.max(axis=1) > alphas)
         if not len(failed) or failed[0]:
             self._missed[:] = False
         else:  # Without any progress no variable may leave, or two sets could take turns.
             self._missed[variables] = True
         for fit in {*failed[:1], *failed[-1:]}:
-            self._missed[largest(excess[fit], len(variables))] = True
+            self._missed[largest(thresholds[fit], len(variables), alphas[fit])] = True
         return int(failed[0]) if len(failed) else len(alphas)

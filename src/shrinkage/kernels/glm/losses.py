@@ -1,0 +1,111 @@
+"""The losses of `families`, for a tile of rows with one fit in each lane. Tests compare the two.
+
+`by_row` is (rows, 3): y, weight and offset.
+"""
+
+import numpy as np
+
+from shrinkage.arrays import Floats
+from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.lanes import Lanes, larger, load, smaller, store, where_positive, zero_like
+
+#: In place of the power of a Tweedie family, this stands for the binomial.
+LOGIT = 0.5
+#: The most rows of a tile. `scratch` has twice as many.
+TILE = 64
+_LARGEST_EXPONENT = 300.0
+
+
+@kernel(inner=True, allocates=False)
+def expand(by_row: Floats, power: float, eta: Floats, scratch: Floats, sums: Floats) -> None:
+    """Replace η by the weighted residuals. Add the loss, the decrement and those to `sums`."""
+    if power == LOGIT:
+        _binomial(by_row, eta, scratch, sums)
+    else:
+        _tweedie(by_row, power, eta, scratch, sums)
+
+
+@kernel(inner=True, allocates=False)
+def _binomial(by_row: Floats, eta: Floats, scratch: Floats, sums: Floats) -> None:
+    loss = decrement = total = zero_like(eta)
+    _exp_of_sizes(eta, 1.0, len(by_row), scratch)
+    for i in range(len(by_row)):
+        y, weight, own, odds = by_row[i, 0], by_row[i, 1], load(eta, i), load(scratch, i)
+        rarer = 1.0 / (1.0 + odds)  # the chance of the less likely class
+        residual = where_positive(own, rarer + (y - 1.0), y - rarer)
+        least = y * np.log(y) + (1 - y) * np.log(1 - y) if 0 < y < 1 else 0.0
+        loss += weight * (larger(own, 0.0) - y * own + least)
+        decrement += weight * residual * residual * (odds + 3.0)  # at least 1/curvature
+        total += weight * residual
+        store(eta, i, weight * residual)
+        store(scratch, i, 1.0 / (1.0 + 2.0 * odds))
+    for i in range(len(by_row)):
+        loss += by_row[i, 1] * _log_of_ratio(load(scratch, i))  # log(1 + 1/odds)
+    _add_three(sums, loss, decrement, total)
+
+
+@kernel(inner=True, allocates=False)
+def _tweedie(by_row: Floats, power: float, eta: Floats, scratch: Floats, sums: Floats) -> None:
+    """For a power from 1 (Poisson) to 2 (Gamma)."""
+    loss = decrement = total = zero = zero_like(eta)
+    _exp_of_sizes(eta, power - 1, len(by_row) * (power > 1), scratch)
+    _exp_of_sizes(eta, 2 - power, len(by_row) * (power < 2), scratch[TILE:])
+    for i in range(len(by_row)):
+        y, weight, own = by_row[i, 0], by_row[i, 1], load(eta, i)
+        first, second = load(scratch, i), load(scratch, TILE + i)
+        observed = y * (where_positive(own, 1.0 / first, first) if power > 1 else zero + 1.0)
+        expected = where_positive(own, second, 1.0 / second) if power < 2 else zero + 1.0
+        residual = observed - expected
+        if power == 1:
+            loss += weight * (y * ((np.log(y) if y > 0 else 0.0) - own) - residual)
+        elif power == 2:
+            loss += weight * (residual + own - np.log(y))
+        else:
+            least = y ** (2 - power) / ((power - 1) * (2 - power))
+            loss += weight * (observed * (1 / (power - 1)) + expected * (1 / (2 - power)) - least)
+        curvature = (power - 1) * observed + (2 - power) * expected
+        decrement += weight * residual * residual / curvature
+        total += weight * residual
+        store(eta, i, weight * residual)
+    _add_three(sums, loss, decrement, total)
+
+
+@kernel(inner=True, allocates=False)
+def _add_three(sums: Floats, first: Lanes, second: Lanes, third: Lanes) -> None:
+    for k, value in enumerate((first, second, third)):
+        store(sums, k, load(sums, k) + value)
+
+
+@kernel(inner=True, allocates=False)
+def _exp_of_sizes(x: Floats, factor: float, count: int, out: Floats) -> None:
+    """exp|factor·x|. A series gives u = exp(2⁻¹⁰ of that) − 1, and u² + 2u doubles the exponent.
+
+    Each operation waits for the last, so they go in short loops whose rows can overlap.
+    """
+    for i in range(count):
+        t = smaller(abs(load(x, i)) * factor, _LARGEST_EXPONENT) * 2.0**-10
+        square = t * t
+        u = (1 / 3628800 + t * (1 / 39916800)) + square * (1 / 479001600)
+        u = (1 / 40320 + t * (1 / 362880)) + square * u
+        u = (1 / 720 + t * (1 / 5040)) + square * u
+        u = (1 / 24 + t * (1 / 120)) + square * u
+        store(out, i, t + square * ((1 / 2 + t * (1 / 6)) + square * u))
+    for last in range(2):
+        for i in range(count):
+            u = load(out, i)
+            for _ in range(5):
+                u = u * u + (u + u)
+            store(out, i, u + 1.0 * last)
+
+
+@kernel(inner=True, allocates=False)
+def _log_of_ratio(s: Lanes) -> Lanes:
+    """log((1 + s)/(1 − s)), for s from 0 to 1/3. It keeps its digits when s is tiny."""
+    square = s * s
+    fourth = square * square
+    low = (1 + square * (1 / 3)) + fourth * (1 / 5 + square * (1 / 7))
+    middle = (1 / 9 + square * (1 / 11)) + fourth * (1 / 13 + square * (1 / 15))
+    high = (1 / 17 + square * (1 / 19)) + fourth * (1 / 21 + square * (1 / 23))
+    top = (1 / 25 + square * (1 / 27)) + fourth * (1 / 29)
+    eighth = fourth * fourth
+    return (s + s) * (low + eighth * (middle + eighth * (high + eighth * top)))

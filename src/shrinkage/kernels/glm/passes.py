@@ -1,0 +1,175 @@
+"""The loss and gradient of several fits in one pass over X, with one fit in each lane.
+
+With so few fits, BLAS would spend longer repacking X than multiplying. A `Query` holds what is
+asked, and receives the answer. `by_row` is as in `losses`.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.families import Binomial, family_named
+from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.glm.losses import LOGIT, TILE, expand
+from shrinkage.kernels.lanes import LANES, aligned, load, store, zero_like
+from shrinkage.kernels.linalg.vectors import add
+from shrinkage.kernels.linalg.vectors import dot as dot_dense
+from shrinkage.kernels.sources.sparse import Compressed, dot, subtract
+
+Query = tuple[float, Floats, Floats, Floats, Floats, Floats]
+"""The family's power; (fits, 1 + columns) coefficients of [1, (X − means)·factors]; those means and
+factors; (fits, 3 + columns) zeros that receive the loss, the decrement and the gradient; and
+(fits, rows) for the weighted residuals, or an array without rows."""
+
+
+def _by_numpy(x: Floats, by_row: Floats, query: Query) -> None:
+    power, coefs, means, factors, sums, residuals = query
+    family = Binomial() if power == LOGIT else family_named("tweedie", power)
+    (y, weights, offset), slopes = by_row.T, coefs[:, 1:] * factors
+    eta = slopes @ x.T + (coefs[:, 0] - slopes @ means)[:, None] + offset
+    loss, residual, decrement = family.expansion(y, eta)
+    residual *= weights
+    sums[:, :3] = np.transpose([loss @ weights, decrement @ weights, residual.sum(axis=1)])
+    sums[:, 3:] = (residual @ x - sums[:, 2:3] * means) * factors
+    if len(residuals):
+        residuals[:] = residual
+
+
+def _dense_by_numpy(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query: Query) -> None:
+    _by_numpy(x[np.add.outer(rows, columns)], by_row, query)
+
+
+def _sparse_by_numpy(x: Compressed, by_row: Floats, query: Query) -> None:
+    _by_numpy(sparse.csc_array(x[::-1], (len(by_row), len(x.starts) - 1)), by_row, query)
+
+
+@kernel(python=_dense_by_numpy)
+def dense_pass(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query: Query) -> None:
+    """Entry (i, j) of X is `x[rows[i] + columns[j]]`. Each tile is read twice from the cache."""
+    count, width = len(query[1]), len(columns)
+    n_groups, height = (count + LANES - 1) // LANES, width + 11
+    slopes, totals = aligned(n_groups * height), aligned(n_groups * height)
+    eta, scratch = aligned(TILE), aligned(2 * TILE)
+    for group in range(n_groups):
+        _lay_out(query, group, slopes[group * height :])
+    # One fit would leave the other lanes idle, so it puts neighbouring columns in them instead.
+    is_single = count == 1 and width > 4 * LANES and columns[1] == 1
+    single = np.zeros((2, width))
+    for j in range(width):
+        single[0, j] = slopes[j, 0]
+    for start in range(0, len(rows), TILE):
+        tile, own = rows[start : start + TILE], by_row[start : start + TILE]
+        for group in range(n_groups):
+            top = group * height
+            for i in range(len(tile)):
+                store(eta, i, load(slopes, top + width) + own[i, 2])
+            if is_single:
+                for i in range(len(tile)):
+                    eta[i, 0] += dot_dense(single[0], x[tile[i] :])
+            else:
+                _add_products(x, tile, columns, slopes[top:], eta)
+            expand(own, query[0], eta, scratch, totals[top:])
+            _keep_residuals(query, group, eta, start, len(tile))
+            if is_single:
+                for i in range(len(tile)):
+                    add(single[1], eta[i, 0], x[tile[i] :])
+            else:
+                _add_products(x, columns, tile, eta, totals[top + 3 :])
+    for j in range(width):
+        totals[3 + j, 0] += single[1, j]
+    for group in range(n_groups):
+        _collect(query, group, totals[group * height :])
+
+
+@kernel(python=_sparse_by_numpy)
+def sparse_pass(x: Compressed, by_row: Floats, query: Query) -> None:
+    """If the residuals are asked for, the gradient is left out."""
+    count, width, n_rows = len(query[1]), len(query[2]), len(by_row)
+    eta, scratch = aligned(n_rows), aligned(2 * TILE)
+    n_gradients = 0 if len(query[5]) else width
+    if count == 1:  # Plain numbers keep an eighth as much in the cache.
+        _, coefs, means, factors, sums, _ = query
+        single, totals, intercept = np.zeros(n_rows), aligned(3), coefs[0, 0]
+        for j in range(width):
+            subtract(x, j, -coefs[0, 1 + j] * factors[j], single)
+            intercept -= coefs[0, 1 + j] * factors[j] * means[j]
+        for i in range(n_rows):
+            eta[i, 0] = single[i] + intercept + by_row[i, 2]
+        _expand_all(by_row, query, 0 * count, eta, scratch, totals)
+        for i in range(n_rows):
+            single[i] = eta[i, 0]
+        sums[0, 0], sums[0, 1], sums[0, 2] = totals[0, 0], totals[1, 0], totals[2, 0]
+        for j in range(n_gradients):
+            sums[0, 3 + j] = (dot(x, j, single) - sums[0, 2] * means[j]) * factors[j]
+        return
+    slopes = aligned(width + 1)
+    for group in range((count + LANES - 1) // LANES):
+        totals = aligned(3 + width)
+        _lay_out(query, group, slopes)
+        for i in range(n_rows):
+            store(eta, i, load(slopes, width) + by_row[i, 2])
+        for j in range(width):
+            subtract(x, j, 0.0 - load(slopes, j), eta)
+        _expand_all(by_row, query, group, eta, scratch, totals)
+        for j in range(n_gradients):
+            store(totals, 3 + j, dot(x, j, eta))
+        _collect(query, group, totals)
+
+
+@kernel(inner=True, allocates=False)
+def _expand_all(
+    by_row: Floats, query: Query, group: int, eta: Floats, scratch: Floats, totals: Floats
+) -> None:
+    for start in range(0, len(by_row), TILE):
+        expand(by_row[start : start + TILE], query[0], eta[start:], scratch, totals)
+    _keep_residuals(query, group, eta, 0 * group, len(by_row))
+
+
+@kernel(inner=True, allocates=False)
+def _lay_out(query: Query, group: int, slopes: Floats) -> None:
+    """The slopes of a group of fits for the columns as they are stored, and then the intercept."""
+    _, coefs, means, factors, _, _ = query
+    for lane in range(min(LANES, len(coefs) - group * LANES)):
+        own = coefs[group * LANES + lane]
+        intercept = own[0]
+        for j in range(len(means)):
+            slope = slopes[j, lane] = own[1 + j] * factors[j]
+            intercept -= slope * means[j]
+        slopes[len(means), lane] = intercept
+
+
+@kernel(inner=True, allocates=False)
+def _collect(query: Query, group: int, totals: Floats) -> None:
+    _, _, means, factors, sums, _ = query
+    for lane in range(min(LANES, len(sums) - group * LANES)):
+        own = sums[group * LANES + lane]
+        own[0], own[1], own[2] = totals[0, lane], totals[1, lane], totals[2, lane]
+        for j in range(len(means)):
+            own[3 + j] = (totals[3 + j, lane] - own[2] * means[j]) * factors[j]
+
+
+@kernel(inner=True, allocates=False)
+def _keep_residuals(query: Query, group: int, tile: Floats, start: int, count: int) -> None:
+    residuals = query[5]
+    for lane in range(min(LANES, len(residuals) - group * LANES)):
+        for i in range(count):
+            residuals[group * LANES + lane, start + i] = tile[i, lane]
+
+
+@kernel(inner=True, allocates=False)
+def _add_products(x: Floats, outer: Ints, inner: Ints, vectors: Floats, out: Floats) -> None:
+    """`out[i] += Σ x[outer[i] + inner[k]]·vectors[k]`. It also writes up to seven rows beyond."""
+    last = len(outer) - 1
+    for i in range(0, len(outer), 8):
+        i0, i1, i2 = outer[i], outer[min(i + 1, last)], outer[min(i + 2, last)]
+        i3, i4, i5 = outer[min(i + 3, last)], outer[min(i + 4, last)], outer[min(i + 5, last)]
+        i6, i7 = outer[min(i + 6, last)], outer[min(i + 7, last)]
+        a = b = c = d = e = f = g = h = zero_like(out)
+        for k in range(len(inner)):
+            at, vector = inner[k], load(vectors, k)
+            a, b = a + x[i0 + at] * vector, b + x[i1 + at] * vector
+            c, d = c + x[i2 + at] * vector, d + x[i3 + at] * vector
+            e, f = e + x[i4 + at] * vector, f + x[i5 + at] * vector
+            g, h = g + x[i6 + at] * vector, h + x[i7 + at] * vector
+        for place, total in enumerate((a, b, c, d, e, f, g, h), i):
+            store(out, place, load(out, place) + total)

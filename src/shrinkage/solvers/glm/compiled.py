@@ -1,0 +1,96 @@
+"""Rows as the compiled passes read them, for the families that those know."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from shrinkage.arrays import Floats, Ints
+from shrinkage.choose import strategy
+from shrinkage.families import Binomial, Family, Gamma, Poisson, Tweedie
+from shrinkage.kernels.glm.losses import LOGIT
+from shrinkage.kernels.glm.passes import dense_pass, sparse_pass
+from shrinkage.kernels.lanes import LANES
+from shrinkage.kernels.sources.scatter import centred_symmetric
+from shrinkage.sources.base import Block
+from shrinkage.sources.columns import compressed
+from shrinkage.sources.cross_products import ShiftedRows, cross_products
+from shrinkage.threads import parallel_sum, thread_count
+
+_NO_RESIDUALS = np.empty((0, 1))
+
+
+def compiled_power(family: Family) -> float | None:
+    """What names the family to the kernel; None if only NumPy can evaluate it."""
+    if not strategy().compiled_passes:
+        return None
+    if type(family) is Tweedie and 1 < family.power < 2:
+        return family.power
+    powers: dict[Family, float] = {Binomial(): LOGIT, Poisson(): 1.0, Gamma(): 2.0}
+    return powers.get(family)
+
+
+class CompiledPass:
+    """With `places`, the block's `x` is a larger dense matrix that has the block's rows there."""
+
+    def __init__(self, block: Block, power: float, places: Ints | None = None) -> None:
+        self._power, self._by_row = power, np.empty((len(block.y), 3))
+        self._by_row[:, 0], self._by_row[:, 1] = block.y[:, 0], block.weights
+        self._by_row[:, 2] = 0.0 if block.offset is None else block.offset
+        self._sparse = None if isinstance(block.x, np.ndarray) else compressed(block.x.tocsc())
+        if self._sparse is None:
+            x = _contiguous(block.x)
+            down, across = (x.shape[1], 1) if x.flags.c_contiguous else (1, len(x))
+            self._values = x.ravel("K")
+            self._values.flags.writeable = False
+            self._rows = (down * (np.arange(len(x)) if places is None else places)).astype(
+                np.uint64
+            )
+            self._columns = np.arange(x.shape[1], dtype=np.uint64) * np.uint64(across)
+
+    def sums(self, coefs: Floats, means: Floats, factors: Floats) -> Floats:
+        """For each row of `coefs`: its loss and decrement, and then its gradient."""
+        n_rows, query = len(self._by_row), (self._power, coefs, means, factors)
+        work = n_rows * (len(means) + 30) * (len(coefs) + LANES) / 10
+        if self._sparse is not None or thread_count(work) == 1:
+            return self._run(query, _NO_RESIDUALS, slice(None))
+        return parallel_sum(partial(self._run, query, _NO_RESIDUALS), n_rows, work)
+
+    def residuals(self, coefs: Floats, means: Floats, factors: Floats) -> Floats:
+        """Each times its row's weight."""
+        residuals = np.empty((len(coefs), len(self._by_row)))
+        self._run((self._power, coefs, means, factors), residuals, slice(None))
+        return residuals
+
+    def _run(self, query: tuple[Any, ...], residuals: Floats, share: slice) -> Floats:
+        sums = np.zeros((len(query[1]), 3 + len(query[2])))
+        query = *query, sums, residuals
+        if self._sparse is None:
+            dense_pass(self._values, self._rows[share], self._columns, self._by_row[share], query)
+        else:
+            sparse_pass(self._sparse, self._by_row, query)
+        return sums
+
+
+def weighted_products(x: Floats, weights: Floats, means: Floats, factors: Floats) -> Floats:
+    """Z'·diag(weights)·Z, for Z = [1, (x − means)·factors]."""
+    x, roots, size = _contiguous(x), np.sqrt(weights), len(means)
+    by_column = not x.flags.c_contiguous
+    stored = (x.T if by_column else x).view()
+    stored.flags.writeable = False
+
+    def read(rows: Ints) -> ShiftedRows:
+        no_target = np.empty((len(rows), 0))
+        return ShiftedRows(stored, by_column, rows, no_target, np.zeros(len(rows)), roots[rows])
+
+    found = cross_products(np.arange(len(x)), read, means)
+    products = np.empty((size + 1, size + 1))
+    products[0, 0] = found[size, size]
+    products[0, 1:] = products[1:, 0] = found[size, :size] * factors
+    np.multiply(centred_symmetric(found, means, 0.0)[:size, :size], factors, out=products[1:, 1:])
+    products[1:, 1:] *= factors[:, None]
+    return products
+
+
+def _contiguous(x: Floats) -> Floats:
+    return np.asarray(x) if x.flags.forc and x.flags.aligned else np.array(x)
