@@ -42,8 +42,11 @@ def series(seed, errors, lags):
     return fit.summary(errors, lags=lags).p_values[1] < 0.05
 
 
-def many_splits(seed):
+def many_splits(seed, unequal):
     X, y = sparse_truth(seed, 100, 200, size=0.7)
+    if unequal:  # The noise grows with a useless column.
+        signal = 0.7 * X[:, :3].sum(axis=1)
+        y = signal + (y - signal) * np.exp(X[:, 3] - 1)
     found = shrinkage.split_inference(shrinkage.Lasso(0.3), X, y, splits=20).findings()
     return bool(set(found) - {"x0", "x1", "x2"})
 
@@ -62,7 +65,8 @@ CASES = {
     "AR(1) series, classical": (1000, series, "classical", None),
     "AR(1) series, HAC": (1000, series, "hac", None),
     "AR(1) series, HAC with automatic lags": (1000, series, "hac", "auto"),
-    "any false finding over 20 splits": (200, many_splits),
+    "any false finding over 20 splits": (200, many_splits, False),
+    "the same with unequal noise": (200, many_splits, True),
     "false stable terms over their bound": (100, stable_terms),
 }
 

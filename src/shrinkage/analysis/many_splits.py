@@ -3,6 +3,9 @@
 One split is a lottery: it finds nothing, or another column each time. Here each split gives every
 column that it chose a p-value times the number chosen, and the others 1. A column's final p-value
 is the least of (its γ-quantile over the splits)/γ, times a price for searching over γ.
+
+That needs p-values far out in the tail, which robust tests on a few dozen rows cannot give. So each
+split takes the classical t test where it applies. Pooling is cautious enough to bear unequal noise.
 """
 
 from collections.abc import Sequence

@@ -146,8 +146,12 @@ def infer_on_fresh_rows(
     clusters: Labeller | None = None,
     cluster_name: str = "group",
     classes: Sequence[Any] | None = None,
+    robust: bool = True,
 ) -> SplitInference:
-    """Test the columns on rows that had no part in choosing them. `classes` are y's labels."""
+    """Test the columns on rows that had no part in choosing them. `classes` are y's labels.
+
+    Without `robust`, independent rows under squared loss get the classical t test.
+    """
     gram, family = data.gram, data.problem.family
     if np.count_nonzero(gram.varies[columns]) + 3 > gram.n_rows:
         raise InputError(
@@ -162,6 +166,12 @@ def infer_on_fresh_rows(
     if family.shape and clusters is None:  # A row's residuals for the classes go together.
         clusters, cluster_name = operator.attrgetter("rows"), "row"
     classical = fit.summary(level)
+    if not robust and clusters is None and data.is_squared_loss:
+        df = np.full(len(classical.names), float(fit.df_of_tests))
+        facts = level, n_choosing, gram.n_rows, "classical"
+        return SplitInference(
+            classical.names, columns, classical.estimates, classical.std_errors, df, *facts
+        )
     if clusters is None:
         errors, (first, second) = hc3(gram, fit).std_errors, _row_shares(gram, fit)
     else:

@@ -99,7 +99,7 @@ def split_inference(
     for places in (rng.permutation(n_units) for _ in range(splits)):
         chooser = sample.fit(sample.rows_of(places >= n_tested))
         try:
-            results.append(_test(sample, places, n_tested, chooser, level))
+            results.append(_test(sample, places, n_tested, chooser, level, robust=False))
         except InputError as error:  # It chose more than the other rows can test, so finds nothing.
             refusal = error
     if refusal is not None and not results:
@@ -108,7 +108,7 @@ def split_inference(
 
 
 def _test(
-    sample: Resampler, places: Ints, n_tested: int, chooser: Any, level: float
+    sample: Resampler, places: Ints, n_tested: int, chooser: Any, level: float, robust: bool = True
 ) -> SplitInference:
     """Test the chooser's columns on the units whose place is among the first `n_tested`."""
     source, choosing = sample.source, sample.rows_of(places >= n_tested)
@@ -123,7 +123,7 @@ def _test(
         always = forced | (len(chosen) >= n_offered > 0)
         columns = np.union1d(chosen, np.flatnonzero(always & data.gram.varies))
         errors = clusters, "group", sample.classes
-        found = infer_on_fresh_rows(data, columns, len(choosing), level, *errors)
+        found = infer_on_fresh_rows(data, columns, len(choosing), level, *errors, robust)
         everything = np.arange(source.n_columns)
         return with_forced(found, sample.training_set(), everything[forced], everything, *errors)
 
