@@ -47,7 +47,8 @@ def many_splits(seed, unequal):
     if unequal:  # The noise grows with a useless column.
         signal = 0.7 * X[:, :3].sum(axis=1)
         y = signal + (y - signal) * np.exp(X[:, 3] - 1)
-    found = shrinkage.split_inference(shrinkage.Lasso(0.3), X, y, splits=20).findings()
+    result = shrinkage.split_inference(shrinkage.Lasso(0.3), X, y, splits=20)
+    found = result.findings(control="fdr")  # These include the family-wise findings.
     return bool(set(found) - {"x0", "x1", "x2"})
 
 

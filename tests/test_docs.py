@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import shrinkage
+from tests.shared import shared_file
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,7 +20,10 @@ def name_of(page):
 @pytest.mark.filterwarnings("ignore::shrinkage.ShrinkageWarning")
 @pytest.mark.parametrize("page", [p for p in PAGES if PYTHON.search(p.read_text())], ids=name_of)
 def test_the_code_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    if "../shared/" in "".join(PYTHON.findall(page.read_text())):
+        (tmp_path / "shared").symlink_to(shared_file("data").parent)
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
     monkeypatch.setenv("MPLBACKEND", "Agg")
     namespace = {}
     for block in PYTHON.findall(page.read_text()):

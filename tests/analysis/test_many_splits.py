@@ -18,7 +18,7 @@ def test_the_p_value_is_the_best_quantile_at_its_price():
     shares = np.arange(1, 21) / 20
     quantiles = np.quantile(adjusted, shares - 1e-9, axis=0, method="inverted_cdf")
     expected = np.minimum((1 - np.log(0.05)) * (quantiles / shares[:, None]).min(axis=0), 1)
-    pooled = aggregate(results, 20, 30)
+    pooled = aggregate(results, 20)
     assert_allclose(pooled.p_values, expected[pooled.columns])
     assert (np.delete(expected, pooled.columns) == 1).all()
 

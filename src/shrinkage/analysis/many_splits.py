@@ -75,9 +75,7 @@ class ManySplitInference(Tabular):
         ]
 
 
-def aggregate(
-    results: Sequence[SplitInference], n_splits: int, n_columns: int
-) -> ManySplitInference:
+def aggregate(results: Sequence[SplitInference], n_splits: int) -> ManySplitInference:
     """`results` lacks the splits that could not test their choice, and so found nothing."""
     found: dict[tuple[int, str], list[tuple[float, float]]] = {}
     for result in results:
@@ -96,7 +94,7 @@ def aggregate(
         np.array([np.ma.median(np.ma.masked_invalid(own[:, 0])) or np.nan for own in tests]),
         np.array([len(own) / n_splits for own in tests]),
         p_values,
-        _q_values(p_values, n_columns),
+        _q_values(p_values),
         n_splits,
     )
 
@@ -107,11 +105,10 @@ def _over_splits(p_values: Floats, n_splits: int) -> float:
     return float(min((1 - np.log(_LEAST_QUANTILE)) * ratios.min(initial=1.0), 1.0))
 
 
-def _q_values(p_values: Floats, n_columns: int) -> Floats:
-    """Benjamini and Yekutieli's step-up rule, for p-values that already count the columns."""
+def _q_values(p_values: Floats) -> Floats:
+    """Benjamini and Hochberg's step-up rule, for p-values that already count the columns."""
     order = np.argsort(p_values)
-    price = (1 / np.arange(1, n_columns + 1)).sum() / np.arange(1, len(order) + 1)
-    stepped = np.where(p_values[order] < 1, np.minimum(p_values[order] * price, 1.0), 1.0)
+    stepped = np.where(p_values[order] < 1, p_values[order] / np.arange(1, len(order) + 1), 1.0)
     q_values = np.empty(len(order))
     q_values[order] = np.minimum.accumulate(stepped[::-1])[::-1]
     return q_values

@@ -104,7 +104,7 @@ def split_inference(
             refusal = error
     if refusal is not None and not results:
         raise refusal
-    return aggregate(results, splits, sample.source.n_columns)
+    return aggregate(results, splits)
 
 
 def _test(
