@@ -84,7 +84,9 @@ def compare(
         methods = methods.split(",")
     wanted = list(dict.fromkeys(map(_known, methods or DEFAULT_METHODS)))
     models, skipped = _run(data, target, wanted, True, test, progress, options)
-    ranked = sorted(models.values(), key=lambda model: max(model.record.score.difference, 0))
+    # Methods that differ only by rounding keep the order in which they were asked for.
+    grain = 1e-9 * models["mean"].record.score.loss.held_out or 1.0
+    ranked = sorted(models.values(), key=lambda m: round(max(m.record.score.difference / grain, 0)))
     return Comparison({model.method: model for model in ranked}, skipped)
 
 
