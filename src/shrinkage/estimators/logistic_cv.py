@@ -21,7 +21,7 @@ from shrinkage.estimators.logistic import (
     checked_c,
     with_every_class,
 )
-from shrinkage.estimators.scorers import Scorer
+from shrinkage.estimators.scorers import UserScorer
 from shrinkage.estimators.splits import splits_from
 from shrinkage.placement import brought_here
 from shrinkage.problem.folds import Fold, Splits
@@ -103,7 +103,7 @@ class LogisticRegressionCV(LogisticModel):
         folds = Splits.from_rows(source, self._scaling(), splits)
         weights = checked_weights(brought_here(sample_weight), source.n_rows)
         labels = self.classes_[source.y[:, 0].astype(int)]
-        scorer = Scorer(self.scoring or "accuracy", X, labels, weights, self.classes_)
+        scorer = UserScorer(self.scoring or "accuracy", X, labels, weights, self.classes_)
 
         def solve(fold: Fold) -> Path:
             data = _training_set(fold, source)

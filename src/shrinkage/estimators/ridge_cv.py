@@ -11,7 +11,7 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, flag
 from shrinkage.estimators.base import TunedModel
 from shrinkage.estimators.ridge import Ridge
-from shrinkage.estimators.scorers import Scorer
+from shrinkage.estimators.scorers import UserScorer
 from shrinkage.estimators.splits import folds_from, group_codes, splits_from
 from shrinkage.methods.ridge import TextbookRidgeMethod
 from shrinkage.problem.folds import Fold, Splits
@@ -88,7 +88,9 @@ class RidgeCV(TunedModel):
         per_target = flag("alpha_per_target", self.alpha_per_target) and source.n_targets > 1
         scorer, cv = None, self._cv(source, penalty, groups)
         if self.scoring is not None:
-            scorer = Scorer(self.scoring, X, y, None if sample_weight is None else source.weights)
+            scorer = UserScorer(
+                self.scoring, X, y, None if sample_weight is None else source.weights
+            )
         # A scorer needs each fold's rows, and a splitter sees X as the caller gave it.
         if cv is not None and (scorer or (hasattr(cv, "split") and hasattr(X, "columns"))):
             cv = list(splits_from(source, cv, groups, X))

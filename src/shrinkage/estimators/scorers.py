@@ -20,7 +20,7 @@ from shrinkage.sources.base import ColumnSource
 from shrinkage.tuning.curve import Curve
 
 
-class Scorer:
+class UserScorer:
     """A scorer's name or function, with the caller's X, y and weights. Its scores are negated."""
 
     def __init__(

@@ -10,13 +10,14 @@ for encoded in Encoder(profile.schema).batches(table):
 from shrinkage.tables.encoder import Encoded, Encoder
 from shrinkage.tables.folds import HELD_OUT, CrossedFolds, Folds
 from shrinkage.tables.layout import DesignColumn, Layout, design_layout
+from shrinkage.tables.opening import OnCluster, open_table
 from shrinkage.tables.options import Options
 from shrinkage.tables.origins import with_origins
 from shrinkage.tables.profile import Profile, profile_table
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.strata import stratified
 from shrinkage.tables.surprises import Surprises
-from shrinkage.tables.table import Batch, OnCluster, Table, open_table
+from shrinkage.tables.table import Batch, Table
 from shrinkage.tables.training_rows import without_test_rows
 from shrinkage.tables.writer import refuse_input, replacing, write_table
 

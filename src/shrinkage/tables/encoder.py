@@ -15,12 +15,13 @@ from shrinkage.tables.convention import unreadable
 from shrinkage.tables.layout import Piece, design_layout
 from shrinkage.tables.levels import LevelIndex
 from shrinkage.tables.meaning import Findings, new_reading
+from shrinkage.tables.opening import open_table
 from shrinkage.tables.options import Options
 from shrinkage.tables.sample import Keys, group_keys, scramble
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.summary import ColumnSummary
 from shrinkage.tables.survey import Survey
-from shrinkage.tables.table import Batch, Table, open_table
+from shrinkage.tables.table import Batch, Table
 
 _DESIGN_CELLS = 1 << 22
 

@@ -21,11 +21,12 @@ from shrinkage.tables.meaning import (
     named_as_identifier,
     needs_second_pass,
 )
+from shrinkage.tables.opening import open_table
 from shrinkage.tables.options import NO_PAIRS, Options
 from shrinkage.tables.reference_levels import with_references
 from shrinkage.tables.sample import KeySample
 from shrinkage.tables.schema import Factor, Number, Schema
-from shrinkage.tables.second_pass import Tally, tally_levels
+from shrinkage.tables.second_pass import LevelTally, tally_levels
 from shrinkage.tables.spelling import READINGS
 from shrinkage.tables.summary import ColumnSummary
 from shrinkage.tables.survey import (
@@ -34,7 +35,6 @@ from shrinkage.tables.survey import (
     spare_identifiers,
     survey_table,
 )
-from shrinkage.tables.table import open_table
 from shrinkage.tables.target import target_schema
 
 RARE_LEVEL_ROWS = 10
@@ -104,7 +104,7 @@ def profile_table(source: Any, options: Options) -> Profile:
 
 
 def conclude(
-    found: Survey, options: Options, header: Header, tallies: Mapping[str, Tally] = {}
+    found: Survey, options: Options, header: Header, tallies: Mapping[str, LevelTally] = {}
 ) -> Profile:
     """The profile of a table whose partitions were surveyed and merged."""
     options, candidates = resolve(options, header)

@@ -19,7 +19,7 @@ from shrinkage.tables.table import Table
 
 
 @dataclass
-class Tally:
+class LevelTally:
     """`targets` has, for each spelling, its rows and the sums of y, z and z².
 
     z is the target y moved and scaled to run from 0 to 1, so that its squares keep their digits.
@@ -39,7 +39,7 @@ class Tally:
         for at in np.flatnonzero(apart):
             self._take(as_written(labels.spellings[at].as_py()), sums[at])
 
-    def merge(self, later: "Tally") -> "Tally":
+    def merge(self, later: "LevelTally") -> "LevelTally":
         self.summary.merge(later.summary)
         for spelling, sums in later.targets.items():
             self._take(spelling, sums)
@@ -55,7 +55,7 @@ def tally_levels(
     target: ColumnSummary,
     options: Options,
     large: Collection[str],
-) -> dict[str, Tally]:
+) -> dict[str, LevelTally]:
     """`columns` and `target` are what the survey found. The `large` may have many levels."""
     if not columns:
         return {}
@@ -78,9 +78,9 @@ def _tally(
     scale: tuple[str, float, float] | None,
     options: Options,
     table: Table,
-) -> dict[str, Tally]:
+) -> dict[str, LevelTally]:
     target = str(options.target)
-    tallies = {name: Tally() for name in crowded}
+    tallies = {name: LevelTally() for name in crowded}
     for name in large:
         tallies[name].summary.most_levels = MAX_POOLED_LEVELS
     for batch in table.batches([target, *crowded]):

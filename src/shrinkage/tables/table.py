@@ -1,6 +1,5 @@
 """A table is a header and rows that can be read again and again, in batches of bounded size."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -16,12 +15,9 @@ from shrinkage.errors import InputError
 from shrinkage.tables import buffers
 from shrinkage.tables.ahead import ahead
 from shrinkage.tables.cells import Cells
-from shrinkage.tables.formats import open_file, open_folder
-from shrinkage.tables.formats.frame import Frame
 from shrinkage.tables.formats.objects import MIXED
 from shrinkage.tables.formats.part import Load, Part
 from shrinkage.tables.header import listed, missing_in
-from shrinkage.tables.options import Options
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -79,13 +75,6 @@ class Batch:
             mask = buffers.from_mask(cells.present)
             self._known[cells] = self._picked(self.rows[cells.present], lambda a: a.filter(mask))
         return self._known[cells]
-
-
-@dataclass(frozen=True)
-class OnCluster:
-    """A file or folder that the workers of the active Dask client read, under the same path."""
-
-    path: str | os.PathLike[str]
 
 
 def _carry_on() -> None:
@@ -183,42 +172,3 @@ def consecutive(items: Sequence[Item], most: int) -> list[list[Item]]:
 
     count = min(most, thread_count(), len(items))
     return [[items[i] for i in run] for run in np.array_split(np.arange(len(items)), count)]
-
-
-def open_table(
-    source: Any,
-    wanted: Sequence[str] = (),
-    options: Options | None = None,
-    *,
-    first_row: int = 0,
-) -> Table:
-    """Open a file, a folder of files, or a pandas, Polars, pyarrow or Dask frame.
-
-    The header of a text file or a sheet is the first row that holds the `wanted` names: the
-    target when fitting, the model's columns when predicting. Of `options`, only `sheet`,
-    `skip_rows` and `missing` count. `first_row` is the number of the first row when
-    `source` is one partition of a larger table.
-
-    >>> open_table({"price": [1, 2], "town": ["York", "Leeds"]}).header.names
-    ('price', 'town')
-    """
-    if isinstance(source, Table):
-        return source
-    options = options or Options()
-    if isinstance(source, OnCluster):
-        from shrinkage.tables.cluster import ClusterTable
-
-        local = open_table(Path(source.path).expanduser().absolute(), wanted, options)
-        return ClusterTable(local._parts, local.paths)
-    if hasattr(type(source), "to_delayed") and hasattr(source, "columns"):
-        from shrinkage.tables.cluster import DaskTable
-
-        return DaskTable(source)
-    if not isinstance(source, str | os.PathLike):
-        return Table([Frame(source, wanted, options)], first_row=first_row)
-    path = Path(source).expanduser()
-    if path.is_dir():
-        return Table(*open_folder(path, wanted, options), first_row)
-    if not path.is_file():
-        raise InputError(f"There is no file or folder {str(source)!r}; check the path.")
-    return Table(open_file(path, wanted, options), [path], first_row)

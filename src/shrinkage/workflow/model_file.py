@@ -17,12 +17,12 @@ FORMAT, VERSION = "shrinkage-model", 2
 MAX_BYTES = 200 * 2**20
 
 
-class Stamp(msgspec.Struct, frozen=True):
+class FormatTag(msgspec.Struct, frozen=True):
     format: str
     version: int
 
 
-class ModelFile(Stamp, frozen=True):
+class ModelFile(FormatTag, frozen=True):
     """The prediction is `intercept` plus each effect; for a log target, `smearing` times its exp.
 
     `positions` are the effects' places in the design that `schema` lays out. `bounds` limit
@@ -56,7 +56,7 @@ def read(path: str | os.PathLike[str]) -> ModelFile:
         raise LimitError(f"{path} is over {MAX_BYTES >> 20} MB, which no model is; check the path.")
     try:
         text = file.read_text("utf-8-sig")
-        stamp = msgspec.json.decode(text, type=Stamp)
+        stamp = msgspec.json.decode(text, type=FormatTag)
         if stamp.format == FORMAT and stamp.version > VERSION:
             raise InputError(
                 f"{path} has format version {stamp.version}, and this shrinkage reads up to "

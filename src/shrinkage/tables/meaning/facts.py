@@ -30,7 +30,7 @@ Meaning: TypeAlias = Number | Factor | LeftOut
 
 @dataclass(frozen=True)
 class Findings:
-    """What is known of a whole table. `targets` is from the second pass: see `Tally`.
+    """What is known of a whole table. `targets` is from the second pass: see `LevelTally`.
 
     `candidates` may become predictors, and `spare` were read only because they may group the folds.
     """
