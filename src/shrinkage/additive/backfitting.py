@@ -32,8 +32,6 @@ _SMOOTH_LEVELS = 64
 _ROUNDS = 3
 # Sweeps stop once one moves the fit by less than this share of the residuals' sum of squares.
 _SETTLED = 6e-4
-# A basis is dropped below these degrees of freedom: along the way, and at the end.
-_LEAST_DF, _LEAST_FINAL_DF = 0.02, 0.15
 _GROUPS = (-1,)  # The key of the groups' effects.
 
 
@@ -101,15 +99,19 @@ class Backfitting:
         capacity = 1 + sum(map(len, bases)) + _PAIR_COLUMNS
         storage = scratch.array(loss.power is None, (len(intercepts), capacity, len(self.y)))
         self.equations = list(map(Equation, map(SmoothBlock, storage, intercepts)))
+        # Lines start all but free, since a few of them may only help together.
+        variances = np.where(
+            [basis.kind == "line" for basis in bases], 100, 0.3 / np.sqrt(len(bases) + 1)
+        )
         for k, equation in enumerate(self.equations):
-            equation.smooth.add(bases, np.full(len(bases), 0.3 / np.sqrt(len(bases) + 1)))
+            equation.smooth.add(bases, variances)
             # Many levels go first, or columns that only stand in for them would take the credit.
             for key, grid in grids.items():
                 detail, working = DetailBlock(key, (grid,)), self.working(k)
                 detail.evidence(working)
                 detail.step(working)
                 equation.details.append(detail)
-        self._sweep(4)
+        self._sweep(8)
 
     def complete(self, named: Sequence[Key], finds_pairs: bool) -> None:
         """Add the `named` pairs, and then details and pairs while the residuals call for them."""
@@ -128,7 +130,7 @@ class Backfitting:
             self._sweep(4)
         self._sweep(20)
         for k, equation in enumerate(self.equations):
-            equation.prune(self.working(k), _LEAST_FINAL_DF)
+            equation.prune(self.working(k), is_final=True)
             # The groups' effects kept the terms from learning who is who. New rows have none.
             for detail in equation.details:
                 if detail.key == _GROUPS:
@@ -138,9 +140,8 @@ class Backfitting:
     def working(self, output: int) -> Working:
         residuals, weights = self.loss.derivatives(self.y, self.eta, output)
         residuals, weights = residuals * self.weights, weights * self.weights
-        dispersion = self.loss.dispersion(
-            residuals**2 / weights, self.eta[output], self.equations[output].df
-        )
+        equation, squares = self.equations[output], residuals**2 / weights
+        dispersion = self.loss.dispersion(squares, self.eta[output], equation.df, equation.penalty)
         is_quadratic = self.loss.family.link_name == "identity"
         longest = np.inf if is_quadratic else 1.0
         return Working(self.eta[output], residuals, weights, dispersion, longest)
@@ -166,7 +167,7 @@ class Backfitting:
                 check_stop()
                 working = self.working(k)
                 if sweep >= 2 and learns:
-                    equation.prune(working, _LEAST_DF)
+                    equation.prune(working, is_final=False)
                 change = equation.sweep(working, learns, partial(self._residuals, k))
                 is_settled &= change <= _SETTLED * working.noise
             if self.loss.power is not None and learns:

@@ -10,7 +10,6 @@ import numpy as np
 
 from shrinkage.additive.features import KnotGrid
 from shrinkage.additive.hyperprior import log_bayes_factors
-from shrinkage.additive.smooth import LARGEST_VARIANCE
 from shrinkage.additive.working import Working
 from shrinkage.arrays import Floats
 from shrinkage.kernels.hats import add_table, sum_by_hat
@@ -49,7 +48,7 @@ class DetailBlock:
     """Hats on the grids of the features numbered in `key`.
 
     Attributes:
-        variance: τ. Each coefficient's own prior variance is that times its entry in `stretches`.
+        variance: τ, in units of the dispersion. Each coefficient's is that times its `stretches`.
         information: Σ z²·weight for each hat z, at the last step.
     """
 
@@ -67,25 +66,27 @@ class DetailBlock:
         squares, information = gradient[filled] ** 2 / working.dispersion, information[filled]
         ratios = _SIGNAL_RATIOS / information.mean()
         by_ratio = log_bayes_factors(squares, information, ratios).sum(axis=1)
-        self.variance = float(ratios[by_ratio.argmax(), 0] * working.dispersion)
+        self.variance = float(ratios[by_ratio.argmax(), 0])
         return float(by_ratio.max())
 
-    def penalties(self, dispersion: float) -> Floats:
-        return dispersion / (self.variance * self.stretches)
+    @property
+    def penalties(self) -> Floats:
+        return 1 / (self.variance * self.stretches)
 
     def step(self, working: Working, learns: bool = True) -> None:
         """Update the prior variances if it `learns`, and move towards the best coefficients."""
         gradient, self.information, bound = self.rows.sums(working.residuals, working.weights)
-        dispersion, partial = working.dispersion, gradient + self.information * self.coefs
+        partial = gradient + self.information * self.coefs
         if learns:
             tail = _TAIL_DF * (1 + _FEW_ROWS * working.weights.mean() / (bound + 1e-9))
-            spread = 1 / (self.information + self.penalties(dispersion))
-            squares, self.df = (partial * spread) ** 2, float(self.information @ spread)
-            stretches = (tail + (squares + dispersion * spread) / self.variance) / (tail + 1)
+            spread = 1 / (self.information + self.penalties)
+            squares = (partial * spread) ** 2 / working.dispersion
+            self.df = float(self.information @ spread)
+            stretches = (tail + (squares + spread) / self.variance) / (tail + 1)
             variance = (squares / self.stretches).sum() / max(self.df, 1e-9)
-            self.variance = min(max(variance, 1e-12 * dispersion), LARGEST_VARIANCE)
+            self.variance = min(max(variance, 1e-12), working.widest_prior)
             self.stretches = stretches
-        penalties, longest = self.penalties(dispersion), working.longest_step
+        penalties, longest = self.penalties, working.longest_step
         change = (gradient - penalties * self.coefs) / (bound + penalties)
         change = _OVER_RELAXATION * np.clip(change, -longest, longest)
         self.coefs = self.coefs + change

@@ -39,6 +39,12 @@ class Equation:
         return np.concatenate([block.coefs for block in self._blocks])
 
     @property
+    def penalty(self) -> float:
+        return float(
+            self.smooth.penalty + sum(own.penalties @ own.coefs**2 for own in self.details)
+        )
+
+    @property
     def keys(self) -> list[tuple[int, ...]]:
         """Of each basis and each detail."""
         return [*(basis.key for basis in self.smooth.bases), *(own.key for own in self.details)]
@@ -69,8 +75,8 @@ class Equation:
             self._move_along(start, -0.5, working)
         return float((working.fitted - start.fitted) ** 2 @ working.weights)
 
-    def prune(self, working: Working, least_df: float) -> None:
-        self.smooth.prune(working, least_df)
+    def prune(self, working: Working, is_final: bool) -> None:
+        self.smooth.prune(working, is_final)
         for detail in self.details:
             if detail.df < _LEAST_DETAIL_DF:
                 self.remove(detail, working)
@@ -103,7 +109,7 @@ class Equation:
         change = working.fitted - earlier.fitted
         slope, curvature = change @ working.residuals, change @ (working.weights * change)
         for block, coefs in zip(self._blocks, earlier.coefs, strict=True):
-            pull = block.penalties(working.dispersion) * (block.coefs - coefs)
+            pull = block.penalties * (block.coefs - coefs)
             slope, curvature = slope - pull @ block.coefs, curvature + pull @ (block.coefs - coefs)
         if curvature > 0 and (longest := np.abs(change).max()) > 0:
             length = float(np.clip(slope / curvature, -1, min(5, working.longest_step / longest)))

@@ -12,9 +12,10 @@ from shrinkage.additive.terms import AdditiveFunction, AdditiveTerm
 from shrinkage.arrays import Floats
 
 # How far a term goes on, as a share of its column's range.
-_STRAIGHT_REACH, _CURVED_REACH = 1.0, 0.1
-# A prediction stays within this share of the target's range beyond it.
-_TARGET_MARGIN = 0.25
+_STRAIGHT_REACH, _CURVED_REACH = 1.0, 0.05
+# A prediction stays within this share of the target's range beyond it. Effects that multiply
+# run away sooner, so they get less room.
+_TARGET_MARGIN, _LOG_MARGIN = 0.5, 0.05
 # A trend's last level is its average over this share of the rows, since one day may be odd.
 _LATEST_ROWS = 0.03
 
@@ -45,7 +46,7 @@ def finished(
 
 def _bounds(y: Floats, is_log: bool, drift: float) -> tuple[float, float]:
     """Of the sum of the terms. A target that was never negative is never predicted to be."""
-    margin = _TARGET_MARGIN * float(np.ptp(y))
+    margin = (_LOG_MARGIN if is_log else _TARGET_MARGIN) * float(np.ptp(y))
     low, high = float(y.min()) - margin, float(y.max()) + margin
     if is_log:
         low, high = float(np.log(max(low, 1e-12 * high))), float(np.log(high))

@@ -124,7 +124,7 @@ def _variances(fit: Backfitting, grids: dict[Key, list[KnotGrid]]) -> dict[Key, 
     }
     for k, equation in enumerate(fit.equations):
         smooth, dispersion = equation.smooth, fit.working(k).dispersion
-        root = smooth.inverse_root(smooth.penalties(dispersion))[0]
+        root = smooth.inverse_root(smooth.penalties)[0]
         for key, total in variances.items():
             own = [
                 pair for pair in zip(smooth.bases, smooth.spans, strict=True) if pair[0].key == key
@@ -135,6 +135,6 @@ def _variances(fit: Backfitting, grids: dict[Key, list[KnotGrid]]) -> dict[Key, 
                 total[:, k] += _refined(at_knots, own[0][0].grids, grids[key])
         for detail in equation.details:
             if detail.key in variances:
-                at_knots = dispersion / (detail.information + detail.penalties(dispersion))
+                at_knots = dispersion / (detail.information + detail.penalties)
                 variances[detail.key][:, k] += _refined(at_knots, detail.grids, grids[detail.key])
     return variances

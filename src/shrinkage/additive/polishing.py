@@ -68,14 +68,14 @@ class Polishing:
         self._to_cells = sparse.block_diag([_to_cells(fit, k) for k in range(outputs)], "csr")
         penalties, inverses = [], []
         for k, equation in enumerate(fit.equations):
-            dispersion = fit.working(k).dispersion
-            penalties.append(equation.smooth.penalties(dispersion))
+            one_row = fit.working(k).weights.mean()
+            penalties.append(equation.smooth.penalties)
             root = equation.smooth.inverse_root(penalties[-1] / ratio)[0]
             inverses.append(root.T @ root / ratio)
             for detail in equation.details:
-                penalties.append(detail.penalties(dispersion))
+                penalties.append(detail.penalties)
                 # A hat that the sample all but missed may have more than its share of the rest.
-                rows = ratio * (detail.information + fit.working(k).weights.mean() / 2)
+                rows = ratio * (detail.information + one_row / 2)
                 inverses.append(sparse.diags(1 / (rows + penalties[-1])))
         self._penalties = np.concatenate(penalties)
         self._preconditioner = sparse.block_diag(inverses, "csr")

@@ -44,8 +44,8 @@ def add_pairs(
         if len(feature) > 1 and (named is None or any(number in key for key in named))
     }
     effects = equation.main_effects(grids)
-    numbers = sorted(grids, key=lambda j: -(effects[j] ** 2 @ grids[j].shares))
-    numbers = sorted(numbers[: _PAIRED_FEATURES if named is None else None])
+    ranked = sorted(grids, key=lambda j: -(effects[j] ** 2 @ grids[j].shares))
+    numbers = sorted(ranked[: _PAIRED_FEATURES if named is None else None])
     if len(numbers) < 2:
         return []
     functions = {j: pair_functions(features[j], grids[j], effects[j]) for j in numbers}
@@ -69,7 +69,7 @@ def add_pairs(
         others = np.full((len(keys) - len(bases), len(RATIOS)), -np.inf)
         others[:, : len(_PAIR_RATIOS)] = np.delete(smooth, list(bases), axis=0)
         block.priors["pair"].remember(others)
-    variances = ratios[list(bases)] * working.dispersion / working.weights.sum()
+    variances = ratios[list(bases)] / working.weights.sum()
     block.add(list(bases.values()), variances)
     roughest = _best_first(rough.max(axis=1), 0.5)[:_NEW_PAIRS] if named is None else []
     return [keys[k] for k in (*bases, *roughest)]

@@ -1,6 +1,6 @@
 """The smooth parts of all the terms, fitted together: a ridge regression with many penalties.
 
-The coefficients of each basis have a prior variance τ, so their penalty is φ/τ at a dispersion φ.
+The coefficients of each basis have a prior variance of τ times the dispersion, or a penalty of 1/τ.
 The diagonal of the inverse Hessian gives the marginal likelihood of each τ with the others held,
 and `hyperprior` turns those into new values. No rows are held out to tune them.
 
@@ -15,8 +15,6 @@ from shrinkage.additive.working import Working
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.linalg.blas import inverse_cholesky
 
-# The target is scaled to about 1, and a prior wider than this lets separated classes run away.
-LARGEST_VARIANCE = 25.0
 # A step only needs a rough Gram, so it is kept until the weights have changed by this share.
 _STALE = 0.15
 # Bases that overlap would all give way to each other at once. So a variance moves by at most this
@@ -24,22 +22,29 @@ _STALE = 0.15
 _STRIDE, _DAMPING = 10.0, 0.75
 # A basis that must stay keeps this prior variance, as one of `RATIOS`.
 _KEPT_RATIO = 1000.0
+# Up to this many products, the Gram is summed in double precision.
+_EXACT_PRODUCTS = 3e7
+# A basis is dropped below these degrees of freedom: along the way, and at the end.
+_LEAST_DF, _LEAST_FINAL_DF = 0.02, 0.15
 _GRAM_ROWS = 4096
 
 
 class SmoothBlock:
-    """`coefs` has the intercept first. `variances` and `df` have an entry for each basis."""
+    """`coefs` has the intercept first. `variances` and `df` have an entry for each basis.
+
+    `penalty` is the coefficients' total, at the variances that they were fitted with.
+    """
 
     def __init__(self, storage: Floats, intercept: float) -> None:
         """`storage` is single precision, with room for (columns, rows)."""
         self.bases: list[Basis] = []
         self.coefs = np.array([intercept])
-        self.variances, self.df = np.zeros(0), np.zeros(0)
+        self.variances, self.df, self.penalty = np.zeros(0), np.zeros(0), 0.0
         self.priors = {kind: Hyperprior(kind) for kind in USELESS}
         self._evidence = np.zeros((0, len(RATIOS)))
         self._storage = storage
         self._storage[0] = 1
-        self._gram = np.zeros((0, 0))
+        self._gram, self._rounding = np.zeros((0, 0)), 1e-11
         self._gram_weights: Floats = np.zeros(storage.shape[1])
 
     @property
@@ -63,9 +68,11 @@ class SmoothBlock:
         self.variances = np.append(self.variances, variances)
         self.df = np.append(self.df, np.ones(len(bases)))
 
-    def prune(self, working: Working, least_df: float) -> None:
-        """Drop the bases that do nothing."""
-        keep = (self.df > least_df) | self._is_kept
+    def prune(self, working: Working, is_final: bool) -> None:
+        """Drop the bases that do nothing. A line costs little, so it stays until the end."""
+        is_line = np.array([basis.kind == "line" for basis in self.bases], bool)
+        keep = self.df > _LEAST_FINAL_DF if is_final else is_line | (self.df > _LEAST_DF)
+        keep |= self._is_kept
         if keep.all():
             return
         for kind, members in self._by_kind():
@@ -81,34 +88,36 @@ class SmoothBlock:
         self.coefs, self.variances = self.coefs[columns], self.variances[keep]
         self.df, self._evidence = self.df[keep], self._evidence[keep]
 
-    def penalties(self, dispersion: float) -> Floats:
-        return np.append(0.0, dispersion / self.variances[self._owners])
+    @property
+    def penalties(self) -> Floats:
+        return np.append(0.0, 1 / self.variances[self._owners])
 
     def step(self, working: Working, learns: bool) -> None:
         """Newton's step. If it `learns`, the prior variances are then updated for the next."""
         self._refresh_gram(working.weights)
-        penalties = self.penalties(working.dispersion)
+        penalties = self.penalties
         descent = self._columns @ working.residuals.astype(np.float32) - penalties * self.coefs
         root, ridge = self.inverse_root(penalties)
         direction = root.T @ (root @ descent)
         if learns and self.bases:
             spreads = np.einsum("ij,ij->j", root, root)[1:]
             coefs = (self.coefs + direction)[1:]
-            self._update_variances(coefs, spreads, ridge[1:], working.dispersion)
+            self._update_variances(coefs, spreads, ridge[1:], working)
         change = self._combine(direction)
         curvature = change @ (working.weights * change) + direction @ (penalties * direction)
         if curvature > 0 and (longest := np.abs(change).max()) > 0:
             length = min(direction @ descent / curvature, 3 * working.longest_step / longest)
             self.coefs = self.coefs + length * direction
             working.move(length * change)
+        self.penalty = float(penalties @ self.coefs**2)
 
     def _update_variances(
-        self, coefs: Floats, spreads: Floats, ridge: Floats, dispersion: float
+        self, coefs: Floats, spreads: Floats, ridge: Floats, working: Working
     ) -> None:
         """`spreads` is the inverse Hessian's diagonal. It gives what the data alone say of each."""
         starts, ratios = [span.start - 1 for span in self.spans], RATIOS / self._gram[0, 0]
         information = np.maximum(1 / spreads - ridge, 1e-9 * ridge)[:, None]
-        squares = (coefs / spreads)[:, None] ** 2 / dispersion
+        squares = (coefs / spreads)[:, None] ** 2 / working.dispersion
         self._evidence = np.add.reduceat(log_bayes_factors(squares, information, ratios), starts)
         df_by_ratio = np.add.reduceat(1 - 1 / (1 + ratios * information), starts)
         chances = np.empty_like(df_by_ratio)
@@ -117,9 +126,9 @@ class SmoothBlock:
         # One variance must stand for the posterior. It is the one that shrinks as much.
         expected = (chances * df_by_ratio).sum(axis=1)
         best = [np.interp(*pair, ratios) for pair in zip(expected, df_by_ratio, strict=True)]
-        factors = np.clip(dispersion * np.array(best) / self.variances, 1 / _STRIDE, _STRIDE)
-        least = np.where(self._is_kept, _KEPT_RATIO / self._gram[0, 0], 1e-12) * dispersion
-        self.variances = np.clip(self.variances * factors**_DAMPING, least, LARGEST_VARIANCE)
+        factors = np.clip(np.array(best) / self.variances, 1 / _STRIDE, _STRIDE)
+        least = np.where(self._is_kept, _KEPT_RATIO / self._gram[0, 0], 1e-12)
+        self.variances = np.clip(self.variances * factors**_DAMPING, least, working.widest_prior)
         self.df = np.add.reduceat(np.maximum(1 - ridge * spreads, 0), starts)
 
     def _by_kind(self) -> list[tuple[str, Mask]]:
@@ -128,9 +137,15 @@ class SmoothBlock:
 
     def inverse_root(self, penalties: Floats) -> tuple[Floats, Floats]:
         """R with R'R the inverse Hessian, and the ridge in it, which covers the Gram's rounding."""
-        ridge, hessian = penalties + 1e-5 * self._gram.diagonal(), self._gram.copy()
-        hessian.flat[:: len(hessian) + 1] += ridge
-        return inverse_cholesky(hessian), ridge
+        while True:
+            ridge, hessian = penalties + self._rounding * self._gram.diagonal(), self._gram.copy()
+            hessian.flat[:: len(hessian) + 1] += ridge
+            try:
+                return inverse_cholesky(hessian), ridge
+            except np.linalg.LinAlgError:
+                if self._rounding > 1e-3:
+                    raise
+                self._rounding *= 10
 
     @property
     def _columns(self) -> Floats:
@@ -155,7 +170,9 @@ class SmoothBlock:
             return
         gram = np.zeros((size, size))
         gram[:known, :known] = self._gram
-        roots = np.sqrt(self._gram_weights).astype(np.float32)
+        roots = np.sqrt(self._gram_weights)
+        if len(roots) * size**2 > _EXACT_PRODUCTS:
+            roots, self._rounding = roots.astype(np.float32), max(self._rounding, 2e-6)
         for top in range(0, len(roots), _GRAM_ROWS):
             block = self._columns[:, top : top + _GRAM_ROWS] * roots[top : top + _GRAM_ROWS]
             gram[known:, known:] += block[known:] @ block[known:].T

@@ -31,6 +31,11 @@ class Working:
     longest_step: float
 
     @property
+    def widest_prior(self) -> float:
+        """In units of the dispersion. On a log scale, a wider one lets separated rows run away."""
+        return 100 * self.longest_step / self.dispersion
+
+    @property
     def noise(self) -> float:
         """The residuals' sum of squares. Where classes all but separate, the few doubtful rows'."""
         squares = self.residuals @ (self.residuals / self.weights)
@@ -77,7 +82,7 @@ class Loss:
         weights = self.family.information(eta)
         return self.family.expansion(y, eta).residual, np.maximum(weights, 1e-4)
 
-    def dispersion(self, working_squares: Floats, eta: Floats, df: float) -> float:
+    def dispersion(self, working_squares: Floats, eta: Floats, df: float, penalty: float) -> float:
         """Pearson's, from each row's residual² over its weight.
 
         It is estimated for counts too, or their extra spread would pass for signal.
@@ -90,7 +95,10 @@ class Loss:
             shares = np.minimum(mean / _NEGLIGIBLE_MEAN, 1)
             n_rows = shares.sum()
             working_squares = working_squares * (shares if self.power is None else 1)
-        return max(working_squares.sum() / max(n_rows - df, 0.1 * n_rows), 1e-12)
+        if 2 * df < n_rows:
+            return max(working_squares.sum() / (n_rows - df), 1e-14)
+        # With few rows to spare that would spiral to zero. At the optimum this form is its equal.
+        return max((working_squares.sum() + penalty) / max(n_rows - 1, 1), 1e-14)
 
     def likeliest_power(self, y: Floats, eta: Floats, weights: Floats) -> float:
         """Two scoring steps on the normal likelihood of the errors, from the present power."""
