@@ -31,7 +31,7 @@ _PAIR_COLUMNS = 400
 _SMOOTH_LEVELS = 64
 _ROUNDS = 3
 # Sweeps stop once one moves the fit by less than this share of the residuals' sum of squares.
-_SETTLED = 6e-4
+_SETTLED = 1e-3
 _GROUPS = (-1,)  # The key of the groups' effects.
 
 

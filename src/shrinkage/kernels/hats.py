@@ -46,23 +46,33 @@ def _add(sums: Floats, cell: Any, hat: Any, residual: Any, weight: Any) -> None:
     sums[cell, 2] += hat * weight
 
 
+@kernel(inner=True, allocates=False)
+def _any_between(positions: Floats) -> bool:
+    for position in positions:  # noqa: SIM110
+        if position != np.floor(position):
+            return True
+    return False
+
+
 @kernel(allocates=False, python=_sum_in_numpy)
 def sum_by_hat(
     first: Floats, second: Floats, width: int, residuals: Floats, weights: Floats, sums: Floats
 ) -> None:
     """For each hat function z, add Σ z·residual, Σ z²·weight and Σ z·weight to its row of sums."""
-    one, stride = np.uint64(1), np.uint64(width)
+    # Adding zeros is quicker than a branch that depends on the row.
+    stride, any_down, any_right = np.uint64(width), _any_between(first), _any_between(second)
     for row in range(len(first)):
         i, j = np.int32(first[row]), np.int32(second[row])
         down, right = np.float64(first[row]) - i, np.float64(second[row]) - j
         cell, residual, weight = np.uint64(i) * stride + np.uint64(j), residuals[row], weights[row]
+        across, below = np.uint64(right > 0), cell + stride * np.uint64(down > 0)
         _add(sums, cell, (1 - down) * (1 - right), residual, weight)
-        if right > 0:
-            _add(sums, cell + one, (1 - down) * right, residual, weight)
-        if down > 0:
-            _add(sums, cell + stride, down * (1 - right), residual, weight)
-            if right > 0:
-                _add(sums, cell + stride + one, down * right, residual, weight)
+        if any_right:
+            _add(sums, cell + across, (1 - down) * right, residual, weight)
+        if any_down:
+            _add(sums, below, down * (1 - right), residual, weight)
+            if any_right:
+                _add(sums, below + across, down * right, residual, weight)
 
 
 @kernel(allocates=False, python=_add_in_numpy)
