@@ -85,8 +85,9 @@ class Backfitting:
         self, features: Sequence[Feature], rows: Observations, loss: Loss, scratch: Scratch
     ) -> None:
         self.features, self.loss, self.y = features, loss, loss.scaled(rows.y)
-        # For classes a weight counts trials. Otherwise the dispersion absorbs their scale.
-        self.weight_unit = 1.0 if loss.family.is_classifier else float(rows.weights.mean())
+        # The weights then add up to the effective number of rows, whatever their unit.
+        self.weight_unit = float(np.average(rows.weights, weights=rows.weights))
+        self._has_dispersion = not loss.family.is_classifier or bool((rows.y % 1).any())
         self.weights = rows.weights / self.weight_unit
         intercepts = _intercepts(loss, self.y, self.weights, rows.offsets)
         self.eta = intercepts[:, None] + rows.offsets
@@ -140,8 +141,11 @@ class Backfitting:
     def working(self, output: int) -> Working:
         residuals, weights = self.loss.derivatives(self.y, self.eta, output)
         residuals, weights = residuals * self.weights, weights * self.weights
-        equation, squares = self.equations[output], residuals**2 / weights
-        dispersion = self.loss.dispersion(squares, self.eta[output], equation.df, equation.penalty)
+        equation, dispersion = self.equations[output], 1.0
+        if self._has_dispersion:
+            # This holds whether a weight says how precise its row is, or only how much it matters.
+            squares = residuals**2 / weights * self.weights / self.weights.mean()
+            dispersion = self.loss.dispersion(squares, self.eta[0], equation.df, equation.penalty)
         is_quadratic = self.loss.family.link_name == "identity"
         longest = np.inf if is_quadratic else 1.0
         return Working(self.eta[output], residuals, weights, dispersion, longest)

@@ -14,7 +14,7 @@ from shrinkage.additive.features import Feature, KnotGrid, unit_range
 from shrinkage.arrays import Floats, Ints
 
 _DECAY = 1.5
-_CURVE_KNOTS = 33
+_CURVE_KNOTS, _TREND_KNOTS = 33, 129
 _PAIR_FUNCTIONS = 3
 _PAIR_LEVELS = 8
 
@@ -48,7 +48,11 @@ class Basis:
 
 def main_bases(number: int, feature: Feature, n_cosines: int) -> list[Basis]:
     """Those of one feature alone."""
-    grid = feature.grid(len(feature) if feature.is_levels else _CURVE_KNOTS)
+    n_knots = len(feature) if feature.is_levels else _CURVE_KNOTS
+    if feature.part == "trend":
+        # Left to a detail, a trend's quick turns could not be told from the season.
+        n_knots, n_cosines = _TREND_KNOTS, 6 * n_cosines
+    grid = feature.grid(n_knots)
     found: dict[Literal["line", "missing", "curve", "levels"], Floats] = {}
     if len(feature) == 2:
         found["line"] = _centred_numbers(grid, np.array([[-1.0, 1.0]]))

@@ -85,10 +85,8 @@ class Loss:
     def dispersion(self, working_squares: Floats, eta: Floats, df: float, penalty: float) -> float:
         """Pearson's, from each row's residual² over its weight.
 
-        It is estimated for counts too, or their extra spread would pass for signal.
+        It is estimated for counts and shares too, or their extra spread would pass for signal.
         """
-        if self.family.is_classifier:
-            return 1.0
         n_rows = float(len(eta))
         if self.family.link_name == "log":  # A row whose mean is all but zero says nothing of it.
             mean = np.exp(np.clip(eta, -30, 30))

@@ -69,13 +69,17 @@ class Errors:
 
 
 class HeldOut(NamedTuple):
-    """A bounded sample of the held-out rows. `eta` is (rows, methods[, classes])."""
+    """A bounded sample of the held-out rows. `eta` is (rows, methods[, classes]).
+
+    `watched` holds the few design columns in which the residuals are searched for a curve.
+    """
 
     rows: Ints
     y: Floats
     weights: Floats
     clusters: Ints
     times: Floats
+    watched: Floats
     eta: Floats
 
 
@@ -129,6 +133,7 @@ class Scorer:
     centre: float
     n_clusters: int
     sample_share: float
+    watched: Ints  # places among the columns that are read
 
     def errors(self, y: Floats, weights: Floats, linear: Floats, offsets: Floats | None) -> Errors:
         """Of the final models, given their linear predictors."""
@@ -159,8 +164,9 @@ class Scorer:
                 n_bounded += list(map(Link.n_bounded, links, linear))
                 keep = sampled[index]
                 facts = rows.rows[index], y, weights, rows.clusters[index], times[index]
+                watched = x[np.flatnonzero(keep)[:, None], self.watched]
                 eta = np.stack([own[keep] for own in etas], axis=1)
-                samples.append(HeldOut._make([*(values[keep] for values in facts), eta]))
+                samples.append(HeldOut._make([*(values[keep] for values in facts), watched, eta]))
         by_cluster: Any = np.array([np.bincount(rows.clusters, v, self.n_clusters) for v in losses])
         by_period = np.zeros((len(losses), PERIODS))
         if rows.periods is not None:
@@ -180,12 +186,14 @@ def score_rows(
     splits: Sequence[Split],
     predictors: Sequence[Sequence[Predictor]],
     links: Sequence[Link],
+    watched: Ints,
 ) -> tuple[Scorer, Tally]:
     """Score each split's predictors on its held-out rows, and the last ones on all training rows.
 
     They read the design's columns as stored. `links` has one for each method.
     """
-    columns = design.to_read(np.concatenate([own.columns for row in predictors for own in row]))
+    needed = [watched, *(own.columns for row in predictors for own in row)]
+    columns = design.to_read(np.concatenate(needed))
     held = np.arange(len(design.layout.columns)) if columns is None else columns
     stacks = [Stack(row, held) for row in predictors]
     trained_on = [*(train for train, _ in splits), design.cells]
@@ -193,7 +201,6 @@ def score_rows(
     baseline = fitted[-1][0].mean(stacks[-1].linear(np.zeros((1, len(held))))[0])
     n_classes = int(np.prod(design.schema.family.shape))
     share = SAMPLE_ROWS * min(1, _FEW_CLASSES / n_classes) / design.profile.used_rows
-    scorer = Scorer(
-        splits, design.cells, stacks, fitted, baseline[0], design.encoding.n_clusters, share
-    )
+    n_clusters, places = design.encoding.n_clusters, np.searchsorted(held, watched)
+    scorer = Scorer(splits, design.cells, stacks, fitted, baseline[0], n_clusters, share, places)
     return scorer, design.scan(scorer, operator.add, columns)

@@ -20,6 +20,7 @@ from shrinkage.workflow.holdout import Holdout
 from shrinkage.workflow.in_memory import Training
 from shrinkage.workflow.intervals import residuals_of
 from shrinkage.workflow.link import Link
+from shrinkage.workflow.missed_curves import CurveCheck, watched_columns
 from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.model_file import FORMAT, VERSION, ModelFile
 from shrinkage.workflow.notices import column_notices, error_notices
@@ -79,8 +80,11 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Ta
     for own, function in zip(predictors, functions, strict=False):
         own.append(Lookups(function, design.layout))
     link = Link(design.schema.family, design.schema.log_target)
-    scorer, tally = score_rows(design, splits, predictors, [link] * len(plan.methods))
-    links, sample = scorer.links[-1], tally.sample()
+    watched = watched_columns(design, gram) if straight[1:] else {}
+    links = [link] * len(plan.methods)
+    scorer, tally = score_rows(design, splits, predictors, links, np.array(list(watched), np.intp))
+    links, sample = list(scorer.links[-1]), tally.sample()
+    curves = CurveCheck(design, watched, sample)
 
     all_coefs = [_with_average_levels(design, fit.solution, gram.means) for fit in final]
     notices = [*design.profile.notices, *column_notices(design, gram)]
@@ -102,6 +106,8 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Ta
         kept_share = np.mean([fold[k].coefs[0] != 0 for fold in by_fold], axis=0)
         own_notices = notices + error_notices(tally, k, links[k])
         estimates = estimates_of(design, data, fit, 0.95)
+        record = record_of(design, data, plan, fit, estimates, scores[k], scores[0], own_notices)
+        record.remarks.extend(curves.remarks(k, links[k]) if k else [])
         contents = ModelFile(
             FORMAT,
             VERSION,
@@ -111,7 +117,7 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Ta
             *effects_of(design, data, estimates, coefs, kept_share),
             links[k].smearing,
             _spread(design, links[k], sample, k),
-            record_of(design, data, plan, fit, estimates, scores[k], scores[0], own_notices),
+            record,
             links[k].bounds,
         )
         predicted = links[k].mean(sample.eta[:, k])
