@@ -75,8 +75,8 @@ class Strategy:
     # Ridge takes a Cholesky factor for each of a few alphas (ridge-cholesky, 12×), and one spectrum
     # for more.
     few_alphas: int = 4
-    # From this side, many alphas first try one Krylov space (ridge-krylov, 3.6×). It may grow to a
-    # size that costs about half as much as the spectrum, and no larger than `krylov_size`.
+    # From this side, many alphas first try one Krylov space (ridge-krylov, 3.6×). It may have a
+    # vector for every four columns, which costs half as much as the spectrum, up to this size.
     krylov_from: float = 500
     krylov_size: int = 400
     # Conjugate gradients replace a larger factor that outweighs the data (ridge-iterative, 63×).

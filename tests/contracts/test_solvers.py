@@ -138,9 +138,8 @@ def test_raw_powers_are_solved_from_the_rows(l1_ratio, bounds, route):
 
 @pytest.mark.parametrize("options", [{}, {"penalty_factor": np.r_[0, 0, np.inf, np.ones(117)]}])
 @STORAGE
-@pytest.mark.parametrize("n", [30, 600])
-def test_ridge_in_a_krylov_space(route, store, options, n):
-    X, y = simulated(n, 120, 0.2)
+def test_ridge_in_a_krylov_space(route, store, options):
+    X, y = simulated(600, 120, 0.2)
     alphas, options = np.geomspace(100, 1, 9), options | {"standardize": True}
     with using(krylov_from=0):
         path = s.fit_path(store(X), y, 0.0, alphas, **options)

@@ -76,7 +76,8 @@ def ridge_path(
     coefs = losses = df = iterations = None
     name, wide = "spectrum" if spectrum else _choice(gram, len(alphas)), by_rows(gram)
     if name == "Krylov":
-        spectrum = krylov_spectrum(gram, weights, float(ridges.min()), _krylov_size(gram))
+        most = min(gram.n_columns // 4, strategy().krylov_size)
+        spectrum = krylov_spectrum(gram, weights, float(ridges.min()), most)
         name = name if spectrum else "spectrum" if side else "conjugate gradients"
     if name == "conjugate gradients" and isinstance(gram, LazyGram):
         coefs, iterations = _iterate(gram, weights, ridges)
@@ -114,16 +115,11 @@ def _choice(gram: Gram, n_alphas: int) -> str:
     name = "Cholesky" if n_alphas <= rules.few_alphas else "spectrum"
     if factorable_side(gram) is None:
         name = "conjugate gradients"
-    if n_alphas > rules.few_alphas and side >= rules.krylov_from and len(gram.targets) == 1:
+    # With dense wide data each product is a pass over X, and the spectrum is as quick.
+    suits_krylov = len(gram.targets) == 1 and (gram.is_sparse or not by_rows(gram))
+    if suits_krylov and n_alphas > rules.few_alphas and side >= rules.krylov_from:
         name = "Krylov"
     return rules.pick(name, "Cholesky", "spectrum", "conjugate gradients")
-
-
-def _krylov_size(gram: Gram) -> int:
-    """Each vector takes a product with G, which for dense wide data is a pass over X."""
-    side = min(gram.n_rows, gram.n_columns)
-    size = side // 12 if by_rows(gram) and not gram.is_sparse else side // 4
-    return min(max(size, 40), strategy().krylov_size)
 
 
 def _gaps(coefs: Floats, gradients: Floats, curvatures: Floats, yy: float) -> Floats:

@@ -45,7 +45,9 @@ def checked_header(written: Sequence[object], name: str, index: Sequence[str] = 
 
 
 def batch_rows(columns: int) -> int:
-    return max(256, min(1 << 17, BATCH_CELLS // max(columns, 1)))
+    """Each column of a batch has a fixed cost, so a very wide table gets larger batches."""
+    cells = BATCH_CELLS * min(1 + columns // 1000, 12)
+    return max(256, min(1 << 17, cells // max(columns, 1)))
 
 
 @contextmanager
