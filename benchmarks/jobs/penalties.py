@@ -66,7 +66,7 @@ def group_path(shape, size):
     )
 
 
-def multi_task(name, tuned):
+def multi_task(name, tuned, tol=None):
     X, y = standardised(MULTI_TASK[name])
     rng = np.random.default_rng(0)
     Y = X[:, :: X.shape[1] // 20] @ rng.normal(size=(20, 5)) + 2.5 * rng.normal(size=(len(y), 5))
@@ -79,7 +79,7 @@ def multi_task(name, tuned):
         return module.MultiTaskLasso(alpha, **options).fit(X, Y)
 
     return Race(
-        lambda: fit(shrinkage),
+        lambda: fit(shrinkage, tol=tol),
         {
             "sklearn": lambda: fit(linear_model),
             "(equal gap)": lambda: fit(linear_model, tol=5e-10, max_iter=10**6),

@@ -15,6 +15,10 @@ def path(l1_ratio=1.0):
     return lambda X, y: s.fit_path(X, y, l1_ratio, standardize=True)
 
 
+def loose_path(X, y):
+    return s.fit_path(X, y, standardize=True, tol=1e-2)
+
+
 def groups(X, y):
     return s.GroupLasso(groups=5, standardize=True).fit_path(X, y, eps=0.01)
 
@@ -52,6 +56,7 @@ CHOICES = {
     "lars-screening": ("blocks", s.Lars(n_nonzero_coefs=100).fit, {"spare_candidates": 3_000}),
     "descent": ("we8there", path(), {"solver": "active set"}),
     "active-set": ("riboflavin", path(), {"solver": "coordinate descent"}),
+    "interpolation": ("we8there", loose_path, {"stride_a_tolerance": 1e-9}),
     "dual": ("flat", path(0.01), {"dual_from": np.inf}),
     "ridge-cholesky": ("square", s.Ridge().fit, {"solver": "spectrum"}),
     "ridge-iterative": ("we8there", s.Ridge(10.0).fit, {"factored_side": 10**6}),

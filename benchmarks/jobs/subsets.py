@@ -81,12 +81,12 @@ def rss_of(model, X, y, weights):
     return np.sum((model.predict(X) - y) ** 2 * (1 if weights is None else weights))
 
 
-def approximate(name):
+def approximate(name, budget=1e10):
     X, y, weights = stored(name)
     most = min(40, X.shape[1])
 
     def ours():
-        return shrinkage.best_subsets(X, y, most, sample_weight=weights)
+        return shrinkage.best_subsets(X, y, most, sample_weight=weights, budget=budget)
 
     def quality(result):
         if isinstance(result, shrinkage.Path):
@@ -99,11 +99,11 @@ def approximate(name):
     return Race(ours, {"abess": lambda: abess(X, y, weights, range(most + 1))}, quality)
 
 
-def chosen_subset(name):
+def chosen_subset(name, budget=1e10):
     """One model by the extended BIC. abess never tries to prove its choice."""
     X, y, weights = stored(name)
     return Race(
-        lambda: shrinkage.BestSubsetRegression(criterion="ebic").fit(X, y, weights),
+        lambda: shrinkage.BestSubsetRegression(criterion="ebic", budget=budget).fit(X, y, weights),
         {"abess": lambda: abess(X, y, weights)},
         lambda fit: f"{np.count_nonzero(fit.coef_)} columns, RSS {rss_of(fit, X, y, weights):.7g}",
     )

@@ -69,6 +69,11 @@ class Strategy:
     # Up to this size, the exact solver takes over from either of those after so many rounds.
     rescued_columns: int = 4000
     patience: int = 40
+    # Given a tolerance, a path solves alphas whose logarithms lie this many times its cube root
+    # apart at first, and interpolates between them (interpolation, 1.5×).
+    stride_a_tolerance: float = 2.2
+    # A longer stride than this would leave a group lasso's tracker too far from its solution.
+    longest_group_stride: float = 0.5
     # A path whose steps need more operations to solve again from the rows reports its gaps instead.
     most_mending: float = 1e8
 

@@ -202,3 +202,45 @@ def test_elimination_gives_the_tableaus_selection(criterion, options, route, sto
     assert [step.term for step in model.steps_] == [step.term for step in expected.steps_]
     assert_allclose(model.path_.coefs, expected.path_.coefs, atol=1e-9)
     assert_allclose(model.path_.rss, expected.path_.rss, rtol=1e-10)
+
+
+def objectives(X, Y, path, penalty):
+    residuals = Y[:, None] - path.predict(X)
+    assert_allclose(path.rss, np.square(residuals).sum(axis=0), rtol=1e-8)
+    squares = np.square(residuals).reshape(len(Y), len(path), -1).sum(axis=(0, 2))
+    values = squares / len(Y) / 2 + path.alphas * [penalty(coef) for coef in path.coefs]
+    return values / (np.sum(Y.var(axis=0)) / 2)
+
+
+FREE = np.arange(60) >= 4
+LOOSE = {
+    "lasso": (lambda X, y, **tol: s.fit_path(X, y, **tol), lambda b: np.abs(b).sum()),
+    "bounded net": (
+        lambda X, y, **tol: s.fit_path(X, y, 0.5, bounds=(-0.1, 1), penalty_factor=FREE, **tol),
+        lambda b: FREE @ (np.abs(b) / 2 + b**2 / 4),
+    ),
+    "groups": (
+        lambda X, y, **tol: s.GroupLasso(groups=4, penalty_factor=FREE, **tol).fit_path(X, y),
+        lambda b: 2 * np.linalg.norm(b[4:].reshape(-1, 4), axis=1).sum(),
+    ),
+    "targets": (
+        lambda X, y, **tol: s.MultiTaskLasso(**tol).fit_path(X, y),
+        lambda b: np.linalg.norm(b, axis=1).sum(),
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", LOOSE)
+@pytest.mark.parametrize(("tol", "stride"), [(1e-2, 2), (1e-5, 12)])
+@pytest.mark.parametrize("store", [np.array, sparse.csr_array])
+def test_interpolated_steps_report_an_honest_gap(kind, tol, stride, route, store):
+    (fit, penalty), (X, y) = (
+        LOOSE[kind],
+        simulated(40, 60, targets=2 if kind == "targets" else None),
+    )
+    with using(few_columns=0, stride_a_tolerance=stride):
+        path = fit(store(X), y, tol=tol)
+    assert "interpolation" in path.solved_by
+    assert 1e-9 < path.gaps.max() <= tol
+    excess = objectives(X, y, path, penalty) - objectives(X, y, fit(X, y), penalty)
+    assert np.all(excess <= path.gaps + 1e-12)

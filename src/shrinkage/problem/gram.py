@@ -172,6 +172,8 @@ class Gram(ABC):
             df = values.any(axis=2).sum(axis=1, dtype=float)
         shape = (steps, *self.yy.shape)
         null_objective = self.yy.sum() / 2 or 1.0
+        names = np.empty(steps, dtype=object)
+        names[:] = solved_by
         return Path(
             alphas=np.zeros(steps) if alphas is None else alphas,
             columns=columns,
@@ -186,7 +188,7 @@ class Gram(ABC):
             null_rss=self.yy * self.weight,
             scales=(self.scales * self.penalty_scales)[columns],
             weight=self.weight,
-            solved_by=np.full(steps, solved_by, dtype=object),
+            solved_by=names,
             known_df=df,
             solver=solver,
             names=self.source.names,

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Mask
+from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.choose import strategy
 from shrinkage.kernels.optimality import GRADIENT_NOISE, PROJECTED, ColumnPenalties
 from shrinkage.problem.gram import Gram
@@ -24,11 +24,13 @@ from shrinkage.solvers.active_set import ActiveSet, solve_exactly
 from shrinkage.solvers.convergence import MAX_ITER
 from shrinkage.solvers.descent import CoordinateDescent
 from shrinkage.solvers.dual_newton import flat_columns, solve_in_dual
+from shrinkage.solvers.interpolation import sparingly
 from shrinkage.solvers.mending import mended
 from shrinkage.solvers.penalty import Penalty, effective_df, gaps_of, resting_point, unpenalised
 from shrinkage.solvers.ridge import ridge_path
 from shrinkage.solvers.screening import Solutions, path_through, screen, with_waypoints
 from shrinkage.solvers.task import Task
+from shrinkage.solvers.verifier import ByColumn
 
 Start = tuple[float, Floats]  # an alpha, and its coefficients in the columns' own units
 
@@ -66,8 +68,8 @@ class ElasticNetSolver:
     """One single-target problem, ready to be solved at any alphas.
 
     Attributes:
-        tol: The duality gap at which coordinate descent stops; None for the defaults. The other
-            solvers are exact whatever it is.
+        tol: The duality gap to accept; None for the defaults. Coordinate descent stops there, and
+            a long path over many columns interpolates some of its steps.
     """
 
     gram: Gram
@@ -100,8 +102,25 @@ class ElasticNetSolver:
         steps = zip(path.alphas, path.values, strict=True)
         return np.array([effective_df(self.gram, penalties, a, path.columns, v) for a, v in steps])
 
-    def _sparse_path(self, wanted: Floats, warm: Start | None) -> Path:
+    def _sparse_path(self, falling: Floats, warm: Start | None) -> Path:
         gram, penalties = self.gram, self.penalty.per_column(self.gram)
+        if not self.tol:
+            return self._solve_each(penalties, falling, warm)
+
+        def solve(alphas: Floats, tol: float | None) -> Path:
+            return replace(self, tol=tol)._solve_each(penalties, alphas, warm)
+
+        def gaps(
+            columns: Ints, coefs: Floats, gradients: Floats, losses: Floats, at: Floats
+        ) -> Floats:
+            own = penalties.take(columns)
+            return gaps_of(coefs[:, 0], gradients[:, 0], losses[:, 0], at, own, gram.yy)
+
+        path = sparingly(gram, falling, self.tol, solve, ByColumn(penalties), gaps)
+        return replace(path, known_df=None, solver=self)
+
+    def _solve_each(self, penalties: ColumnPenalties, wanted: Floats, warm: Start | None) -> Path:
+        gram = self.gram
         start: Floats = np.zeros(gram.n_columns)
         if warm is None:
             penalised = penalties.l1 > 0
@@ -136,9 +155,8 @@ class ElasticNetSolver:
                 start[batches[-1].columns] = batches[-1].coefs[-1]
             batches.append(self._solve_whole(self._task(penalties, alphas[done:], start)))
 
-        path = path_through(gram, batches, alphas, is_wanted)
-        path = mended(gram, self.penalty, path, self.tol, self.max_iter)
-        return replace(path, known_df=None, solver=self)
+        path = path_through(gram, batches, alphas, is_wanted, self)
+        return mended(gram, self.penalty, path, self.tol, self.max_iter)
 
     def _task(self, penalties: ColumnPenalties, alphas: Floats, start: Floats) -> Task:
         return Task(penalties, alphas, start, float(self.gram.yy), self.max_iter)
@@ -149,7 +167,9 @@ class ElasticNetSolver:
         gradients = gram.xy - gram.multiply(coefs)
         losses = np.maximum(gram.yy - np.einsum("sj,sj->s", coefs, gram.xy + gradients), 0.0)
         gaps = gaps_of(coefs, gradients, losses, task.alphas, task.penalties, gram.yy)
-        return Solutions(np.arange(gram.n_columns), coefs, losses, gaps, rounds, "active set")
+        return Solutions(
+            np.arange(gram.n_columns), coefs, losses, gaps, rounds, ["active set"] * len(gaps)
+        )
 
     def _solve_batch(
         self,
@@ -179,7 +199,7 @@ class ElasticNetSolver:
             losses = np.einsum("si,si->s", residuals, residuals)
             gradients = gathered.correlate(residuals)
             gaps = gaps_of(coefs, gradients, losses, task.alphas, task.penalties, gram.yy)
-            return Solutions(columns, coefs, losses, gaps, rounds, name), residuals
+            return Solutions(columns, coefs, losses, gaps, rounds, [name] * len(gaps)), residuals
 
         name = "active set"
         if gram.is_sparse and (size > rules.exact_columns or not is_wanted.any()):

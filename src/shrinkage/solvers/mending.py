@@ -28,11 +28,16 @@ _LEAST_PIVOT = 1e-14
 
 def mended(gram: Gram, penalty: Penalty, path: Path, tol: float | None, max_iter: int) -> Path:
     """`path`, with the steps that miss their tolerance solved again if that is affordable."""
-    coefs, rules = path.values * gram.scales[path.columns], strategy()
+    rules = strategy()
     # Where the fit is a small difference of huge terms, the gap is itself only rounding.
-    blind = np.square(coefs).sum(axis=1) * EPSILON > 1e-8 * gram.yy
-    missed = blind | misses(path, tol and max(tol, EXACT_TOLERANCE))
-    missed = (missed & (path.iterations < max_iter) & (not rules.solver)) | (rules.solver == NAME)
+    blind = (
+        np.square(path.values * gram.scales[path.columns]).sum(axis=1) * EPSILON > 1e-8 * gram.yy
+    )
+    missed = (blind | misses(path, tol and max(tol, EXACT_TOLERANCE))) & (
+        path.iterations < max_iter
+    )
+    if rules.solver:
+        missed[:] = rules.solver == NAME
     if not missed.any() or not gram.may_reread:
         return path
     steps, columns = np.flatnonzero(missed), path.columns

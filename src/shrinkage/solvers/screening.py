@@ -10,7 +10,6 @@ before that of the columns.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from shrinkage.kernels.optimality import GRADIENT_NOISE, ColumnPenalties
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import Path, on_shared_columns
+from shrinkage.results import Path, Solver, on_shared_columns
 from shrinkage.solvers.verifier import ByColumn, Thresholds, Verifier
 
 # A batch holds at most this many alphas, spanning at most this ratio. Sparse ones fill the lanes.
@@ -38,34 +37,41 @@ class Solutions:
     losses: Floats
     gaps: Floats
     rounds: Ints
-    solver: Any  # its name, or one for each alpha
+    solved_by: list[str]
 
     def head(self, count: int) -> "Solutions":
         """The first solutions, without the columns that none of them uses."""
         used = _used(self.coefs[:count])
-        parts = (self.losses[:count], self.gaps[:count], self.rounds[:count])
+        parts = self.losses[:count], self.gaps[:count], self.rounds[:count]
         coefs = self.coefs[:count].compress(used, axis=-1)
-        return Solutions(
-            self.columns[used], coefs, *parts, np.full(len(self.gaps), self.solver, object)[:count]
-        )
+        return Solutions(self.columns[used], coefs, *parts, self.solved_by[:count])
 
 
-def path_through(gram: Gram, batches: Sequence[Solutions], alphas: Floats, is_wanted: Mask) -> Path:
+def path_through(
+    gram: Gram,
+    batches: Sequence[Solutions],
+    alphas: Floats,
+    is_wanted: Mask,
+    solver: Solver | None = None,
+) -> Path:
     """The wanted steps of consecutive batches, whose coefficients have columns on axis 1."""
-    columns, coefs = batches[0].columns, batches[0].coefs
+    whole = batches[0]
     if len(batches) > 1:
         columns, coefs = on_shared_columns([(batch.columns, batch.coefs) for batch in batches])
+        parts = zip(*((batch.losses, batch.gaps, batch.rounds) for batch in batches), strict=True)
+        losses, gaps, rounds = map(np.concatenate, parts)
+        names = [name for batch in batches for name in batch.solved_by]
+        whole = Solutions(columns, coefs, losses, gaps, rounds, names)
     keep = slice(None) if is_wanted.all() else is_wanted
-    parts = ((b.losses, b.gaps, b.rounds, np.full(len(b.gaps), b.solver, object)) for b in batches)
-    losses, gaps, rounds, names = (np.concatenate(part)[keep] for part in zip(*parts, strict=True))
     return gram.path(
-        columns,
-        coefs[keep],
-        losses,
+        whole.columns,
+        whole.coefs[keep],
+        whole.losses[keep],
         alphas=alphas[keep],
-        gaps=gaps,
-        iterations=rounds,
-        solved_by=names,
+        gaps=whole.gaps[keep],
+        iterations=whole.rounds[keep],
+        solver=solver,
+        solved_by=np.array(whole.solved_by, dtype=object)[keep],
     )
 
 

@@ -83,7 +83,7 @@ class ConcaveSolver:
         losses = gram.yy - np.einsum("sj,sj->s", coefs, xy + gradients)
         # A path reports its gaps as shares of the null objective, which these are already.
         gaps = stationarity(penalties, alphas[:, None], coefs, gradients, y_norm) * gram.yy / 2
-        return Solutions(columns, coefs, losses, gaps, rounds, NAME)
+        return Solutions(columns, coefs, losses, gaps, rounds, [NAME] * len(gaps))
 
     def _solve_batch(
         self, working: WorkingSet, penalties: ConcavePenalties, alphas: Floats, start: Floats

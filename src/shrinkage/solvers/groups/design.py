@@ -125,24 +125,27 @@ class GroupDesign:
         """For (steps, targets, columns) coefficients: losses, duality gaps, and the residuals.
 
         The residuals mean something only by rows.
-
-        The ridge term counts as extra rows. The dual point is the residual times the largest
-        s ≤ 1 that keeps each group's gradient within its slope.
         """
         state = self.target - by_step(coefs, self.matrix)
         if self.by_rows:
             gradients, losses = by_step(state, self.matrix.T), np.square(state).sum(axis=2)
         else:
             gradients, losses = state, self.yy - (coefs * (self.target + state)).sum(axis=2)
+        return losses, self.gaps(coefs, gradients, losses, alphas), state
+
+    def gaps(self, coefs: Floats, gradients: Floats, losses: Floats, alphas: Floats) -> Floats:
+        """The ridge term counts as extra rows. The dual point is the residual, scaled down until
+        each group's gradient is within its slope.
+        """
         slopes, ridges = np.outer(alphas, self.l1), np.outer(alphas, self.l2)
-        gradients -= self.spread(ridges)[:, None] * coefs
+        gradients = gradients - self.spread(ridges)[:, None] * coefs
         noise = GRADIENT_NOISE * (self.groups.y_norm + np.abs(coefs).sum(axis=1) @ self.lengths)
         sure = np.maximum(np.abs(gradients) - noise[:, None, None] * self.lengths, 0.0)
         scale = 1 / (self.norms(sure) / slopes).max(axis=1, initial=1.0)
         squares = self.dots(coefs, coefs)
         slack = slopes * np.sqrt(squares) - scale[:, None] * self.dots(gradients, coefs)
         loss = np.maximum(losses, 0.0).sum(axis=1) + (ridges * squares).sum(axis=1)
-        return losses, (1 - scale) ** 2 * loss / 2 + np.maximum(slack.sum(axis=1), 0.0), state
+        return (1 - scale) ** 2 * loss / 2 + np.maximum(slack.sum(axis=1), 0.0)
 
 
 def by_step(stack: Floats, matrix: Floats) -> Floats:

@@ -114,10 +114,22 @@ class Grouping:
             matrix *= lengths
             target = self.xy[:, columns] * lengths
         matrix *= lengths[:, None]
+        target = np.ascontiguousarray(np.atleast_2d(target))
+        return self._design(columns, is_wide or from_rows, matrix, target)
+
+    def gaps(
+        self, columns: Ints, coefs: Floats, gradients: Floats, losses: Floats, alphas: Floats
+    ) -> Floats:
+        """The duality gaps of (steps, targets, columns) coefficients of Z, over whole groups."""
+        order = self.in_order(columns)[np.count_nonzero(self.owners[columns] < 0) :]
+        design = self._design(columns[order], False, np.empty((0, 0)), np.empty((0, 0)))
+        own = coefs[..., order] / design.lengths, gradients[..., order] * design.lengths
+        return design.gaps(*own, losses, alphas)
+
+    def _design(self, columns: Ints, by_rows: bool, matrix: Floats, target: Floats) -> GroupDesign:
         labels, sizes = np.unique(self.owners[columns], return_counts=True)
         by_group = labels, sizes, self.l1[labels], self.l2[labels]
-        target = np.ascontiguousarray(np.atleast_2d(target))
-        return GroupDesign(is_wide or from_rows, matrix, target, self.yy, lengths, *by_group)
+        return GroupDesign(by_rows, matrix, target, self.yy, self.lengths[columns], *by_group)
 
     def in_order(self, columns: Ints) -> Ints:
         """The positions that put the columns in the order of `members`."""

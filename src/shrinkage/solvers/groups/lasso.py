@@ -23,6 +23,7 @@ from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.solvers.groups.driver import grouped_path
 from shrinkage.solvers.groups.grouping import Grouping
 from shrinkage.solvers.groups.newton import divergence
+from shrinkage.solvers.interpolation import sparingly
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.threads import parallel_map, thread_count
 
@@ -75,8 +76,13 @@ class GroupSolver:
     def _sparse_path(self, falling: Floats) -> Path:
         if self._is_elastic_net:
             return self._plain_path(falling)
-        solve = partial(grouped_path, self.grouping, tol=self.tol, max_iter=self.max_iter)
-        return stack_paths(parallel_map(solve, self._stretches(falling)))
+
+        def solve(alphas: Floats, tol: float | None) -> Path:
+            stretch = partial(grouped_path, self.grouping, tol=tol, max_iter=self.max_iter)
+            return stack_paths(parallel_map(stretch, self._stretches(alphas)))
+
+        grouping, longest = self.grouping, strategy().longest_group_stride
+        return sparingly(self.gram, falling, self.tol, solve, grouping, grouping.gaps, longest)
 
     def _stretches(self, falling: Floats) -> list[Floats]:
         """The alphas for each thread. Smaller ones cost more, so later stretches are shorter."""
