@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint docs benchmark
 
 demo: $(VENV)/.has-package
 	$(BIN)/shrinkage demo
@@ -15,6 +15,11 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.has-docs
+	rm -rf build/docs
+	$(BIN)/sphinx-build --fail-on-warning --quiet --conf-dir docs/site docs build/docs
+	@echo "Open build/docs/index.html"
 
 benchmark: $(VENV)/.has-peers
 	$(BIN)/python -m benchmarks $(JOBS)
