@@ -22,6 +22,7 @@ OBJECTS = {f"shrinkage.{name}": getattr(shrinkage, name) for name in shrinkage._
 OBJECTS["shrinkage.tables.Options"] = Options
 # In the pages these words mostly mean a command, a method or an argument.
 AMBIGUOUS = {"fit", "compare", "load", "plots"}
+CONTENTS = ".. toctree::\n   :glob:\n   :maxdepth: 1\n\n   python/*\n"
 # Code between backticks, which is left alone, or else a character to escape.
 MARKUP = re.compile(r"(`[^`]*`)|([|*]|_\b)")
 
@@ -34,6 +35,7 @@ def write_pages(app):
         title = name.rpartition(".")[2]
         page = folder / "python" / f"{title.lower()}.rst"
         page.write_text(_heading(title) + _directive(name, value), "utf-8")
+    (folder / "python.rst").write_text(_heading("Python reference") + CONTENTS)
     names = [name for name in command if not name.startswith("-")]
     sections = [_heading(name, "-") + _help(name) for name in names]
     (folder / "command.rst").write_text(_heading("Command reference") + "".join(sections), "utf-8")
@@ -61,8 +63,9 @@ def _help(name):
 
 
 def skip_foreign(app, what, name, value, skip, options):
-    """The methods that scikit-learn gives every estimator are in its own manual."""
-    return str(getattr(value, "__module__", "")).startswith("sklearn") or None
+    """Leave out the methods that scikit-learn documents, and those with a page of their own."""
+    has_page = what == "class" and any(value is known for known in OBJECTS.values())
+    return has_page or str(getattr(value, "__module__", "")).startswith("sklearn") or None
 
 
 def escape_markup(app, what, name, value, options, lines):
