@@ -34,17 +34,25 @@ def shuffled(rng, slope=0.0, log_target=False, n=200):
     return table | {"y": np.exp(y) if log_target else y}, {"log_target": log_target}
 
 
+def classes(rng, slope=0.0, n=300):
+    table, _ = shuffled(rng, n=n)
+    return table | {"y": slope * table["x0"] + rng.logistic(size=n) > 1}, {}
+
+
 NOISE = {
     "unrelated AR(1) series, 0.98": partial(dated, coefficient=0.98),
     "unrelated random walks": partial(dated, coefficient=1.0),
     "noise": shuffled,
     "noise, log target": partial(shuffled, log_target=True),
+    "noise, 30 rows": partial(shuffled, n=30),
+    "noise, two classes": classes,
 }
 SIGNAL = {
     "R² 0.2": partial(shuffled, slope=0.5),
     "R² 0.33 in logs, log target": partial(shuffled, slope=0.7, log_target=True),
     "R² 0.26, AR(1) series, 0.5": partial(dated, coefficient=0.5, slope=0.6),
     "R² 0.25, a trend": partial(dated, coefficient=0.0, trend=2.0),
+    "two classes, odds ratio 2 per deviation": partial(classes, slope=np.log(2)),
 }
 
 
