@@ -37,6 +37,13 @@ def compare(file, target):
     return Race(command("compare", path, "--target", target), {"sklearn": peer})
 
 
+def compare_classes():
+    folder, table = tempfile.TemporaryDirectory(), shared_data("tables/telco_churn.csv.gz")
+    outputs = "--save", Path(folder.name, "m.json"), "--report", Path(folder.name, "r.html")
+    run = command("compare", table, "--target", "churn", "--drop", "split", *outputs)
+    return Race(lambda: (run(), folder))
+
+
 def compare_large(*shape):
     table = large_table(*shape)
     return Race(lambda: shrinkage.compare(table, "y"), quality=lambda found: found.best.method)
@@ -102,6 +109,7 @@ register(
     "none",
     lambda: Race(command("compare", shared_data("riboflavin.csv.gz"), "--target", "y")),
 )
+register("command/compare-churn", "5 s", compare_classes)
 register("accuracy/ames", "no worse than cv.glmnet", ames_accuracy)
 register("compare-large/one-category", "5 s", compare_large, 20_000, 10, 1)
 register("compare-large/three-categories", "60 s", compare_large, 20_000, 10, 3)

@@ -136,11 +136,11 @@ def _beats_mean(tally: Tally, sample: HeldOut, link: Link, method: int, schema: 
     ranks_count = not (schema.offset or schema.exposure or link.family.shape)
     return significance.is_lasting_gain(*tally.by_period[[1, 1 + method, 0]]) and (
         significance.is_gain(baseline - own, weights)
-        or (ranks_count and _ranks_agree(sample, method))
+        or (ranks_count and _ranks_agree(sample, method, len(schema.predictors)))
     )
 
 
-def _ranks_agree(sample: HeldOut, method: int) -> bool:
+def _ranks_agree(sample: HeldOut, method: int, n_predictors: int) -> bool:
     """Whether predictions and targets rise together, which a few far-out rows cannot hide."""
     products = np.ones(len(sample.y))
     for values in sample.y, sample.eta[:, method]:
@@ -148,5 +148,7 @@ def _ranks_agree(sample: HeldOut, method: int) -> bool:
         weights = np.bincount(places, sample.weights) / sample.weights.sum()
         products *= (np.cumsum(weights) - weights / 2 - 0.5)[places]
     # Each row helps to rank the others, which doubles the variance of the agreement under noise.
+    # Among as many columns as rows, one that agrees by luck in every fold widens it again.
+    inflation = 2 + 2 * min(n_predictors / len(sample.y), 1)
     gains, totals = _by_cluster(sample, products)
-    return significance.is_gain(gains, totals, caution=2**0.5)
+    return significance.is_gain(gains, totals, caution=inflation**0.5)
