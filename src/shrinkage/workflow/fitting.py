@@ -86,11 +86,17 @@ def fit_all(
     # Methods share the folds' Grams if there is ample room for them.
     room = 8.0 * (thread_count() + 1) * len(design.cells) * source.n_columns**2
     remember = problem.route == "lazy" or room <= memory_limit() / 8
+
+    def view() -> Problem:
+        return problem.remembering() if remember else problem
+
+    overall, final = TrainingSet(view(), design.cells), []
+    quadratic = quadratic_model(overall, list(design.splits(design.cells))) if plan.nested else None
     rank = min(source.n_rows, source.n_columns)
     # With squared loss, a fold's fit never looks at the rows.
     size = source.n_columns * rank * (rank if problem.family == GAUSSIAN else source.n_rows)
-    is_shared = plan.nested and size >= strategy().shared_tuning_from
-    repeats = len(splits) * (0.3 if is_shared else 0.9) if plan.nested else 0.0
+    is_shared = plan.nested and not quadratic and size >= strategy().shared_tuning_from
+    repeats = len(splits) * (0.3 if is_shared or quadratic else 0.9) if plan.nested else 0.0
     pace = Pace(repeats, _remedy(plan, len(splits)))
 
     def tick() -> None:
@@ -98,11 +104,6 @@ def fit_all(
         if plan.progress is not None:
             plan.progress(len(finished), len(methods) * (len(splits) + 1))
 
-    def view() -> Problem:
-        return problem.remembering() if remember else problem
-
-    overall, final = TrainingSet(view(), design.cells), []
-    quadratic = quadratic_model(overall, list(design.splits(design.cells))) if plan.nested else None
     for fit in tuned(design, methods, overall, plan.rule, pace, quadratic):
         final.append(fit)
         tick()
@@ -111,7 +112,7 @@ def fit_all(
 
     pace.in_scoring_folds(0.0)
     shared = None
-    if is_shared and not quadratic:
+    if is_shared:
         inner = [split for train, _ in splits for split in design.splits(train)]
         shared = SharedTuning(problem, final, inner, lambda part: pace.in_scoring_folds(0.7 * part))
 
