@@ -50,7 +50,9 @@ class Tweedie(Family):
 
     def _curvature(self, observed: Floats, expected: Floats) -> Floats:
         p = self.power
-        return (p - 1) * observed + (2 - p) * expected if 1 < p < 2 else expected
+        exact = (p - 1) * observed + (2 - p) * expected
+        # Where the loss is not convex, a share of the expected curvature keeps the steps finite.
+        return exact if 1 < p < 2 else np.maximum(exact, 0.1 * expected)
 
 
 @dataclass(frozen=True)

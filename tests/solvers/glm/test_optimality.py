@@ -161,3 +161,22 @@ def test_columns_that_are_read_again_for_each_pass(monkeypatch, family, density,
 def test_wrong_guesses_are_caught_on_the_sketch(family):
     with using(spare_variables=0, sketch_values=0, sketch_alphas=0):
         check(*problem(family, 60, 400), family, 20, standardize=True)
+
+
+@pytest.mark.parametrize("power", [-1, 0, 2.5, 3])
+def test_powers_whose_loss_is_not_convex_reach_a_stationary_point(power):
+    X, y = problem("gamma", 260, 20, strength=2)
+    y[::40] *= 8
+    path = fit_path(X, y, alphas=20, standardize=True, family="tweedie", power=power)
+    mean = path.predict(X)[:, -1]
+    pull = ((y - mean) * mean ** (1 - power)) @ X / X.std(axis=0) / len(y) / path.alphas[-1]
+    used = path.coefs[-1] != 0
+    np.testing.assert_allclose(pull[used], np.sign(path.coefs[-1, used]), 1e-4)
+    assert path.iterations.max() < 200
+
+
+def test_a_penalty_that_is_only_rounding_counts_as_none():
+    rng = np.random.default_rng(0)
+    year = rng.uniform(1990, 2020, 300)
+    X, y = year[:, None] ** np.arange(1, 5), rng.poisson(np.exp(np.sin(year / 5) + 3))
+    assert fit_path(X, y, 0, [1e-4 / 300], family="poisson").gaps[0] <= 1e-9

@@ -50,7 +50,7 @@ def assess(
                 worst = max(worst, pull - (slope if coef >= 0 else -slope))
             if coef > own[2, j]:
                 worst = max(worst, (slope if coef > 0 else -slope) - pull)
-            reach = radius if slope + ridge == 0 else np.inf
+            reach = radius if slope / radius + ridge < _ROUNDING else np.inf
             lower[j], upper[j] = max(own[2, j], coef - reach), min(own[3, j], coef + reach)
         confined = ColumnPenalties(own[0], own[1], lower, upper)
         out[0, i] = value

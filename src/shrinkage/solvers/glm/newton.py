@@ -82,7 +82,7 @@ class _Newton:
         self.status, self.past = np.zeros((6, count)), np.empty((count, 2, _MEMORY, width))
         self.status[:LENGTH] = np.inf
         self.model: Model | None = None
-        self.age = 0  # The rounds since the model was made.
+        self.n_models = self.age = 0  # The age is the rounds since the last was made.
         best.rounds[:] = 0
 
     def run(self, guesses: Floats | None, tol: float, max_iter: int) -> None:
@@ -119,13 +119,16 @@ class _Newton:
         if self.model is not None:
             # A new model is exact for one fit, but no nearer to those on either side of it.
             price, is_shared = self.model.price(len(self.live)), len(self.live) > 2
+            # If renewals keep failing to help, extrapolation gets longer runs instead.
+            least_age = price / 2 + 3 * is_shared + self.n_models // 8
             rounds_left = math.inf
             if error < before:
                 rounds_left = math.log(error / max(tol, 1e-16)) / math.log(before / error + 1e-9)
-            if rounds_left <= price + 3 + 4 * is_shared or self.age < price / 2 + 3 * is_shared:
+            if rounds_left <= price + 3 + 4 * is_shared or self.age < least_age:
                 return self.model
         self.model = None  # This frees its memory first.
         middle = self.live[len(self.live) // 2]
         self.model = model_for(self.loss, self.penalties, self.best.coefs[middle])
         self.age = self.status[STEPS] = 0
+        self.n_models += 1
         return self.model
