@@ -25,7 +25,7 @@ def test_sums(monkeypatch, name, n, p, count, order, size, form):
     y = rng.choice([1.0, 0.3] if name == "gamma" else [0.0, 1.0, 0.3], (n, 1))
     stored = x if order else sparse.csr_array(x[rows])
     block = Block(stored, y, rng.exponential(size=n), rows, rows, rng.normal(size=n))
-    one_pass = compiled.CompiledPass(block, compiled.compiled_power(family), rows)
+    one_pass = compiled.CompiledPass(block, compiled.compiled_power(family), np.arange(p))
     query = size * rng.normal(size=(count, p + 1)), rng.normal(size=p), rng.random(p)
 
     z = np.column_stack([np.ones(n), (x[rows] - query[1]) * query[2]])

@@ -53,7 +53,7 @@ def dense_pass(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query: Quer
     for group in range(n_groups):
         _lay_out(query, group, slopes[group * height :])
     # One fit would leave the other lanes idle, so it puts neighbouring columns in them instead.
-    is_single = count == 1 and width > 4 * LANES and columns[1] == 1
+    is_single = count == 1 and width > 4 * LANES and columns[width - 1] == width - 1
     single = np.zeros((2, width))
     for j in range(width):
         single[0, j] = slopes[j, 0]

@@ -31,9 +31,9 @@ def compiled_power(family: Family) -> float | None:
 
 
 class CompiledPass:
-    """With `places`, the block's `x` is a larger dense matrix that has the block's rows there."""
+    """With `columns`, the block's `x` is all of a dense X, and `rows` says where its own are."""
 
-    def __init__(self, block: Block, power: float, places: Ints | None = None) -> None:
+    def __init__(self, block: Block, power: float, columns: Ints | None = None) -> None:
         self._power, self._by_row = power, np.empty((len(block.y), 3))
         self._by_row[:, 0], self._by_row[:, 1] = block.y[:, 0], block.weights
         self._by_row[:, 2] = 0.0 if block.offset is None else block.offset
@@ -43,10 +43,9 @@ class CompiledPass:
             down, across = (x.shape[1], 1) if x.flags.c_contiguous else (1, len(x))
             self._values = x.ravel("K")
             self._values.flags.writeable = False
-            self._rows = (down * (np.arange(len(x)) if places is None else places)).astype(
-                np.uint64
-            )
-            self._columns = np.arange(x.shape[1], dtype=np.uint64) * np.uint64(across)
+            rows, own = map(np.arange, x.shape) if columns is None else (block.rows, columns)
+            self._rows = (down * rows).astype(np.uint64)
+            self._columns = (across * own).astype(np.uint64)
 
     def sums(self, coefs: Floats, means: Floats, factors: Floats) -> Floats:
         """For each row of `coefs`: its loss and decrement, and then its gradient."""

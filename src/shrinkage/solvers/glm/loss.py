@@ -137,15 +137,15 @@ class Loss:
         return spread.reshape(len(coefs) * self.n_classes, -1)
 
     def _compiled_pass(self) -> CompiledPass | None:
-        """Over the columns that are held, or else over all of X where it lies."""
+        """Over the columns that are held, or else over X where it lies."""
         if (power := compiled_power(self.family)) is None:
             return None
         if self.held is not None:
             return CompiledPass(self.held, power)
-        if len(self.columns) < self.gram.n_columns or self.basis.origin is not None:
+        if self.basis.origin is not None:
             return None
         block = self.gram.source.in_place(self.gram.cells)
-        return None if block is None else CompiledPass(block, power, block.rows)
+        return None if block is None else CompiledPass(block, power, self.columns)
 
 
 def _added(total: Floats, part: Floats) -> Floats:

@@ -46,6 +46,8 @@ class Walk:
         gram, rules = null.gram, strategy()
         self._spare = rules.spare_variables
         few = rules.unscreened_variables if gram.source.is_local else rules.unscreened_streamed
+        if gram.source.is_local and gram.source.n_stored > _SMALL_DATA:
+            few //= 4  # Large data soon repays the passes that check the guesses.
         self._screens = self._optional.any() and (null.size > few or isinstance(gram, LazyGram))
         self._is_sparse = isinstance(gram, LazyGram) and gram.is_sparse
         self._missed = np.zeros(null.size, dtype=bool)
@@ -74,7 +76,8 @@ class Walk:
     def _batch_size(self, alphas: Floats, is_wanted: Mask) -> int:
         null, used = self._objective.null, np.count_nonzero(self._last.coefs) + self._spare
         is_small = used < _SMALL_MODEL and null.gram.source.n_stored < _SMALL_DATA
-        most = LANES * (1 + is_small) if self._screens else _MOST_FITS
+        is_tall = null.gram.n_rows > 100 * used
+        most = LANES * (1 + is_small) if self._screens and not is_tall else _MOST_FITS
         most = min(most, max(_FACTOR_VALUES // int(used) ** 2, 4) if not self._is_sparse else most)
         most = min(most, max(2**21 // null.size, 1))
         near = alphas[:most] * np.exp(self._span) >= min(alphas[0], self._alpha)
@@ -137,7 +140,8 @@ class Walk:
         n_likely, n_used = np.count_nonzero(promise > alpha), np.count_nonzero(chosen)
         count = min(2 * n_likely + self._spare, 2 * n_used + 4 * self._spare)
         chosen[largest(promise, int(count))] = True
-        return np.flatnonzero(objective.whole(chosen | self._missed))
+        chosen = objective.whole(chosen | self._missed)
+        return np.arange(len(chosen)) if chosen.mean() > 0.85 else np.flatnonzero(chosen)
 
     def _extrapolated(self, alphas: Floats, variables: Ints) -> Floats | None:
         """Along a line in √alpha. Coefficients follow alpha at first, and later its logarithm."""
