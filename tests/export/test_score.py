@@ -70,7 +70,10 @@ def test_each_kind_of_drift_is_named(kind, name, values, words):
 def test_the_verdict_tells_a_change_from_chance():
     model = fitted("lasso")
     assert "within chance" in model.score(NEW).verdict
-    assert "worse" in model.score(NEW.assign(price=NEW.price + 4)).verdict
+    assert "too narrow" not in repr(model.score(NEW))
+    shifted = model.score(NEW.assign(price=NEW.price + 4))
+    assert "worse" in shifted.verdict
+    assert "too narrow" in repr(shifted)
 
 
 def test_weights_and_rows_without_a_target():

@@ -61,7 +61,7 @@ def test_a_file_of_format_1(dialect):
 
 def test_names_and_levels_stay_text(dialect):
     levels = ["O'Neil", 'a "b" c', "'); DROP TABLE data; --", "back\\", "50%_*[", "{0} ?", "$$/*"]
-    names = ['x"; DROP TABLE data; --', "select", "{0} %s", "_step_1", "prediction", "größe"]
+    names = ['x"; DROP TABLE data; --', "select", "{0} %s", "_step_1", "prediction", " grö  ße\n"]
     frame = pd.DataFrame(RNG.normal(size=(70, 6)), columns=names).assign(**{"it's": levels * 10})
     frame["y"] = frame[names].sum(axis=1) + np.arange(70) % 7 + RNG.normal(size=70)
     model = shrinkage.fit(frame, "y", "ols", folds=2)
@@ -103,6 +103,8 @@ DAYS = ["2019-03-04", "2020-12-25", "2021-07-19"]
         (DAYS, ["2020-02-29", "2020/1/5", "1969-12-31 23:59:59.5", "2020-03", "20200105"], {}),
         (DAYS, ["2020-01-05T10:30:00Z", "2020-01-05 10:30-05:30", "2020-01-05 00:10:00+01"], {}),
         (DAYS, ["5 Jan 2020", "March 3rd, 2021", "7-Sep-99", "Jan-10", "2010-Q3", "2010q2"], {}),
+        (DAYS, ["2010 W52", "2021-W01", "2020w7", "2020M10", "2020-H2", "Q3 2010", "202003"], {}),
+        (DAYS, ["05Jan2020", "2020 Mar", "2020-May-07", "Sept 2020", "03/2020", "Jan '21"], {}),
         (["25/12/2020", "1/2/2019", "3/4/2021"], ["01/02/2020", "3.4.21 12:05 am", "NA"], {}),
         (["12/25/2020", "1/2/2019", "3/4/2021"], ["01/02/2020", "3/4/69 1:05:09 PM"], {}),
         (["1:30:00", "2:15:30", "26:00:00"], ["0:45:10", "3 days 01:00:00", "10:30", "?"], {}),

@@ -29,6 +29,7 @@ _TITLES = {
     "bias": "actual less predicted",
 }
 _PRINTED_COLUMNS = 20
+_SHORTFALL = 0.05  # Intervals that cover less than this below their level deserve a word.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,7 +98,9 @@ class Assessment(Tabular):
     def _notes(self) -> list[str]:
         notes = []
         if self.coverage is not None:
-            held = f"hold {self.coverage:.1%} of the rows"
+            error = (self.level * (1 - self.level) / self.n_rows) ** 0.5
+            is_short = self.level - self.coverage > max(_SHORTFALL, 3 * error)
+            held = f"hold {self.coverage:.1%} of the rows" + ", so they are too narrow" * is_short
             notes.append(f"Coverage: the {100 * self.level:g}% prediction intervals {held}.")
         drifted = [column for column in self.drift if column.changes]
         if not drifted:

@@ -79,6 +79,12 @@ class Header:
     def __contains__(self, name: str) -> bool:
         return bool(self.matching(name))
 
+    @property
+    def tidied(self) -> dict[str, str]:
+        """How each name was written, where tidying changed it."""
+        pairs = zip(self.names, self.written, strict=True)
+        return {name: text for name, text in pairs if name != text and name == clean(text)}
+
     def matching(self, name: str) -> list[str]:
         """The names that differ from this one only in case, spaces and underscores."""
         return self._by_loose_name.get(_loose(clean(name)), [])

@@ -88,6 +88,7 @@ class Design:
             raise InputError(f"--folds is {n_folds}; use at most {MAX_FOLDS}.")
         self.options, self.seed = options, seed
         self.table = tables.open_table(data, [str(options.target)], options)
+        self.written_names = self.table.header.tidied
         if self.table.n_rows is not None:
             _room_for(self.table.n_rows, len(resolve(options, self.table.header)[1]), n_folds)
         table = (

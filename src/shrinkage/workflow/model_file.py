@@ -27,6 +27,7 @@ class ModelFile(FormatTag, frozen=True):
 
     `positions` are the effects' places in the design that `schema` lays out. `bounds` limit
     the sum before it is exponentiated. An `additive` model has terms in place of effects.
+    `written_names` has the table's own spelling of each name whose spaces the schema tidied.
     """
 
     method: str
@@ -39,6 +40,7 @@ class ModelFile(FormatTag, frozen=True):
     record: Record
     bounds: tuple[float, float] | None = None
     additive: AdditiveFunction | None = None
+    written_names: dict[str, str] = {}
 
 
 def write(contents: ModelFile, path: str | os.PathLike[str], inputs: Sequence[Path]) -> None:

@@ -119,6 +119,7 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Ta
             _spread(design, links[k], sample, k),
             record,
             links[k].bounds,
+            written_names=design.written_names,
         )
         predicted = links[k].mean(sample.eta[:, k])
         training = Training(design, data, fit, sample.y, predicted, sample.weights)

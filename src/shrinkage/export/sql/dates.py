@@ -8,21 +8,46 @@ from shrinkage.export.sql.query import Query, case
 
 _DIGITS = "0123456789"
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_MONTHS_IN = {"m": 1, "q": 3, "h": 6, "s": 6, "w": 0}
+_YEAR, _TWO = "[12][0-9][0-9][0-9]", "[0-9][0-9]"
+# The start and length of each field in 202001, 20200105, 2020q1 and 05jan2020.
+_UNSPACED = (
+    (_YEAR + _TWO, ((1, 4), (5, 2))),
+    (_YEAR + _TWO * 2, ((1, 4), (5, 2), (7, 2))),
+    (_YEAR + "[a-z]*", ((1, 4), (5, 99))),
+    (_TWO + "[a-z]" * 3 + "[0-9]*", ((1, 2), (3, 3), (6, 99))),
+)
 _EPOCH = 719_468  # Days from 1 March of the year 0 until 1970.
 
 
 def date_value(query: Query, name: str, text: str, order: str | None) -> str:
     """Days since 1970, or NULL. Without an `order`, 01/02/2024 is not read."""
     day, clock = _day_and_clock(query, name, text)
-    year, month, day_of_month = _fields(query, name, day, order)
+    year, period, day = _fields(query, name, day, order)
+    day = query.let(
+        name, query.to_number(case([(f"{day} = ''", "'1'")], f"rtrim({day}, 'stndrh')"))
+    )
+    # A period such as q3 or w52 has a unit and a count, and stands for its first day.
+    unit, count = (
+        f"substr({period}, 1, 1)",
+        query.let(name, query.to_number(f"substr({period}, 2)")),
+    )
+    counted = [(f"'{own}'", f"1 + {months} * ({count} - 1)") for own, months in _MONTHS_IN.items()]
+    named = [(f"'{word}'", str(k)) for k, word in [(1, ""), *enumerate(_MONTHS, 1)]]
+    month = case(named, query.to_number(period), f"substr({period}, 1, 3)")
+    month = query.let(name, f"COALESCE({case(counted, subject=unit)}, {month})")
     since_march = case([(f"{month} > 2", f"{month} - 3")], f"{month} + 9")
     years = query.let(name, f"{year} - CASE WHEN {month} > 2 THEN 0 ELSE 1 END")
-    days = (
+    days = query.let(
+        name,
         f"365 * {years} + floor({years} / 4) - floor({years} / 100) + floor({years} / 400) "
-        f"+ floor((153 * ({since_march}) + 2) / 5) + {day_of_month} - {_EPOCH + 1}"
+        f"+ floor((153 * ({since_march}) + 2) / 5) + {day} - {_EPOCH + 1}",
     )
-    is_valid = f"{month} BETWEEN 1 AND 12 AND {day_of_month} BETWEEN 1 AND 31"
-    return case([(is_valid, f"(86400 * ({days}) + {_seconds(query, name, clock)}) / 86400")])
+    # The first week starts on the Monday on or before 4 January.
+    monday = f"{days} + 3 - ({_remainder(f'({days} + 6)', 7)}) + 7 * ({count} - 1)"
+    days = case([(f"{unit} = 'w'", monday)], days)
+    is_valid = f"{month} BETWEEN 1 AND 12 AND {day} BETWEEN 1 AND 31"
+    return case([(is_valid, f"(86400 * {days} + {_seconds(query, name, clock)}) / 86400")])
 
 
 def duration_value(query: Query, name: str, text: str, reading: str) -> str:
@@ -66,34 +91,33 @@ def _day_and_clock(query: Query, name: str, text: str) -> tuple[str, str]:
 
 
 def _fields(query: Query, name: str, day: str, order: str | None) -> tuple[str, str, str]:
-    """The year, month and day as numbers. A month or a quarter is its first day."""
+    """The year, the month or other period, and the day of the month, which may be empty."""
     matches = query.dialect.matches
-    is_compact = f"ltrim({day}, '{_DIGITS}') = '' AND length({day}) IN (6, 8)"
-    spaced = f"substr({day}, 1, 4) || '-' || substr({day}, 5, 2) || '-' || substr({day}, 7)"
-    pairs = [*((mark, "-") for mark in "/., '"), ("q", "-q"), ("--", "-")]
-    day = query.replaced(name, case([(is_compact, spaced)], day), pairs)
-    first, rest = query.split(name, query.let(name, f"trim({day}, '-')"), "-")
+    spaced = [
+        (
+            matches(day, pattern),
+            " || '-' || ".join(f"substr({day}, {start}, {length})" for start, length in pieces),
+        )
+        for pattern, pieces in _UNSPACED
+    ]
+    pairs = [*((mark, "-") for mark in "/., '’_"), ("--", "-")]
+    day = query.let(name, query.replaced(name, case(spaced, day), pairs))
+    first, rest = query.split(name, day, "-")
     second, third = query.split(name, rest, "-")
     layouts = [
-        (matches(first, "[12][0-9][0-9][0-9]"), (first, second, third)),
+        (matches(first, _YEAR), (first, second, third)),
         (f"{third} = ''", (second, first, "''")),
         (matches(first, "[a-z]*"), (third, first, second)),
         (matches(second, "[a-z]*"), (third, second, first)),
     ]
     ordered = {"day-first": (third, second, first), "month-first": (third, first, second)}
-    year, month, day = (
+    year, period, day = (
         query.let(name, case([(test, own[k]) for test, own in layouts], otherwise))
         for k, otherwise in enumerate(ordered.get(order or "", ["NULL"] * 3))
     )
     century = case([(f"{year} >= '69'", "'19'")], "'20'")
     year = case([("4", year), ("2", f"{century} || {year}")], subject=f"length({year})")
-    named = {"": 1, **{word: k for k, word in enumerate(_MONTHS, 1)}}
-    named |= {f"q{k + 1}": 3 * k + 1 for k in range(4)}
-    numbers = [(f"'{word}'", f"'{number}'") for word, number in named.items()]
-    month = case(numbers, month, f"substr({month}, 1, 3)")
-    day = case([(f"{day} = ''", "'1'")], f"rtrim({day}, 'stndrh')")
-    year, month, day = (query.let(name, query.to_number(text)) for text in (year, month, day))
-    return year, month, day
+    return query.let(name, query.to_number(year)), period, day
 
 
 def _seconds(query: Query, name: str, clock: str) -> str:

@@ -18,12 +18,12 @@ _SUMMED, _NESTED = 50, 12
 
 
 class Query:
-    def __init__(self, dialect: Dialect) -> None:
-        self.dialect = dialect
+    def __init__(self, dialect: Dialect, written_names: dict[str, str]) -> None:
+        self.dialect, self._written = dialect, written_names
         self._names: dict[str, str] = {}  # By expression, each after those that it uses.
 
     def cell(self, column: str) -> str:
-        return f"{_ROW}.{self.dialect.identifier(column)}"
+        return f"{_ROW}.{self.dialect.identifier(self._written.get(column, column))}"
 
     def let(self, label: str, expression: str) -> str:
         """A name for the expression. `label` is only there for the query's reader."""

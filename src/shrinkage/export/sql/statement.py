@@ -25,7 +25,8 @@ from shrinkage.workflow.model import TableModel
 def statement(
     model: TableModel, table: Any, dialect: Dialect, keep: Sequence[str] | None, options: Options
 ) -> str:
-    query, formula, schema = Query(dialect), formula_of(model), model.schema
+    query = Query(dialect, model.contents.written_names)
+    formula, schema = formula_of(model), model.schema
     wanted = formula.columns
     columns = [column for column in schema.predictors if column.name in wanted]
     parts, unreadable = _Parts(query), []
