@@ -151,6 +151,14 @@ def test_more_terms_than_sqlite_allows_in_one_sum():
     check(model, frame[:3], "sqlite")
 
 
+def test_duckdb_keeps_the_order_of_the_rows():
+    """On several threads, any join would lose it."""
+    frame = new_sales().assign(x="7")
+    for model in (fitted("additive"), line_in(["7", "8", "9"], categorical="x")):
+        plan = run("duckdb", "EXPLAIN " + model.to_sql("data", "duckdb"), frame)
+        assert "JOIN" not in plan.iloc[0, 1].upper()
+
+
 def test_a_schema_before_the_table():
     query = fitted("lasso").to_sql("temp.data")
     assert len(run("sqlite", query, new_sales())) == 80

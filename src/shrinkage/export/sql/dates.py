@@ -137,7 +137,7 @@ def _seconds(query: Query, name: str, clock: str) -> str:
     )
     zone, noon = f"(3600 * {zone_hours} + 60 * {zone_minutes})", f"43200 * floor({hours} / 12)"
     shifts = [
-        (f"{tail} IN ('', 'z', 'utc')", "0"),
+        (query.among(tail, ["", "z", "utc"]), "0"),
         (f"{tail} = 'am'", f"-{noon}"),
         (f"{tail} = 'pm'", f"43200 - {noon}"),
         (f"{tail} LIKE '+%'", f"-{zone}"),

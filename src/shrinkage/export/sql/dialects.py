@@ -82,7 +82,8 @@ DIALECTS = {
         as_number="NULLIF(TRY_CAST({0} AS DOUBLE), 'NaN')",
         is_number=f"regexp_full_match({{0}}, {_NUMBER})",
         max_columns=10**9,
-        among="list_contains([{1}], {0})",  # A long IN becomes a join.
+        # IN and list_contains are both planned as joins, which lose the order of the rows.
+        among="(list_position([{1}], {0}) IS NOT NULL)",
         exponent="e0",
     ),
     "postgres": Dialect(

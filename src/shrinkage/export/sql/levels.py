@@ -71,7 +71,7 @@ class LevelKey:
         if any(key.isdigit() for key in LevelIndex(factor).by_key):  # 007 and 7.0 are both 7.
             rest = f"ltrim({text}, '{string.digits}')"
             digits = f"ltrim(substr({text}, 1, length({text}) - length({rest})), '0')"
-            is_whole = f"{rest} <> {text} AND {rest} IN ('', '.0', '.00', ',0', ',00')"
+            is_whole = f"{rest} <> {text} AND {query.among(rest, ['', '.0', '.00', ',0', ',00'])}"
             branches.append((is_whole, f"COALESCE(NULLIF({digits}, ''), '0')"))
         return query.let(name, case(branches, text))
 

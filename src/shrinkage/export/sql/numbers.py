@@ -33,7 +33,9 @@ def number_of(
     # A typed date is read from its ISO text. A typed number needs no reading.
     text = query.let(name, case([(is_text, text)]) if column.kind == NUMBERS else text)
     words = dict.fromkeys([*MISSING, *NEWER_ERRORS, *map(tidy, missing)])
-    text = case([(f"NOT {query.among(text, words)}", text)])
+    # Here and below a name is used an odd number of times. DuckDB's hash of an expression cancels
+    # pairs, so all columns' would collide, and planning would take quadratic time.
+    text = case([(f"{text} <> '' AND NOT {query.among(text, filter(None, words))}", text)])
     if column.kind != NUMBERS:
         text = query.let(name, text)
         if column.kind == DATES:
@@ -70,5 +72,8 @@ def _plain(query: Query, column: Number, text: str, reading: str) -> str:
     bare = f"replace({text}, '{thousands}', CASE WHEN {is_grouped} THEN '' ELSE '?' END)"
     bare = query.replaced(name, bare, [(",", ".")] * (decimal == ",") + [("%", "e-2")])
     bare = query.let(name, bare)
-    negative = f"'-' || rtrim(replace(replace({bare}, '(', ''), ')', ''), '-')"
-    return query.let(name, case([(f"{bare} LIKE '(%)%' OR {bare} LIKE '%-'", negative)], bare))
+    negatives = [
+        (f"{bare} LIKE '(%)%'", f"'-' || replace(replace({bare}, '(', ''), ')', '')"),
+        (f"{bare} LIKE '%-'", f"'-' || rtrim({bare}, '-')"),
+    ]
+    return query.let(name, case(negatives, bare))
