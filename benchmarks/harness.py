@@ -53,8 +53,8 @@ def register(name, target, prepare, *arguments):
     JOBS.append(Job(name, target, lambda: prepare(*arguments)))
 
 
-def best_time(call):
-    """The shortest of as many runs as fit in `PATIENCE` seconds; one run, if it takes long."""
+def best_time(call, at_least=1):
+    """The shortest of as many runs as fit in `PATIENCE` seconds; `at_least`, if they take long."""
     times, started = [], time.perf_counter()
     while True:
         start = time.perf_counter()
@@ -63,7 +63,8 @@ def best_time(call):
             return result
         times.append(time.perf_counter() - start)
         spent = time.perf_counter() - started
-        if spent > 4 * PATIENCE or (len(times) > 2 and spent > PATIENCE):
+        is_enough = spent > 4 * PATIENCE or (len(times) > 2 and spent > PATIENCE)
+        if is_enough and len(times) >= at_least:
             return Timed(min(times), result)
 
 

@@ -63,9 +63,9 @@ def _help(name):
 
 
 def skip_foreign(app, what, name, value, skip, options):
-    """Leave out the methods that scikit-learn documents, and those with a page of their own."""
-    has_page = what == "class" and any(value is known for known in OBJECTS.values())
-    return has_page or str(getattr(value, "__module__", "")).startswith("sklearn") or None
+    """scikit-learn documents its own methods, and a class's `path` has the page of `enet_path`."""
+    is_foreign = str(getattr(value, "__module__", "")).startswith("sklearn")
+    return is_foreign or (what == "class" and name == "path") or None
 
 
 def escape_markup(app, what, name, value, options, lines):
