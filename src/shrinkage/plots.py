@@ -15,6 +15,7 @@ from shrinkage.report.analyses import bias_variance, learning_curve, stability
 from shrinkage.report.classes import calibration, lift, roc
 from shrinkage.report.components import loadings, outliers, scores
 from shrinkage.report.diagnostics import predictions, qq, residuals, scale_location
+from shrinkage.report.effects import effects
 from shrinkage.report.geometry import geometry
 from shrinkage.report.influence import leverage
 from shrinkage.report.methods import coefficients, comparison
@@ -27,6 +28,7 @@ __all__ = [
     "coefficients",
     "comparison",
     "cross_validation",
+    "effects",
     "geometry",
     "learning_curve",
     "leverage",

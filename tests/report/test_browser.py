@@ -48,7 +48,7 @@ def views(compared, tmp_path_factory):
 def test_the_page_is_whole_and_in_order(views):
     for view in views:
         firsts = [heading.split()[0] for heading in view["headings"]]
-        assert firsts == ["Notices", "Data", "Comparison", "Effects", "Plots", "How"]
+        assert firsts == ["Notices", "Effects", "Comparison", "Data", "Plots", "How"]
         assert len(view["captions"]) >= 4
         assert all(caption.endswith(".") for caption in view["captions"])
         assert view["requests"] == 0

@@ -15,8 +15,8 @@ import pytest
 import shrinkage
 from shrinkage.cli import main
 from shrinkage.methods.registry import METHODS, method_named
-from shrinkage.report.effects import sources_of
 from shrinkage.report.reproduce import command_for
+from shrinkage.workflow.describe.effects import sources_of
 from tests.report.conftest import TARGET
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import error_rates
 from shrinkage import ShrinkageWarning, compare, fit
-from shrinkage.workflow import describe
+from shrinkage.workflow.describe.verdicts import verdict
 from shrinkage.workflow.record import Score
 from tests.shared import shared_file
 
@@ -58,7 +58,7 @@ def test_a_simpler_model_must_be_much_simpler_and_surely_close(columns, differen
         ),
         Score("mean", 200, 200, 5, 160, 0, 100, 10, 0, beats_mean=False),
     ]
-    assert ("take lasso" in describe.verdict(scores)) == advised
+    assert ("take lasso" in verdict(scores)) == advised
 
 
 @pytest.mark.parametrize("make", [error_rates.funnel, error_rates.weighted, error_rates.drifting])

@@ -261,4 +261,4 @@ def test_a_row_that_dominates_the_error_is_named():
     table.loc[3, "price"] = np.nan
     assert not any("Data row" in notice for notice in fit(table, "price").notices)
     table.loc[41, "price"] *= 10
-    assert fit(table, "price").notices[-1].startswith("Data row 42 makes")
+    assert fit(table, "price").notices[0].startswith("Data row 42 makes")

@@ -186,7 +186,8 @@ def _stand_ins(
         return []  # As with ridge: every pair is kept together.
     found: dict[frozenset[int], tuple[float, StandIn]] = {}
     for term, size, correlations in _imitations(gram, solution, term_of, len(names)):
-        others = np.flatnonzero(correlations >= CORRELATED)
+        # A term that no fit ever keeps is the poorer copy, and not the cause behind a proxy.
+        others = np.flatnonzero((correlations >= CORRELATED) & (kept | (shares > 0)))
         together = (selections[:, others] & selections[:, [term]]).mean(axis=0)
         others = others[(others != term) & ~(kept[others] & (together >= _BOTH_NEEDED))]
         for other in others[np.argsort(-correlations[others])[:_STAND_INS_PER_TERM]]:

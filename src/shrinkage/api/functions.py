@@ -86,8 +86,10 @@ def compare(
     models, skipped = _run(data, target, wanted, True, test, progress, options)
     # Methods that differ only by rounding keep the order in which they were asked for.
     grain = 1e-9 * models["mean"].record.score.loss.held_out or 1.0
-    ranked = sorted(models.values(), key=lambda m: round(max(m.record.score.difference / grain, 0)))
-    return Comparison({model.method: model for model in ranked}, skipped)
+    scores = [model.record.score for model in models.values()]
+    # Each score is paired with the best method's, which so has no difference and no error.
+    scores.sort(key=lambda s: (bool(s.difference or s.difference_se), round(s.difference / grain)))
+    return Comparison({score.method: models[score.method] for score in scores}, skipped)
 
 
 def _run(

@@ -16,7 +16,7 @@ import shrinkage
 from shrinkage.cli.options import ColumnOptions, Names, Output, Reading, ValidationOptions
 from shrinkage.cli.saved import export, score, show
 from shrinkage.cli.scheduler import Scheduler, located
-from shrinkage.cli.terminal import progress_bar, say, warnings_as_notices
+from shrinkage.cli.terminal import progress_bar, say, say_notices, warnings_as_notices
 from shrinkage.errors import InputError, ShrinkageError
 from shrinkage.methods.registry import listing_methods
 
@@ -194,8 +194,7 @@ def _train(
     )
     with progress_bar() as progress:
         result = getattr(shrinkage, command)(data, target, methods, progress=progress, **options)
-    for notice in result.notices:
-        say("Notice", notice)
+    say_notices(result.notices)
     if output.save:
         getattr(result, "best", result).save(output.save)
     extras = {"inference": result.inference()} if inference else {}

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 import shrinkage
 from shrinkage.cli.options import Names, Reading
-from shrinkage.cli.terminal import say
+from shrinkage.cli.terminal import say, say_notices
 from shrinkage.errors import InputError
 
 _STANDARD_OUTPUT = Path("-")
@@ -31,8 +31,7 @@ def show(model: Path, /, *, report: Path | None = None, json: bool = False) -> N
         Print JSON for scripts in place of the tables.
     """
     loaded = shrinkage.load(model)
-    for notice in loaded.notices:
-        say("Notice", notice)
+    say_notices(loaded.notices)
     if report:
         loaded.report(report)
         say("Saved", str(report))

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from shrinkage.text import printable
@@ -10,6 +10,14 @@ from shrinkage.text import printable
 
 def say(kind: str, message: str) -> None:
     print(f"{kind}: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def say_notices(notices: Iterable[str]) -> None:
+    """A model's notices, of which the routine ones share a line."""
+    from shrinkage.workflow.describe.notices import notice_lines
+
+    for line in notice_lines(notices):
+        say("Notice", line)
 
 
 @contextmanager

@@ -29,7 +29,6 @@ INK, GREY, FAINT = "#24292f", "#6b7480", "#d5d9de"
 #: Keeps matplotlib from reading a name such as $x$ as mathematics.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 MOST_DOTS = 1500
-_LONGEST_NAME = 26
 # The palest shade is still easy to see, since a lone outlier is what one looks for.
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#9cc7e4", BLUE, "#06233f"])
 
@@ -63,7 +62,7 @@ def prepared(ax: Axes | None, x_label: str, y_label: str = "", rows: int = 0) ->
     ax.set_axisbelow(True)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(_tick))
+        axis.set_major_formatter(FuncFormatter(tick))
     return ax
 
 
@@ -79,7 +78,7 @@ def logarithmic(axis: Axis) -> None:
     is_short = high < 300 * max(low, axis.get_minpos())
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if is_short else (1,), numticks=7))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(_tick))
+    axis.set_major_formatter(FuncFormatter(tick))
 
 
 def counted(axis: Axis) -> None:
@@ -157,7 +156,7 @@ def label_ends(ax: Axes, end: float, heights: Floats, names: Sequence[str]) -> N
     margin = min(0.5, (22 + 0.58 * points * max(map(_width, labels))) / width)
     start = ax.get_xlim()[0]
     low, high = sorted((start, end))
-    ax.set_xticks([tick for tick in ax.get_xticks() if low <= tick <= high])
+    ax.set_xticks([place for place in ax.get_xticks() if low <= place <= high])
     scale = ax.xaxis.get_transform()
     near, far = scale.transform([start, end])
     ax.set_xlim(start, scale.inverted().transform([near + (far - near) / (1 - margin)])[0])
@@ -194,10 +193,10 @@ def spread(wanted: Floats, gap: float) -> Floats:
     return places
 
 
-def short(name: str) -> str:
+def short(name: str, longest: int = 26) -> str:
     """A long name loses its middle. In "column=level" that is the end of the column."""
     name = printable(str(name))
-    keep = _LONGEST_NAME * len(name) // max(_width(name), 1)
+    keep = longest * len(name) // max(_width(name), 1)
     level = name.partition("=")[2]
     tail = min(len(level) + 1, keep - 5) if level else keep // 2
     return name if len(name) <= keep else f"{name[: keep - tail - 1]}…{name[-tail:]}"
@@ -211,7 +210,7 @@ def _width(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
 
 
-def _tick(value: float, _: Any) -> str:
+def tick(value: float, _: Any) -> str:
     size, suffix = next(
         (pair for pair in ((1e9, "B"), (1e6, "M"), (1e3, "k")) if abs(value) >= pair[0]), (1, "")
     )

@@ -13,11 +13,25 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from shrinkage.analysis.stability import Stability
-from shrinkage.report import analyses, classes, components, diagnostics, methods, paths, selection
+from shrinkage.methods.registry import ADDITIVE
+from shrinkage.report import (
+    analyses,
+    classes,
+    components,
+    diagnostics,
+    effects,
+    methods,
+    paths,
+    selection,
+)
 from shrinkage.report.canvas import height_for
+from shrinkage.report.lines import function_of
 from shrinkage.report.reading import selection_of, trace_of
+from shrinkage.report.term_axes import Scale
 from shrinkage.solvers.components import Components
+from shrinkage.text import printable
 from shrinkage.workflow.comparison import Ranking
+from shrinkage.workflow.describe_terms import describe_term
 from shrinkage.workflow.model import TableModel
 
 # Narrow enough to read on a phone, so that a wide screen shows two abreast.
@@ -117,10 +131,27 @@ Drawing = tuple[str, Callable[..., Any], float]  # its title, how to draw it on 
 def comparison_pictures(result: Ranking) -> list[Picture]:
     height = height_for(max(len(result.models), _TOP))
     drawings = [("Methods against the best", partial(methods.comparison, result), height)]
-    if len(result.models) > 2:
+    if len(result.models.keys() - {"mean", ADDITIVE}) > 1:
         draw = partial(methods.coefficients, result, top=_TOP)
         drawings.append(("Coefficients across methods", draw, height + 1.2))
     return [_picture(*drawing) for drawing in drawings]
+
+
+def term_pictures(model: TableModel) -> list[Picture]:
+    """Of the leading terms, unless they are all straight, when the table says as much."""
+    if model.method != ADDITIVE and model.schema.degree == 1 and not model.schema.interactions:
+        return []
+    function = function_of(model)
+    scale = Scale.of(function, model.schema)
+    return [
+        _picture(
+            printable(term.name),
+            partial(effects.draw_term, term, scale),
+            effects.height_of(term),
+            printable(describe_term(term, function, model.schema)) + "." if model.terms else "",
+        )
+        for term in function.terms[:_TOP]
+    ]
 
 
 def model_pictures(model: TableModel, stability: Stability | None) -> list[Picture]:
@@ -159,7 +190,9 @@ def _drawings(model: TableModel, stability: Stability | None) -> Iterator[Drawin
         yield "Normal Q-Q plot", partial(diagnostics.qq, model), _HEIGHT
 
 
-def _picture(title: str, draw: Callable[..., Any], height: float) -> Picture:
+def _picture(
+    title: str, draw: Callable[..., Any], height: float, reading: str | None = None
+) -> Picture:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = Figure((_WIDTH, height), layout="constrained")
@@ -169,4 +202,4 @@ def _picture(title: str, draw: Callable[..., Any], height: float) -> Picture:
     body = re.sub(r'<g id="[^"]*"', "<g", text.getvalue().split("</defs>", 1)[1])
     opening = Markup('<svg role="img" aria-label="{}" viewBox="0 0 {:g} {:g}">')
     svg = opening.format(title, 72 * _WIDTH, 72 * height) + Markup(body)
-    return Picture(title, _READING[title], svg)
+    return Picture(title, _READING[title] if reading is None else reading, svg)

@@ -9,14 +9,15 @@ from matplotlib.axes import Axes
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
+from shrinkage.methods.registry import ADDITIVE
 from shrinkage.report import canvas
 from shrinkage.report.canvas import BLUE, FAINT, GREY, INK, LINES, ORANGE
-from shrinkage.report.effects import sources_of
 from shrinkage.report.reading import lacking, namer, single
 from shrinkage.results import Path
 from shrinkage.text import figure
 from shrinkage.workflow.comparison import Ranking
-from shrinkage.workflow.describe import ties_with_best
+from shrinkage.workflow.describe.effects import sources_of
+from shrinkage.workflow.describe.verdicts import ties_with_best
 from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.record import TIE, Effect
 
@@ -37,7 +38,7 @@ def comparison(result: Ranking | TableModel, *, ax: Axes | None = None) -> Axes:
     )
     ends = np.array([score.difference + TIE * score.difference_se for score in scores])
     # The mean is often so far behind that the others would look alike beside it.
-    typical = np.median(ends[ends > 0]) if ends.any() else 1.0
+    typical = np.median(ends[ends > 0]) if (ends > 0).any() else 1.0
     edge = 1.1 * ends[ends <= 5 * typical].max() or 1.0
     ax.axvline(0, color=GREY, lw=0.8)
     seen = set()
@@ -58,7 +59,8 @@ def comparison(result: Ranking | TableModel, *, ax: Axes | None = None) -> Axes:
         else:
             ax.plot(reach, [row, row], color=style["color"], lw=1.5)
             ax.plot(score.difference, row, "o" if ties else "s", **style)
-    ax.set_xlim(min(max(ax.dataLim.xmin, -edge), 0) - 0.04 * edge, edge)
+    lowest = min(score.difference for score in scores)
+    ax.set_xlim(min(max(ax.dataLim.xmin, -edge), lowest) - 0.04 * edge, edge)
     canvas.name_rows(ax, [score.method for score in scores])
     canvas.legend(ax)
     return ax
@@ -79,6 +81,9 @@ def coefficients(
         top: How many columns to show.
     """
     models = {name: single(model) for name, model in _by_name(results).items()}
+    for model in models.values():
+        if isinstance(model, TableModel) and model.method == ADDITIVE:
+            raise lacking(model, "coefficients", "it to plots.effects")
     if all(isinstance(model, TableModel) for model in models.values()) and len(models) > 1:
         read, is_standardised = [_by_source(model) for model in models.values()], True
     else:
@@ -121,10 +126,10 @@ def _dots(ax: Axes, values: Floats, methods: list[str]) -> None:
 
 
 def _by_source(model: TableModel) -> dict[str, float]:
-    is_signed = {" × ".join(term.sources) for term in model.layout.terms if len(term.columns) == 1}
+    is_signed = {term.sources for term in model.layout.terms if len(term.columns) == 1}
     return dict(
         (source.rows[0].effect.name, source.rows[0].size)
-        if source.name in is_signed and not model.schema.family.shape
+        if source.columns in is_signed and not model.schema.family.shape
         else (f"{source.name} (overall)", source.size)
         for source in sources_of(model)
     )
@@ -132,8 +137,8 @@ def _by_source(model: TableModel) -> dict[str, float]:
 
 def _by_name(results: Any) -> Mapping[str, Any]:
     if isinstance(results, Ranking):
-        models = {name: model for name, model in results.models.items() if name != "mean"}
-        return models or results.models
+        models = {name: m for name, m in results.models.items() if name not in ("mean", ADDITIVE)}
+        return models or {"best": results.best}
     if isinstance(results, Mapping | list | tuple) and not results:
         raise InputError("results is empty; pass at least one fitted model.")
     if isinstance(results, Mapping):

@@ -8,13 +8,21 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shrinkage.analysis.stability import Stability
 from shrinkage.methods.registry import METHODS, method_named
-from shrinkage.report import classes, effects, figures, reproduce
+from shrinkage.report import classes, figures, reproduce
 from shrinkage.tables import Factor
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.tables.spelling import DATES
 from shrinkage.text import figure, printable, series
-from shrinkage.workflow import describe
 from shrinkage.workflow.comparison import Ranking
+from shrinkage.workflow.describe import tuning
+from shrinkage.workflow.describe.answer import answer_of
+from shrinkage.workflow.describe.coefficients import effects_meaning
+from shrinkage.workflow.describe.effects import sources_of
+from shrinkage.workflow.describe.errors import other_measures
+from shrinkage.workflow.describe.notices import notice_lines
+from shrinkage.workflow.describe.verdicts import model_verdict
+from shrinkage.workflow.describe.words import baseline_name, ratio_of
+from shrinkage.workflow.describe_terms import describe_term, terms_meaning
 from shrinkage.workflow.model import TableModel
 
 # Sources and rows of each in the short table, and rows in the long one.
@@ -27,25 +35,34 @@ def render(result: TableModel | Ranking, command: str | None = None, whole: bool
     model = result.best if isinstance(result, Ranking) else result
     record = model.record
     scores = comparison.scores if comparison else [record.score, record.baseline]
-    stability = _stability(model)
+    stability, function = _stability(model), model.contents.additive
+    sources = sources_of(model)
     template = _environment().get_template("document.html" if whole else "report.html")
     return template.render(
         model=model,
         record=record,
         comparison=comparison,
-        verdict=comparison.verdict if comparison else describe.model_verdict(record),
+        answer=answer_of(list(comparison.models.values()) if comparison else [model]),
+        notices=notice_lines(result.notices),
+        verdict=comparison.verdict if comparison else model_verdict(record),
         preparation=_preparation(model),
         scores=scores,
-        baseline_name=describe.baseline_name(record.score),
-        effects_meaning=describe.effects_meaning(model.schema),
+        baseline_name=baseline_name(record.score),
+        effects_meaning=(
+            terms_meaning(function, model.schema) if function else effects_meaning(model.schema)
+        ),
+        term_words=[describe_term(t, function, model.schema) for t in model.terms if function],
+        term_pictures=figures.term_pictures(model),
         confusion=classes.confusion(model) if model.training and model.classes else [],
         comparison_pictures=figures.comparison_pictures(comparison) if comparison else [],
-        sources=effects.sources_of(model, stability),
+        sources=sources,
+        largest=max((source.size for source in sources), default=0.0),
+        frequencies=_frequencies(model, stability),
         stability=stability,
         pictures=figures.model_pictures(model, stability),
         objective=_objective(model),
-        settings=describe.settings_text(record),
-        equivalents=describe.equivalents_text(record),
+        settings=tuning.settings_text(record),
+        equivalents=tuning.equivalents_text(record),
         command=command or reproduce.command_for(result),
         limits=_LIMITS,
         few_rows=RARE_LEVEL_ROWS,
@@ -62,8 +79,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     filters: dict[str, Any] = {"figure": _number, "text": printable, "count": "{:,}".format}
-    environment.filters.update(filters, ties=describe.ties_with_best, ratio=describe.ratio_of)
-    environment.filters.update(others=describe.other_measures, tuning=describe.tuning_error)
+    environment.filters.update(filters, ratio=ratio_of)
+    environment.filters.update(others=other_measures, tuning=tuning.tuning_error)
     return environment
 
 
@@ -80,11 +97,21 @@ def _number(value: float | None, digits: int = 4) -> str:
 
 def _stability(model: TableModel) -> Stability | None:
     """A search or a tuning run for each subsample costs more than a refit, and so gets fewer."""
-    if model.training is None or not model.training.fit.method.selects:
+    if model.training is None or not method_named(model.method).selects:
         return None
     if model.training.fit.method.needs_nesting:
         return model.stability(4)
     return model.stability(20 if model.training.fit.searches else 10)
+
+
+def _frequencies(model: TableModel, stability: Stability | None) -> dict[tuple[str, ...], float]:
+    """For each column or pair, the share of the subsamples that keep any of its terms."""
+    if stability is None:
+        return {}
+    kept: dict[tuple[str, ...], Any] = {}
+    for term, selections in zip(model.layout.terms, stability.selections.T, strict=True):
+        kept[term.sources] = kept.get(term.sources, False) | selections
+    return {columns: float(selections.mean()) for columns, selections in kept.items()}
 
 
 def _preparation(model: TableModel) -> list[str]:
@@ -110,16 +137,21 @@ def _preparation(model: TableModel) -> list[str]:
         tuned = "The model was fitted afresh without each fold."
         if record.tuning is not None:
             tuned = "The same folds did the tuning, so the error is a little optimistic."
+    is_line = model.contents.additive is None
     sentences = [
-        f"The model was fitted to {record.rows:,} rows. The table's predictors "
-        f"({len(schema.predictors):,}) became the model's columns: {series(parts)}.",
-        f"Columns were {'centred' if record.options.get('unscaled') else 'standardised'}"
+        f"The model was fitted to {record.rows:,} rows.",
+        is_line
+        and f"The table's predictors ({len(schema.predictors):,}) became the model's columns: "
+        f"{series(parts)}.",
+        is_line
+        and f"Columns were {'centred' if record.options.get('unscaled') else 'standardised'}"
         + ", and missing numbers filled with the mean," * bool(kinds["missing"])
         + " from each fold's training rows alone.",
         schema.log_target
         and "The target's logarithm was fitted. Scores are in the target's own units, and effects "
         "on the log scale, where 0.05 is about 5%.",
-        any(getattr(column, "kind", None) == DATES for column in schema.predictors)
+        is_line
+        and any(getattr(column, "kind", None) == DATES for column in schema.predictors)
         and "Dates became counts of days, so their effects are per day.",
         schema.family_name != "gaussian"
         and f"The {schema.family_name} family was fitted, with the {schema.family.link_name} link.",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.transforms import offset_copy
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
@@ -93,7 +94,7 @@ def draw_path(
     above = _count_along_top(ax, x, fits.n_nonzero[order])
     if trace.chosen is not None:
         where: dict[str, Any] = {"xycoords": ax.get_xaxis_transform(), "ha": "center"}
-        lift = (0, 0.3 + 1.5 * bool(above))
+        lift = (0, 0.3 + 1.9 * bool(above))
         ax.annotate("chosen", (place, 1), lift, textcoords="offset fontsize", size="small", **where)
         canvas.headroom(ax, 1 + above)
     canvas.label_ends(ax, x[-1], coefs[-1, named], [name(j) for j in fits.columns[named]])
@@ -160,10 +161,11 @@ def _count_along_top(ax: Axes, x: Floats, counts: Ints) -> int:
     top = ax.secondary_xaxis("top")
     top.set_xticks(x[steps], [f"{count:,}" for count in counts[steps]])
     top.set_xticks([], minor=True)
-    top.tick_params(color=GREY, labelcolor=GREY, labelsize="small", length=2, pad=1)
+    top.tick_params(color=GREY, labelcolor=GREY, labelsize="small", length=2, pad=3)
     top.spines["top"].set_visible(False)
     top.set_xlabel("non-zero", size="small", color=GREY, ha="right", va="bottom")
-    top.xaxis.set_label_coords(-0.025, 1.012, transform=ax.transAxes)
+    corner = offset_copy(ax.transAxes, ax.figure, -9, 5.5, "points")  # type: ignore[arg-type]
+    top.xaxis.set_label_coords(0, 1, corner)
     return 1
 
 

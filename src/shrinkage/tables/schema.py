@@ -24,6 +24,7 @@ _OPTIONAL = {
     "exact": (),
     "baseline": None,
     "pooled": False,
+    "ordered": False,
 }
 
 _SINCE_FORMAT_2 = {"family_name", "power", "classes", "exposure", "offset"}
@@ -78,7 +79,7 @@ def origin_of(low: float, high: float) -> float:
 
 @dataclass(frozen=True)
 class Factor:
-    """Levels sorted by their normalised `keys`; the key "" is the missing level.
+    """Levels sorted by their normalised `keys`, unless `ordered`; the key "" is the missing level.
 
     The keys in `exact` are not normalised, and match only a cell that is spelt just so. If it
     is `pooled`, only its commonest levels have design columns.
@@ -91,6 +92,7 @@ class Factor:
     exact: tuple[str, ...] = ()
     baseline: str | None = None  # the key of the level that the user chose to measure against
     pooled: bool = False
+    ordered: bool = False  # The levels are in the order that the table's own type gave them.
 
     @property
     def reference(self) -> int:
@@ -257,11 +259,12 @@ def _factor(stored: Any) -> Factor:
     keys, levels = _sequence(stored["keys"], str, name), _sequence(stored["levels"], str, name)
     counts = _sequence(stored["counts"], int, name)
     pooled = stored.get("pooled", False)
-    _require(isinstance(pooled, bool), name)
+    ordered = stored.get("ordered", False)
+    _sequence([pooled, ordered], bool, name)
     most = MAX_POOLED_LEVELS + 1 if pooled else MAX_LEVELS
     _require(2 <= len(set(keys)) == len(keys) == len(levels) == len(counts) <= most, name)
     _require(min(counts) > 0, name)
     exact = _sequence(stored.get("exact", ()), str, name)
     _require(len(set(exact) & set(keys)) == len(exact), name)
     _require(isinstance(stored.get("baseline"), str | None), name)
-    return Factor(name, keys, levels, counts, exact, stored.get("baseline"), pooled)
+    return Factor(name, keys, levels, counts, exact, stored.get("baseline"), pooled, ordered)

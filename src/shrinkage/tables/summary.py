@@ -76,6 +76,7 @@ class ColumnSummary:
     readable: int = 0
     labelled: int = 0
     declared_category: bool = False
+    declared_order: tuple[str, ...] = ()
     ranges: dict[str, Range] = field(default_factory=dict)
     failures: dict[str, Cell] = field(default_factory=dict)
     disputed: dict[tuple[str, ...], Cell] = field(default_factory=dict)
@@ -92,6 +93,8 @@ class ColumnSummary:
         present = int(np.count_nonzero(cells.present))
         later = ColumnSummary(len(rows), present, present, most_levels=self.most_levels)
         later.declared_category = pa.types.is_dictionary(cells.array.type)
+        if later.declared_category and cells.array.type.ordered:
+            later.declared_order = tuple(map(str, cells.array.dictionary[:MAX_LEVELS].to_pylist()))
         new = {reading: at for reading, at in failures.items() if reading not in self.failures}
         quoted = {at: cells.at(at, rows) for at in set(new.values())}
         later.failures = {reading: quoted[at] for reading, at in new.items()}
@@ -149,6 +152,7 @@ class ColumnSummary:
         self.readable += later.readable
         self.labelled += later.labelled
         self.declared_category |= later.declared_category
+        self.declared_order = max(self.declared_order, later.declared_order, key=len)
         self.failures = later.failures | self.failures
         self.disputed = later.disputed | self.disputed
         self.currencies = later.currencies | self.currencies

@@ -6,7 +6,9 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from shrinkage.text import Text
-from shrinkage.workflow import describe
+from shrinkage.workflow.describe import verdicts
+from shrinkage.workflow.describe.notices import DOMINANT, ranked
+from shrinkage.workflow.describe.summaries import describe_comparison
 from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.record import Score
 
@@ -18,7 +20,8 @@ class Ranking(Generic[Kind]):
     """Methods scored by nested cross-validation on shared folds.
 
     Attributes:
-        models: Each method refitted to all the training rows, from the lowest error up.
+        models: Each method refitted to all the training rows: the best, and then the others
+            from the lowest error up.
         skipped: The methods that do not apply to the table, each with its reason.
     """
 
@@ -27,8 +30,13 @@ class Ranking(Generic[Kind]):
 
     @property
     def best(self) -> Kind:
-        """The method with the lowest nested error."""
+        """The most stable of the methods that all but have the lowest nested error."""
         return next(iter(self.models.values()))
+
+    @property
+    def lowest(self) -> Kind:
+        """The method with the lowest nested error, however slight its lead."""
+        return min(self.models.values(), key=lambda model: model.record.score.difference)
 
     @property
     def scores(self) -> list[Score]:
@@ -37,11 +45,11 @@ class Ranking(Generic[Kind]):
     @property
     def ties(self) -> list[str]:
         """The other methods whose error cannot be told from the best's."""
-        return [score.method for score in describe.ties(self.scores)]
+        return [score.method for score in verdicts.ties(self.scores)]
 
     @property
     def verdict(self) -> str:
-        return describe.verdict(self.scores)
+        return verdicts.verdict(self.scores)
 
     @property
     def notices(self) -> list[str]:
@@ -51,16 +59,14 @@ class Ranking(Generic[Kind]):
             text if model is self.best else f"For {name}: {text}"
             for name, model in self.models.items()
             for text in model.notices
-            if text.startswith(describe.DOMINANT) and (model is self.best or name != "mean")
+            if text.startswith(DOMINANT) and (model is self.best or name != "mean")
         )
         first = next(dominant, None)
-        return notices if first is None or first in notices else [*notices, first]
+        return notices if first is None or first in notices else ranked([*notices, first])
 
     def summary(self) -> Text:
-        """The table of scores, and the verdict."""
-        return describe.describe_comparison(
-            self.scores, self.skipped, self.best.record, self.best.schema
-        )
+        """How well the best predicts and what drives it; then the scores, and the verdict."""
+        return describe_comparison(list(self.models.values()), self.skipped)
 
     def to_dict(self) -> dict[str, Any]:
         """The results as values that `json.dumps` accepts."""

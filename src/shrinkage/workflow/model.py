@@ -18,7 +18,8 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError, ShrinkageWarning
 from shrinkage.text import Text
 from shrinkage.workflow import model_file
-from shrinkage.workflow.describe import describe_model
+from shrinkage.workflow.describe.notices import ranked
+from shrinkage.workflow.describe.summaries import describe_model
 from shrinkage.workflow.describe_terms import matches_schema
 from shrinkage.workflow.intervals import checked_level
 from shrinkage.workflow.link import Link
@@ -96,7 +97,8 @@ class TableModel:
 
     @property
     def notices(self) -> list[str]:
-        return self.record.notices
+        """Those that may change the conclusion come first."""
+        return ranked(self.record.notices)
 
     @cached_property
     def schema(self) -> tables.Schema:
@@ -190,8 +192,8 @@ class TableModel:
         return (*cautions.notices(), *renamed)
 
     def summary(self) -> Text:
-        """What was chosen, how well it predicts, and the coefficients."""
-        return describe_model(self.contents, self.schema, self.layout)
+        """How well it predicts and what drives it; then the coefficients, and what was chosen."""
+        return describe_model(self)
 
     def stability(self, subsamples: int = 40) -> "Stability":
         """How often halves of the data keep each term, and which terms stand in for each other."""
@@ -229,6 +231,7 @@ class TableModel:
                 for term in self.terms
             ],
             **msgspec.to_builtins(self.record),
+            "notices": self.notices,
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -7,7 +7,7 @@ from shrinkage.problem.gram import FullGram, Gram
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.tables.header import listed
 from shrinkage.text import series
-from shrinkage.workflow.describe import DOMINANT, bounded_notice
+from shrinkage.workflow.describe.notices import DOMINANT, bounded_notice
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.link import Link
 from shrinkage.workflow.scoring import LOSS, Tally

@@ -6,7 +6,7 @@ import numpy as np
 
 from shrinkage import tables
 from shrinkage.arrays import Floats
-from shrinkage.workflow.describe import bounded_notice
+from shrinkage.workflow.describe.notices import bounded_notice
 from shrinkage.workflow.intervals import interval_ends
 from shrinkage.workflow.link import Link
 from shrinkage.workflow.predictor import Predictor

@@ -10,6 +10,8 @@ Positive = Annotated[float, Meta(gt=0)]
 
 # Two methods tie while their difference is within this many of its standard errors.
 TIE = 2.0
+# This share of the error is worth giving up for a model that is simpler or more stable.
+SMALL_LOSS = 0.02
 
 
 class LossFigures(NamedTuple):
@@ -29,7 +31,8 @@ class Score(Struct, frozen=True):
         train_rmse: On the rows that it was fitted to. Its distance from `rmse` is overfitting.
         rmse, rmse_se, mae, r2: On held-out rows. R² compares with the held-out rows' variance.
         difference, difference_se: Its `loss` minus the best method's, paired row by row. The
-            standard error allows for refitting, groups and serial correlation.
+            standard error allows for refitting, groups and serial correlation. It is negative
+            for a method that has a lower loss than the best, but not by enough to be preferred.
         columns: How many design columns the refit on all the training rows keeps.
         test_rmse, test_mae, test_r2: On the test rows, if there are any.
         beats_mean: Whether it predicts better than the mean does, by more than chance would. None

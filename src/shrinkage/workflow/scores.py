@@ -9,13 +9,13 @@ from msgspec import structs
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.families import GAUSSIAN
-from shrinkage.methods.registry import ADDITIVE
+from shrinkage.methods.registry import ADDITIVE, stability_rank
 from shrinkage.tables import Schema
 from shrinkage.workflow import significance
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.discrimination import auc
 from shrinkage.workflow.link import Link
-from shrinkage.workflow.record import Score
+from shrinkage.workflow.record import SMALL_LOSS, TIE, Score
 from shrinkage.workflow.scoring import (
     ABSOLUTE,
     LOSS,
@@ -39,10 +39,12 @@ def scores_from(
     # Log loss is half the deviance.
     share = 0.5 if family.is_classifier else 1.0
     losses = np.sqrt(means) if family == GAUSSIAN else share * means
+    rounding = 1e-9 * losses.min() + 1e-12 * losses[0]
     # Methods that differ only by rounding tie, and the first in the list wins.
-    best = int(np.argmax(losses <= losses.min() * (1 + 1e-9) + 1e-12 * losses[0]))
+    best, methods = int(np.argmax(losses <= losses.min() + rounding)), list(kept)
+    beats = [_beats_mean(tally, sample, links[k], k, design.schema) for k in range(len(methods))]
 
-    if list(kept)[best] == ADDITIVE:
+    if methods[best] == ADDITIVE:
         # Curves and pairs are harder to read, so they have to gain more than a standard error.
         line = int(np.argmin(losses[:best]))
         if means[line] - means[best] <= _standard_error(tally, line, best):
@@ -53,11 +55,26 @@ def scores_from(
         slope = 1 / (losses[method] + other or 1.0) if family == GAUSSIAN else share
         return float(slope * _standard_error(tally, method, less))
 
+    def difference_error(method: int, less: int) -> float:
+        # The mean has a test of its own.
+        refitting = significance.refitting_factor(len(design.cells)) if method and less else 1.0
+        return standard_error(method, less) * refitting
+
+    if best and methods[best] != ADDITIVE:
+        close = [
+            k
+            for k, excess in enumerate(losses - losses[best])
+            if k
+            and methods[k] != ADDITIVE
+            and beats[k] >= beats[best]
+            and excess <= min(TIE * difference_error(k, best), SMALL_LOSS * losses[best])
+        ]
+        best = min([best, *close], key=lambda k: (-stability_rank(methods[k]), k != best))
+    differences = np.where(np.abs(losses - losses[best]) > rounding, losses - losses[best], 0.0)
+
     scores = []
     for k, (method, columns) in enumerate(kept.items()):
         rmse, mae, r2 = _summary(held_out, k)
-        # The mean has a test of its own.
-        refitting = significance.refitting_factor(len(design.cells)) if k and best else 1.0
         score = Score(
             method,
             _summary(tally.train, k)[0],
@@ -65,11 +82,11 @@ def scores_from(
             standard_error(k) if family == GAUSSIAN else _rmse_error(sample, links[k], k),
             mae,
             r2,
-            max(float(losses[k] - losses[best]), -np.inf if method == ADDITIVE else 0.0),
-            standard_error(k, best) * refitting,
+            float(differences[k]),
+            difference_error(k, best),
             columns,
             *_summary(test, k),
-            beats_mean=_beats_mean(tally, sample, links[k], k, design.schema),
+            beats_mean=beats[k],
         )
         if family != GAUSSIAN:
             own: dict[str, Any] = {"deviance": float(losses[k])}

@@ -31,7 +31,9 @@ def plain(array: pa.Array, field: pa.Field | None = None) -> pa.Array:
     if extension[0] in ("pandas.period", "pandas.interval"):
         return _pandas_texts(array, json.loads(extension[1]))
     if types.is_dictionary(kind):
-        return pa.DictionaryArray.from_arrays(array.indices, plain(array.dictionary))
+        return pa.DictionaryArray.from_arrays(
+            array.indices, plain(array.dictionary), ordered=kind.ordered
+        )
     if types.is_run_end_encoded(kind):
         return plain(pc.run_end_decode(array))
     if types.is_large_string(kind) or types.is_string_view(kind):

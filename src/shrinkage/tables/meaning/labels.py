@@ -206,10 +206,15 @@ def as_levels(column: ColumnFacts) -> Factor:
             own = spelling if spelling in exact else key
             label, seen = levels.get(own, (spelling if own else "(missing)", 0))
             levels[own] = label, seen + rows
+    declared = summary.declared_order if column.role == "predictor" else ()
+    places = {tidy(label): place for place, label in enumerate(declared)}
+    ordered = bool(places) and all(tidy(key) in places for key in levels if key)
     keys = tuple(sorted(levels))
+    if ordered:
+        keys = tuple(sorted(keys, key=lambda key: places.get(tidy(key), len(declared))))
     labels, counts = zip(*map(levels.__getitem__, keys), strict=True)
     pooled = len(keys) > MAX_LEVELS or (_mostly_distinct(summary) and not column.asked)
-    return Factor(column.name, keys, labels, counts, tuple(sorted(exact)), pooled=pooled)
+    return Factor(column.name, keys, labels, counts, tuple(sorted(exact)), None, pooled, ordered)
 
 
 def _missing_words(column: ColumnFacts) -> list[str]:

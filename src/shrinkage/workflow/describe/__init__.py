@@ -1,0 +1,1 @@
+"""Models and comparisons in words and plain-text tables. All of it works on a loaded model."""
