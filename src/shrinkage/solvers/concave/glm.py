@@ -4,6 +4,9 @@ Each step minimises the penalty itself plus a quadratic model of the loss. That 
 so a part of a bad step may be bad too. The model is made steeper instead, as in Levenberg's method.
 Each alpha starts from the last one's minimum, and takes over its Hessian, which secant updates keep
 near enough to the truth for most steps.
+
+Log loss curves less than the usual penalties bend. A column then gains from entering well before
+its gradient reaches alpha, so each fit also tries a detour through a smaller alpha.
 """
 
 from dataclasses import dataclass, replace
@@ -31,6 +34,7 @@ from shrinkage.solvers.screening import largest
 # Spare variables in a working set: in memory, and where checking the others would cost a pass.
 _SPARE, _SPARE_STREAMED = 30, 1500
 _WAYPOINT_TOLERANCE = 1e-3
+_DETOUR = 0.7
 _ROUNDING = 1e-13
 _STEEPEST = 1e12
 
@@ -48,7 +52,8 @@ class ConcaveGlmSolver:
         convex, objective = self.convex, self.convex.objective
         null, gram = objective.null, objective.null.gram
         penalties = self._penalties()
-        alphas, places = route_to(wanted, convex.largest_alpha(), self.through)
+        first = convex.largest_alpha() * (1 - 1e-9)
+        alphas, places = route_to(wanted, first, self.through)
         is_stop = np.isin(alphas, np.append(wanted, self.through))
         may_end &= gram.source.family.is_classifier
         whole, working, parts = convex.rest, None, []
@@ -65,6 +70,8 @@ class ConcaveGlmSolver:
                 elif rounds:
                     break
                 steps = working.minimise(alpha / null.unit, tol, convex.max_iter)
+                if is_exact and not rounds and alpha < first:
+                    steps += working.try_detour(alpha / null.unit, tol, convex.max_iter)
                 if steps:
                     whole = null.completed(working.loss, working.point)
                 rounds += max(steps, 1)
@@ -157,6 +164,17 @@ class _Newton:
             else:
                 self._hessian = None
         self.point = replace(point, gaps=np.array([error]))
+        return steps
+
+    def try_detour(self, alpha: float, tol: float, max_iter: int) -> int:
+        """Go to a smaller alpha and back, and keep the better minimum unless it separates rows."""
+        direct = self.point
+        steps = self.minimise(_DETOUR * alpha, _WAYPOINT_TOLERANCE, max_iter)
+        steps += self.minimise(alpha, tol, max_iter)
+        gain = self._assess(alpha, direct)[0] - self._assess(alpha, self.point)[0]
+        null_loss = self._radius**2 / 2
+        if gain < EXACT_TOLERANCE * null_loss or self.point.losses[0] < SATURATED * null_loss:
+            self.point = direct
         return steps
 
     def _hessian_at(self, coefs: Floats) -> Floats:
