@@ -14,27 +14,43 @@ SHAPES = {
     "wide": (200, 2_000, "ar1", 0.5, 20),
 }
 CALLS = {
-    "lasso_path": lambda module, X, y, Y: module.lasso_path(X, y),
-    "enet_path": lambda module, X, y, Y: module.enet_path(X, y),
-    "lars_path": lambda module, X, y, Y: module.lars_path(X, y),
-    "LarsCV": lambda module, X, y, Y: module.LarsCV().fit(X, y),
-    "LassoLarsCV": lambda module, X, y, Y: module.LassoLarsCV().fit(X, y),
-    "MultiTaskElasticNet": lambda module, X, y, Y: module.MultiTaskElasticNet(0.3).fit(X, Y),
-    "MultiTaskElasticNetCV": lambda module, X, y, Y: module.MultiTaskElasticNetCV(
-        alphas=30, eps=0.01
-    ).fit(X, Y),
+    "lasso_path": lambda module, X, y: module.lasso_path(X, y),
+    "enet_path": lambda module, X, y: module.enet_path(X, y),
+    "lars_path": lambda module, X, y: module.lars_path(X, y),
+    "LarsCV": lambda module, X, y: module.LarsCV().fit(X, y),
+    "LassoLarsCV": lambda module, X, y: module.LassoLarsCV().fit(X, y),
+}
+MULTI_TASK = {
+    "MultiTaskElasticNet": {"alpha": 0.3},
+    "MultiTaskElasticNetCV": {"alphas": 30, "eps": 0.01},
 }
 
 
 def race(call, name):
-    (X, y), rng = standardised(SHAPES[name]), np.random.default_rng(0)
-    Y = X[:, :: X.shape[1] // 20] @ rng.normal(size=(20, 5)) + 2.5 * rng.normal(size=(len(y), 5))
+    X, y = standardised(SHAPES[name])
     return Race(
-        lambda: CALLS[call](shrinkage, X, y, Y),
-        {"sklearn": lambda: CALLS[call](linear_model, X, y, Y)},
+        lambda: CALLS[call](shrinkage, X, y), {"sklearn": lambda: CALLS[call](linear_model, X, y)}
     )
 
 
-for call in CALLS:
+def multi_task(call, name):
+    (X, y), rng = standardised(SHAPES[name]), np.random.default_rng(0)
+    Y = X[:, :: X.shape[1] // 20] @ rng.normal(size=(20, 5)) + 2.5 * rng.normal(size=(len(y), 5))
+
+    def fit(module, **options):
+        return getattr(module, call)(**MULTI_TASK[call], **options).fit(X, Y)
+
+    return Race(
+        lambda: fit(shrinkage),
+        {
+            "sklearn": lambda: fit(linear_model),
+            "(equal gap)": lambda: fit(linear_model, tol=5e-10, max_iter=10**6),
+        },
+    )
+
+
+for call in CALLS | MULTI_TASK:
     for name in SHAPES:
-        register(f"replacements/{call}-{name}", "2x", race, call, name)
+        register(
+            f"replacements/{call}-{name}", "2x", race if call in CALLS else multi_task, call, name
+        )

@@ -57,6 +57,13 @@ def test_cross_validated_knots_match(name):
     assert found.active_ == list(expected.active_)
 
 
+def test_errors_between_knots_are_those_of_the_lasso():
+    (X, y), weights = data(), np.random.default_rng(0).uniform(size=len(data()[1]))
+    tuned = shrinkage.LassoLarsCV(standardize=True).fit(X, y, weights)
+    lasso = shrinkage.LassoCV(alphas=tuned.cv_alphas_, standardize=True).fit(X, y, weights)
+    assert_allclose(tuned.mse_path_[::-1], lasso.mse_path_, rtol=1e-9)
+
+
 @pytest.mark.parametrize(
     ("name", "options"),
     [

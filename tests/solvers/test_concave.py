@@ -174,6 +174,17 @@ def test_other_alphas_force_and_dfmax(family):
     assert 1 < capped.n_nonzero.max() <= 3
 
 
+def test_a_column_enters_where_a_jump_pays_before_its_gradient_reaches_alpha():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 2))
+    y = 1.0 * (rng.uniform(size=4000) < expit(X @ [1.0, 0.5]))
+    one, both = (s.GeneralizedLinearModel("binomial").fit(x, y) for x in (X[:, :1], X))
+    alpha = 1.1 * X[:, 1] @ (y - one.predict(X[:, :1])) / len(y)
+    gain = (one.solution_.deviance - both.solution_.deviance)[0] / (2 * len(y))
+    assert gain > 3 * alpha**2 / 2  # The most that MCP charges for a column.
+    assert_allclose(s.MCPRegression(alpha, family="binomial").fit(X, y).coef_, both.coef_, 1e-6)
+
+
 def test_separation_is_announced():
     X = np.random.default_rng(0).normal(size=(60, 3))
     with pytest.warns(ConvergenceWarning, match="Separation.*column 1"):

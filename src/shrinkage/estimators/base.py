@@ -32,7 +32,7 @@ from shrinkage.sources.base import ColumnSource, Source
 from shrinkage.threads import run_job
 from shrinkage.tuning.cross_validation import cross_validation
 from shrinkage.tuning.curve import RULES, Curve
-from shrinkage.tuning.method import Fit, Method, Search
+from shrinkage.tuning.method import Fit, Method, Search, Validation
 from shrinkage.tuning.metrics import Metric
 from shrinkage.tuning.tune import tune
 
@@ -138,10 +138,12 @@ class LinearEstimator(BaseEstimator):
         """Fit all the rows at one value of the method's parameter."""
         return self._run(problem.source, lambda: method.fit(TrainingSet(problem), value))
 
-    def _tune(self, method: Method, folds: Splits) -> Fit:
+    def _tune(self, method: Method, folds: Splits, validation: Validation | None = None) -> Fit:
         """Choose that value on the folds by `rule`, and fit all the rows."""
         data, rule = TrainingSet(folds.problem), choice("rule", self.rule, RULES)
-        validation = cross_validation(folds, metric=self._metric(folds.problem.source))
+        validation = validation or cross_validation(
+            folds, metric=self._metric(folds.problem.source)
+        )
         return self._run(folds.problem.source, lambda: tune(method, data, validation, rule))
 
     def _adopt(self, fit: Fit, source: Source) -> Self:

@@ -10,7 +10,10 @@ from shrinkage.estimators.lars import KnotModel
 from shrinkage.estimators.splits import folds_from
 from shrinkage.methods.lars import LarsMethod
 from shrinkage.problem.folds import Fold
+from shrinkage.tuning.curve import Curve
 from shrinkage.tuning.grids import AlphaRange
+from shrinkage.tuning.knot_errors import KnotErrors
+from shrinkage.tuning.method import Method, Validation
 
 
 class LarsCV(KnotModel):
@@ -63,12 +66,19 @@ class LarsCV(KnotModel):
         }
         folds, walker = folds_from(source, self._scaling(), self.cv, groups), LarsMethod(**kind)
 
-        def knots(fold: Fold) -> Floats:
-            return walker.solver(fold.training_set()).knots(max_steps=steps).alphas
+        def walk(fold: Fold) -> KnotErrors:
+            return KnotErrors(fold, walker.solver(fold.training_set()).knots(max_steps=steps))
 
-        alphas = np.unique(np.concatenate(self._run(source, lambda: folds.map(knots))))
+        def curve(_: Method, values: Floats) -> Curve:
+            by_fold = np.column_stack([one.at(values) for one in walks])
+            weights, gap = np.array([one.weight for one in walks]), max(w.missed_gap for w in walks)
+            return Curve.from_folds(by_fold, weights, gap, folds.repeats)
+
+        walks = self._run(source, lambda: folds.map(walk))
+        alphas = np.unique(np.concatenate([one.alphas for one in walks]))
         self.cv_alphas_ = alphas[:: max(1, len(alphas) // most)]
-        fit = self._tune(LarsMethod(alphas=AlphaRange(self.cv_alphas_[::-1]), **kind), folds)
+        method = LarsMethod(alphas=AlphaRange(self.cv_alphas_[::-1]), **kind)
+        fit = self._tune(method, folds, Validation(curve, len(folds)))
         assert fit.steps is not None
         self._paths, self.n_iter_, self.alpha_ = [fit.steps], len(fit.steps) - 1, float(fit.value)
         self.curve_, self.alpha_1se_ = fit.searches[0].curve, float(fit.picks["1se"].value)

@@ -87,6 +87,7 @@ def screen(
     inner: Inner,
     give_up: Callable[[int], bool],
     is_wanted: Mask | None = None,
+    batch_size: int = _BATCH,
 ) -> Iterator[Solutions]:
     """Yield verified batches in order, until done or `give_up(size of the working set)`.
 
@@ -105,7 +106,7 @@ def screen(
         fitted = working.gathered.combine(np.atleast_2d(coefs[..., working.columns]))
         gradient = gram.correlate(gram.y - fitted).reshape(coefs.shape)
     verifier = Verifier(working, thresholds, coefs.shape, len(alphas) > rules.sketch_alphas)
-    batch_size = _SPARSE_BATCH if gram.is_sparse else _BATCH
+    batch_size = min(batch_size, _SPARSE_BATCH) if gram.is_sparse else batch_size
     known_alpha, slope = alphas[0], np.zeros(coefs.shape)
     done, advanced = 0, True
     missed: Ints = np.empty(0, dtype=np.intp)

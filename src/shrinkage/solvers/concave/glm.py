@@ -34,7 +34,7 @@ from shrinkage.solvers.screening import largest
 # Spare variables in a working set: in memory, and where checking the others would cost a pass.
 _SPARE, _SPARE_STREAMED = 30, 1500
 _WAYPOINT_TOLERANCE = 1e-3
-_DETOUR = 0.7
+_STRIDE, _DETOUR = 1.25, 0.7
 _ROUNDING = 1e-13
 _STEEPEST = 1e12
 
@@ -53,7 +53,7 @@ class ConcaveGlmSolver:
         null, gram = objective.null, objective.null.gram
         penalties = self._penalties()
         first = convex.largest_alpha() * (1 - 1e-9)
-        alphas, places = route_to(wanted, first, self.through)
+        alphas, places = route_to(wanted, first, self.through, _STRIDE)
         is_stop = np.isin(alphas, np.append(wanted, self.through))
         may_end &= gram.source.family.is_classifier
         whole, working, parts = convex.rest, None, []

@@ -14,9 +14,6 @@ from shrinkage.kernels.optimality import GRADIENT_NOISE
 from shrinkage.solvers.screening import with_waypoints
 from shrinkage.threads import check_stop, stop_flag
 
-# No solve starts from an alpha more than this many times larger.
-_STRIDE = 1.25
-
 
 class Concavity(NamedTuple):
     knee: float
@@ -29,10 +26,13 @@ class Concavity(NamedTuple):
         return ConcavePenalties(l1, l2, lower, upper, self.knee * sizes, self.gamma * sizes)
 
 
-def route_to(wanted: Floats, first: float, through: Floats) -> tuple[Floats, Ints]:
-    """Falling alphas that lead from `first` to the wanted ones, and where each of those is."""
+def route_to(wanted: Floats, first: float, through: Floats, stride: float) -> tuple[Floats, Ints]:
+    """Falling alphas that lead from `first` to the wanted ones, and where each of those is.
+
+    No alpha is more than `stride` times smaller than the one before.
+    """
     stops = np.unique(np.append(wanted, through[through > wanted.min()]))[::-1]
-    alphas = with_waypoints(first, stops, _STRIDE)[0]
+    alphas = with_waypoints(first, stops, stride)[0]
     return alphas, np.searchsorted(-alphas, -wanted)
 
 

@@ -16,6 +16,9 @@ from shrinkage.solvers.elastic_net import ElasticNetSolver, largest_alpha
 from shrinkage.solvers.screening import Solutions, path_through, screen
 
 NAME = "concave active set"
+# The minimum jumps about, so the columns of many alphas ahead cannot be guessed.
+_BATCH = 4
+_STRIDE = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,7 @@ class ConcaveSolver:
         gram, penalty = self.convex.gram, self.convex.penalty
         straight = penalty.per_column(gram)
         penalties = self.concavity.applied(np.array(straight), gram.penalty_scales)
-        alphas, places = route_to(wanted, largest_alpha(gram, penalty), self.through)
+        alphas, places = route_to(wanted, largest_alpha(gram, penalty), self.through, _STRIDE)
         start = np.zeros(gram.n_columns)
         batches: list[Solutions] = []
         if isinstance(gram, LazyGram):
@@ -49,6 +52,7 @@ class ConcaveSolver:
                     working, penalties.take(working.columns), alphas[steps], coefs
                 ),
                 lambda size: outgrew_lazy_route(gram.source, size),
+                batch_size=_BATCH,
             )
         done = sum(len(batch.coefs) for batch in batches)
         if done < len(alphas):
