@@ -180,7 +180,7 @@ def test_all_folds_and_several_alphas_share_each_pass():
         counts[n_cells] = len(passes)
         in_memory = cross_validation(Splits.by_cell(in_cells(X, y, "binomial", n_cells)))
         np.testing.assert_allclose(found.mean, in_memory.curve(lasso, alphas).mean, 1e-7)
-    assert max(counts.values()) <= 100, counts
+    assert max(counts.values()) <= 45, counts
 
 
 def test_a_fold_without_a_class_ends_the_shared_passes_with_an_error():
@@ -188,3 +188,19 @@ def test_a_fold_without_a_class_ends_the_shared_passes_with_an_error():
     folds = Splits.by_cell(streamed(X, 1.0 * (np.arange(len(X)) == 4), 3, []))
     with pytest.raises(InputError, match="stratify the folds"):
         cross_validation(folds).curve(method_named("lasso")(), np.array([0.01]))
+
+
+def test_folds_of_a_dask_array_share_their_passes(monkeypatch):
+    da = pytest.importorskip("dask.array")
+    from shrinkage.sources.dask_array import DaskSource
+
+    passes, scan = [], DaskSource._scan
+    monkeypatch.setattr(DaskSource, "_scan", lambda *given: passes.append(True) or scan(*given))
+    X, y = problem("poisson", 600)
+    lasso, alphas = method_named("lasso")(), np.geomspace(1, 0.01, 20)
+    found, expected = (
+        cross_validation(Splits.by_cell(in_cells(rows, y, "poisson", 6))).curve(lasso, alphas)
+        for rows in (da.from_array(X, (300, 8)), X)
+    )
+    np.testing.assert_allclose(found.mean, expected.mean, 1e-7)
+    assert 0 < len(passes) <= 40

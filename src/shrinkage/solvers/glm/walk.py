@@ -21,11 +21,12 @@ from shrinkage.solvers.glm.penalties import L1, LOWER, UPPER
 from shrinkage.solvers.screening import largest, with_waypoints
 from shrinkage.sources.sketch import Sketch
 
-# A batch has at most this many alphas, whose factors hold at most this many values.
-_MOST_FITS, _FACTOR_VALUES = 24, 2**23
+# The span of the first batch in the logarithm of alpha, and the most alphas of any. Longer batches
+# take more arithmetic and fewer passes.
+_IN_MEMORY, _STREAMED = (0.6, 24), (2.0, 40)
+_FACTOR_VALUES = 2**23  # the most that a batch's Cholesky factors hold
 # Below both of these, most of the time is Python's, so screened batches are twice as long.
 _SMALL_MODEL, _SMALL_DATA = 128, 2**22
-_FIRST_SPAN = 0.6  # in the logarithm of alpha
 _WAYPOINT_TOLERANCE = 1e-2
 
 
@@ -51,7 +52,8 @@ class Walk:
         self._screens = self._optional.any() and (null.size > few or isinstance(gram, LazyGram))
         self._is_sparse = isinstance(gram, LazyGram) and gram.is_sparse
         self._missed = np.zeros(null.size, dtype=bool)
-        self._span = _FIRST_SPAN
+        self._span, self._most = _IN_MEMORY if gram.source.is_local else _STREAMED
+        self._least_span = self._span / 2
         self._loss: Loss | None = None
         self._sketch: Sketch | None = None
 
@@ -77,7 +79,7 @@ class Walk:
         null, used = self._objective.null, np.count_nonzero(self._last.coefs) + self._spare
         is_small = used < _SMALL_MODEL and null.gram.source.n_stored < _SMALL_DATA
         is_tall = null.gram.n_rows > 100 * used
-        most = LANES * (1 + is_small) if self._screens and not is_tall else _MOST_FITS
+        most = LANES * (1 + is_small) if self._screens and not is_tall else self._most
         most = min(most, max(_FACTOR_VALUES // int(used) ** 2, 4) if not self._is_sparse else most)
         most = min(most, max(2**21 // null.size, 1))
         near = alphas[:most] * np.exp(self._span) >= min(alphas[0], self._alpha)
@@ -122,7 +124,7 @@ class Walk:
         self._last, self._alpha = whole.take([max(count - 1, 0)]), alphas[max(count - 1, 0)]
         rounds = fits.rounds.max()
         self._span *= 1.6 if rounds <= 5 else 1.25 if rounds <= 8 else 0.8 if rounds > 12 else 1
-        self._span = min(max(self._span, _FIRST_SPAN / 2), 5.0)
+        self._span = min(max(self._span, self._least_span), 5.0)
         return variables, fits.take(np.arange(count))
 
     def _variables(self, alpha: float) -> Ints:
