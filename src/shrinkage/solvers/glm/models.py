@@ -13,7 +13,7 @@ from shrinkage.solvers.glm.loss import Loss
 from shrinkage.solvers.glm.penalties import FitPenalties, GroupPenalties
 
 
-class Model(Protocol):
+class QuadraticModel(Protocol):
     """A quadratic model of the loss, which several fits share."""
 
     #: Whether its steps are a fixed function of the point, so that they can be extrapolated.
@@ -28,7 +28,7 @@ class Model(Protocol):
         """What a new model would cost, in rounds of so many fits."""
 
 
-def model_for(loss: Loss, penalties: FitPenalties, at: Floats) -> Model:
+def model_for(loss: Loss, penalties: FitPenalties, at: Floats) -> QuadraticModel:
     """The model about the coefficients `at`."""
     if isinstance(penalties, GroupPenalties):
         return GroupModel(loss, penalties, at)

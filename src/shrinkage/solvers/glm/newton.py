@@ -22,7 +22,7 @@ from shrinkage.kernels.glm.progress import (
     next_trials,
 )
 from shrinkage.solvers.glm.loss import Evaluation, Loss
-from shrinkage.solvers.glm.models import Model, model_for
+from shrinkage.solvers.glm.models import QuadraticModel, model_for
 from shrinkage.solvers.glm.penalties import FitPenalties
 from shrinkage.threads import check_stop
 
@@ -81,7 +81,7 @@ class _Newton:
         self.live = np.arange(count)
         self.status, self.past = np.zeros((6, count)), np.empty((count, 2, _MEMORY, width))
         self.status[:LENGTH] = np.inf
-        self.model: Model | None = None
+        self.model: QuadraticModel | None = None
         self.n_models = self.age = 0  # The age is the rounds since the last was made.
         best.rounds[:] = 0
 
@@ -113,7 +113,7 @@ class _Newton:
             live, trials, tuple(found), assessed, penalties.radius, state, self.status
         )
 
-    def _current_model(self, before: float, error: float, tol: float) -> Model:
+    def _current_model(self, before: float, error: float, tol: float) -> QuadraticModel:
         """Renew the model if, at the rate at which the error last fell, that would save work."""
         self.age += 1
         if self.model is not None:

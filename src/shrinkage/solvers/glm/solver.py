@@ -18,7 +18,7 @@ from shrinkage.solvers.glm.objective import Objective
 from shrinkage.solvers.glm.penalties import L1, L2, LOWER, UPPER, FitPenalties
 from shrinkage.solvers.glm.row_space import solve_in_row_space
 from shrinkage.solvers.glm.separation import diverging_columns, newton_step, separation_error
-from shrinkage.solvers.glm.walk import Walk
+from shrinkage.solvers.glm.walk import AlphaWalk
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.penalty import Penalty, resting_point
 
@@ -142,7 +142,7 @@ class GlmSolver:
                 coefs[:] = (coefs + step).clip(*bounds)
         return null.completed(loss, point) if penalised.any() else null.padded(variables, point)
 
-    def _walk(self, start: Path | None) -> Walk:
+    def _walk(self, start: Path | None) -> AlphaWalk:
         objective, point, first = self.objective, self.rest, self._first_alpha
         if start is not None:
             variables = objective.null.variables_of(start.columns)
@@ -150,7 +150,7 @@ class GlmSolver:
             loss = objective.null.loss(variables)
             point = objective.null.completed(loss, Iterates.at(coefs, loss.evaluate(coefs)))
             first = float(start.alphas[0])
-        return Walk(objective, point, first, self.tol, self.max_iter)
+        return AlphaWalk(objective, point, first, self.tol, self.max_iter)
 
     def _guesses(self, alphas: Floats) -> Floats | None:
         """Ridge on wide data is solved on a smaller problem, and only checked on this one."""

@@ -30,7 +30,7 @@ _SMALL_MODEL, _SMALL_DATA = 128, 2**22
 _WAYPOINT_TOLERANCE = 1e-2
 
 
-class Walk:
+class AlphaWalk:
     """`start` is one fit over all the variables, which is optimal at `first` and above."""
 
     def __init__(
