@@ -116,9 +116,9 @@ class TableRegressor(RegressorMixin, TableEstimator):
         rule: str = "min",
         options: dict[str, Any] | None = None,
     ) -> None:
-        self.method, self.family, self.log_target = method, family, log_target
-        self.degree, self.interactions, self.options = degree, interactions, options
-        self.folds, self.seed, self.rule = folds, seed, rule
+        self.method, self.degree, self.interactions = method, degree, interactions
+        self.folds, self.seed, self.rule, self.options = folds, seed, rule, options
+        self.family, self.log_target = family, log_target
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Tune and fit. No group is split across the folds that tune."""

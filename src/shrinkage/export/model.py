@@ -80,7 +80,29 @@ class ExportableModel(TableModel):
         Each class also gets a column of probabilities. `output` is a CSV, TSV or Parquet path, or
         a binary stream. `explain` adds the columns of `Model.explain`.
         """
-        return self._write(data, output, interval, reading, Explainer(self) if explain else None)
+        cautions, request = Cautions(), self._request(interval)
+        table, encoder = self._open(data, reading, request.reads_weights)
+        if isinstance(output, str | os.PathLike):
+            tables.refuse_input(output, self.inputs)
+        wanted = ["prediction"] if interval is None else ["prediction", "lower", "upper"]
+        wanted += [f"probability_{label}" for label in self.classes or ()]
+        explainer = Explainer(self) if explain else None
+        wanted += explainer.names if explainer else ()
+
+        def result(encoded: tables.Encoded) -> tuple[tables.Batch, Any]:
+            values = request.values(encoded, cautions)
+            first = [] if self.classes is None else [self._from_probabilities(values)]
+            parts = explainer.columns(encoded) if explainer else ()
+            return encoded.batch, [*first, *values, *parts]
+
+        results = map(result, encoder.batches(table, own_columns=True))
+        names = tables.write_table(output, table, wanted, results)
+        renamed = [
+            f"The table already has a column {old!r}, so the new one is {new!r}."
+            for old, new in zip(wanted, names, strict=True)
+            if old != new
+        ]
+        return (*cautions.notices(), *renamed)
 
     def to_sql(
         self,

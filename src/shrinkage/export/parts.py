@@ -21,7 +21,7 @@ from shrinkage.workflow.model import TableModel
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class TermPart:
     """Each array has a last axis of classes, which has length 1 unless there are three or more.
 
     Attributes:
@@ -55,7 +55,7 @@ class Formula:
     """
 
     intercepts: Floats
-    parts: list[Part]
+    parts: list[TermPart]
     bounds: tuple[float, float] | None = None
     is_log: bool = False
 
@@ -69,7 +69,7 @@ class Formula:
 def formula_of(model: TableModel) -> Formula:
     if (function := model.contents.additive) is not None:
         zeros = np.zeros(len(function.intercepts))
-        parts = [Part(term.name, term.axes, term.table, zeros) for term in function.terms]
+        parts = [TermPart(term.name, term.axes, term.table, zeros) for term in function.terms]
         return Formula(np.array(function.intercepts), parts, function.bounds, function.is_log)
     by_term = defaultdict(list)
     for k, position in enumerate(model.contents.positions):
@@ -79,7 +79,7 @@ def formula_of(model: TableModel) -> Formula:
     return Formula(np.atleast_1d(model.intercept), parts)
 
 
-def _straight_part(model: TableModel, factors: dict[str, Factor], effects: list[int]) -> Part:
+def _straight_part(model: TableModel, factors: dict[str, Factor], effects: list[int]) -> TermPart:
     """From the positions of one term's effects among the model's."""
     columns = [model.layout.columns[model.contents.positions[k]] for k in effects]
     first, n_classes = columns[0], np.size(model.intercept)
@@ -100,5 +100,5 @@ def _straight_part(model: TableModel, factors: dict[str, Factor], effects: list[
     name = model.layout.terms[first.term].name
     powers = tuple(piece for piece in first.pieces if piece.level is None)
     if first.kind == "missing":  # Zero times its numbers, or the coefficient if one is missing.
-        return Part(name, (), np.zeros(n_classes), mean, powers, table)
-    return Part(name, axes, table, mean, powers, mean)
+        return TermPart(name, (), np.zeros(n_classes), mean, powers, table)
+    return TermPart(name, axes, table, mean, powers, mean)

@@ -23,7 +23,7 @@ from shrinkage.workflow.describe.summaries import describe_model
 from shrinkage.workflow.describe_terms import matches_schema
 from shrinkage.workflow.intervals import checked_level
 from shrinkage.workflow.link import Link
-from shrinkage.workflow.predicting import Cautions, Predicting
+from shrinkage.workflow.predicting import Predicting
 from shrinkage.workflow.predictor import Line, Lookups, Predictor
 from shrinkage.workflow.record import Effect, Record, effect_names
 
@@ -154,42 +154,6 @@ class TableModel:
                 "Use predict, or fit with family='binomial' or 'multinomial'."
             )
         return self._values(data, None, reading).T
-
-    def write_predictions(
-        self, data: Any, output: Any, interval: float | None = None, **reading: Any
-    ) -> tuple[str, ...]:
-        """Write every row of `data` with its prediction, in bounded memory; return the notices.
-
-        Each class also gets a column of probabilities. `output` is a CSV, TSV or Parquet path, or
-        a binary stream.
-        """
-        return self._write(data, output, interval, reading)
-
-    def _write(
-        self, data: Any, output: Any, interval: Any, reading: dict[str, Any], extra: Any = None
-    ) -> tuple[str, ...]:
-        """`extra` adds the columns in its `names`, with the values of its `columns(encoded)`."""
-        cautions, request = Cautions(), self._request(interval)
-        table, encoder = self._open(data, reading, request.reads_weights)
-        if isinstance(output, str | os.PathLike):
-            tables.refuse_input(output, self.inputs)
-        wanted = ["prediction"] if interval is None else ["prediction", "lower", "upper"]
-        wanted += [f"probability_{label}" for label in self.classes or ()]
-        wanted += extra.names if extra else ()
-
-        def result(encoded: tables.Encoded) -> tuple[tables.Batch, Any]:
-            values = request.values(encoded, cautions)
-            first = [] if self.classes is None else [self._from_probabilities(values)]
-            return encoded.batch, [*first, *values, *(extra.columns(encoded) if extra else ())]
-
-        results = map(result, encoder.batches(table, own_columns=True))
-        names = tables.write_table(output, table, wanted, results)
-        renamed = [
-            f"The table already has a column {old!r}, so the new one is {new!r}."
-            for old, new in zip(wanted, names, strict=True)
-            if old != new
-        ]
-        return (*cautions.notices(), *renamed)
 
     def summary(self) -> Text:
         """How well it predicts and what drives it; then the coefficients, and what was chosen."""

@@ -10,7 +10,7 @@ import numpy as np
 from shrinkage.additive.terms import Axis
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.export.parts import Part, formula_of
+from shrinkage.export.parts import TermPart, formula_of
 from shrinkage.export.sql.dates import date_part
 from shrinkage.export.sql.dialects import Dialect
 from shrinkage.export.sql.levels import LevelKey
@@ -78,7 +78,7 @@ class _Parts:
         self.numbers: dict[str, str] = {}
         self.keys: dict[str, LevelKey] = {}
 
-    def sql(self, part: Part, k: int) -> str:
+    def sql(self, part: TermPart, k: int) -> str:
         """Its value for the class numbered k."""
         table = part.table[..., k]
         if part.fill is None and len(part.axes) == 2:
@@ -115,7 +115,7 @@ class _Parts:
         ends = [(f"{x} IS NULL", rest), (f"{x} <= {knots[0]}", heights[0])]
         return case([*ends, *pieces], heights[-1])
 
-    def _surface(self, part: Part, table: Floats) -> str:
+    def _surface(self, part: TermPart, table: Floats) -> str:
         """The weighted mean of the corners around the row, which are read from an array."""
         query, sides = self._query, []
         for axis in part.axes:
