@@ -29,7 +29,6 @@ class SeparationError(InputError):
 
     columns: Any = ()
     path: Any = None
-    method: str = ""  # its name, on a table
 
 
 class LimitError(InputError):

@@ -11,6 +11,7 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 
 from shrinkage import InputError, ShrinkageWarning, compare, fit, load
+from shrinkage.errors import SeparationError
 from shrinkage.workflow import design, fitting
 from shrinkage.workflow.quadratic import quadratic_model
 from tests.workflow.houses import fold_labels
@@ -259,6 +260,8 @@ def test_compare_skips_what_does_not_apply():
     assert "Separation: column 'leak" in result.skipped["ols"]
     assert "squared" in result.skipped["pls"]
     assert "log loss" in result.verdict
+    with pytest.raises(SeparationError, match="column 'leak"):
+        fitted("left", table=table, columns=[*PREDICTORS, "leak"])
 
 
 @pytest.mark.parametrize("target", ["left", "tier", "claims"])

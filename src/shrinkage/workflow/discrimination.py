@@ -3,6 +3,7 @@
 import numpy as np
 
 from shrinkage.arrays import Floats
+from shrinkage.tuning import metrics
 
 
 def captured(observed: Floats, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -22,10 +23,9 @@ def auc(observed: Floats, probabilities: Floats, weights: Floats) -> float | Non
 
     It is None if the rows are all of one class.
     """
-    areas = []
-    for own, scores in zip(*np.atleast_2d(observed.T, probabilities.T), strict=True):
-        inside, outside = captured(own, scores, weights)
-        if inside[-1] and outside[-1]:
-            area = np.diff(outside) @ (inside[1:] + inside[:-1]) / 2
-            areas.append(area / inside[-1] / outside[-1])
+    areas = [
+        metrics.auc(scores, weights * own, weights * (1 - own))
+        for own, scores in zip(*np.atleast_2d(observed.T, probabilities.T), strict=True)
+        if own.any() and not own.all()
+    ]
     return float(np.mean(areas)) if areas else None

@@ -68,18 +68,17 @@ def tuned(
         Splits(data.problem, list(design.splits(data.cells)), ticker=ticker)
     )
     for method in methods:
-        try:
-            fit = quadratic.tuned(method, rule) if quadratic else None
-            yield fit or tune(method, data, validation, rule)
-        except SeparationError as error:
-            error.method = method.name
-            raise
+        fit = quadratic.tuned(method, rule) if quadratic else None
+        yield fit or tune(method, data, validation, rule)
 
 
 def fit_all(
     design: Design, plan: Plan, splits: Sequence[Split]
-) -> tuple[list[Fit], list[list[Path]]]:
-    """Each method's fit to all the training rows, and its solution in each scoring fold."""
+) -> tuple[list[Fit], list[list[Path]], dict[str, SeparationError]]:
+    """Each method's fit to all the training rows, and its solution in each scoring fold.
+
+    A method that meets separation is left out of both, and its error comes last.
+    """
     problem, finished = design.problem, []
     methods, source = [design.method(name) for name in plan.methods], problem.source
     problem.prepare()
@@ -104,11 +103,18 @@ def fit_all(
         if plan.progress is not None:
             plan.progress(len(finished), len(methods) * (len(splits) + 1))
 
-    for fit in tuned(design, methods, overall, plan.rule, pace, quadratic):
-        final.append(fit)
+    separated = {}
+    for method in methods:
+        try:
+            final.extend(tuned(design, [method], overall, plan.rule, pace, quadratic))
+        except SeparationError as error:
+            separated[method.name] = error
+            for _ in splits:
+                tick()
         tick()
         pace.in_final_fits()
     gaps = [fit.missed_gap for fit in final]
+    fitted = [method for method in methods if method.name not in separated]
 
     pace.in_scoring_folds(0.0)
     shared = None
@@ -122,7 +128,7 @@ def fit_all(
         local = quadratic_model(data, inner.splits) if plan.nested and not shared else None
         validation = cross_validation(inner)
         validation = validation if data.is_squared_loss else coarsely(validation)
-        for method, whole in zip(methods, final, strict=True):
+        for method, whole in zip(fitted, final, strict=True):
             if plan.nested:
                 fit = shared.tuned(whole, data, inner.splits) if shared else None
                 fit = local.tuned(method, plan.rule) if local else fit
@@ -138,7 +144,7 @@ def fit_all(
     work = work_of(source) * len(splits) / (10 if plan.nested else 100)
     by_fold = problem.map_fits(in_fold, splits, work)
     warn_if_missed(max(gaps))
-    return final, by_fold
+    return final, by_fold, separated
 
 
 def _remedy(plan: Plan, n_folds: int) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from shrinkage.arrays import Floats
-from shrinkage.errors import InputError, SeparationError
+from shrinkage.errors import InputError
 from shrinkage.methods.registry import ADDITIVE
 from shrinkage.problem.folds import Split
 from shrinkage.problem.training_set import TrainingSet
@@ -46,17 +46,13 @@ def train(design: Design, plan: Plan) -> tuple[dict[str, TableModel], dict[str, 
         raise InputError(f"{plan.methods[0]} does not apply: {skipped[plan.methods[0]]}")
     methods = [name for name in dict.fromkeys(["mean", *plan.methods]) if name not in skipped]
     methods.sort(key=lambda name: name == ADDITIVE)  # It goes last, and so loses every tie.
-    while True:
-        try:
-            return _models(design, replace(plan, methods=methods), splits), skipped
-        except SeparationError as error:
-            if len(methods) <= 2 or error.method not in methods[1:]:
-                raise
-            methods.remove(error.method)
-            skipped[error.method] = str(error)
+    return _models(design, replace(plan, methods=methods), splits, skipped), skipped
 
 
-def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, TableModel]:
+def _models(
+    design: Design, plan: Plan, splits: Sequence[Split], skipped: dict[str, str]
+) -> dict[str, TableModel]:
+    """Adds to `skipped` the methods that meet separation."""
     data = TrainingSet(design.problem, design.cells)
     gram = data.gram
     holdout = None
@@ -69,7 +65,14 @@ def _models(design: Design, plan: Plan, splits: Sequence[Split]) -> dict[str, Ta
         if plan.progress is not None:
             plan.progress(next(steps), total)
 
-    final, by_fold = fit_all(design, replace(plan, methods=straight, progress=tick), splits)
+    final, by_fold, separated = fit_all(
+        design, replace(plan, methods=straight, progress=tick), splits
+    )
+    skipped |= {name: str(error) for name, error in separated.items()}
+    straight = [name for name in straight if name not in separated]
+    plan = replace(plan, methods=[name for name in plan.methods if name not in separated])
+    if separated and len(plan.methods) == 1:  # Only the mean is left.
+        raise next(iter(separated.values()))
     solutions = [*by_fold, [fit.solution for fit in final]]
     trained_on = [*(train for train, _ in splits), design.cells]
     predictors: list[list[Predictor]] = [
