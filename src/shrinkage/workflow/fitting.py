@@ -89,7 +89,7 @@ def fit_all(
     def view() -> Problem:
         return problem.remembering() if remember else problem
 
-    overall, final = TrainingSet(view(), design.cells), []
+    overall = TrainingSet(view(), design.cells)
     quadratic = quadratic_model(overall, list(design.splits(design.cells))) if plan.nested else None
     rank = min(source.n_rows, source.n_columns)
     # With squared loss, a fold's fit never looks at the rows.
@@ -103,6 +103,7 @@ def fit_all(
         if plan.progress is not None:
             plan.progress(len(finished), len(methods) * (len(splits) + 1))
 
+    final: list[Fit] = []
     separated = {}
     for method in methods:
         try:
