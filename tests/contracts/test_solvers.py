@@ -8,6 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
@@ -23,6 +25,7 @@ from shrinkage.solvers.penalty import Penalty
 from shrinkage.sources.choose import as_source
 from tests.oracles import exact_fit, off_by, optimality_error
 from tests.solvers.problems import HARD, group_error, hard, simulated
+from tests.solvers.test_elastic_net import random_options, random_problem
 
 STORAGE = pytest.mark.parametrize("store", [np.array, np.asfortranarray, sparse.csr_array])
 SHAPES = pytest.mark.parametrize("shape", [(60, 24), (20, 48)])
@@ -244,3 +247,16 @@ def test_interpolated_steps_report_an_honest_gap(kind, tol, stride, route, store
     assert 1e-9 < path.gaps.max() <= tol
     excess = objectives(X, y, path, penalty) - objectives(X, y, fit(X, y), penalty)
     assert np.all(excess <= path.gaps + 1e-12)
+
+
+@given(seed=st.integers(0, 2**32))
+def test_the_qr_solver_reaches_any_optimum_from_rest(seed):
+    rng = np.random.default_rng(seed)
+    X, y = random_problem(rng)
+    options, l1_ratio = random_options(rng, *X.shape), rng.choice([1, 1, 0.5])
+    with using(solver="QR active set"):
+        path = s.fit_path(X, y, l1_ratio, 2, eps=1e-3, **options)
+        far = replace(path.take(0), alphas=path.alphas[1:])
+        fit = mended(path.solver.gram, path.solver.penalty, far, None, 10_000)
+    point = fit.coefs[0], fit.intercepts[0], fit.alphas[0]
+    assert optimality_error(X, y, *point, l1_ratio, **options) < 1e-8

@@ -1,7 +1,6 @@
 """What only large tables get: scoring folds that share their inner fits, and word of a wait."""
 
 import itertools
-import threading
 import time
 
 import numpy as np
@@ -73,10 +72,8 @@ def test_a_long_run_says_so_early_and_once(monkeypatch, capsys, seconds, notices
     assert all(step < 5 for step in spoken)
 
 
-def test_slow_reading_is_announced(monkeypatch, capsys):
-    monkeypatch.setattr(pace, "LONG_READ", 0.0)
-    with pace.timed_reading():
-        for thread in threading.enumerate():
-            if isinstance(thread, threading.Timer):
-                thread.join(5)
+def test_a_run_whose_length_is_not_foreseen_still_speaks(monkeypatch, capsys):
+    monkeypatch.setattr(pace, "SILENCE", 0.0)
+    with pace.Pace() as watched:
+        watched._watch.join(5)
     assert "convert a text file to Parquet" in capsys.readouterr().err

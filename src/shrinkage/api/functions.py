@@ -23,7 +23,7 @@ from shrinkage.threads import run_job
 from shrinkage.tuning.curve import RULES
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitting import Plan, Progress
-from shrinkage.workflow.pace import timed_reading
+from shrinkage.workflow.pace import Pace
 from shrinkage.workflow.training import train
 
 _DEFAULTS = {"folds": 10, "seed": 0, "rule": "min", "test_size": 0.0}
@@ -107,8 +107,6 @@ def _run(
     own = _DEFAULTS | {name: value for name, value in given.items() if name in _DEFAULTS}
     folds, seed, rule, test_size = _checked(test=test, **own)
     options = Options(target, **{name: given[name] for name in given.keys() - _DEFAULTS.keys()})
-    with timed_reading():
-        design = Design(data, options, folds, seed, test_size, methods)
     chosen = vars(options) | {"folds": folds, "seed": seed, "rule": rule, "test_size": test_size}
     for role in ("target", "weights", "groups", "time", "exposure", "offset"):
         # A frame's names may be any objects.
@@ -119,9 +117,11 @@ def _run(
         for name, value in chosen.items()
         if value != defaults[name] or name == "seed"
     }
-    plan = Plan(methods, rule, nested, test, recorded, progress)
-    work = np.inf if ADDITIVE in methods else 10 * work_of(design.problem.source)
-    models, skipped = run_job(lambda: train(design, plan), work)
+    with Pace() as pace:
+        design = Design(data, options, folds, seed, test_size, methods)
+        plan = Plan(methods, rule, nested, test, recorded, progress, pace)
+        work = np.inf if ADDITIVE in methods else 10 * work_of(design.problem.source)
+        models, skipped = run_job(lambda: train(design, plan), work)
     return {name: Model.of(model) for name, model in models.items()}, skipped
 
 

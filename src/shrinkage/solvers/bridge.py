@@ -27,8 +27,8 @@ from shrinkage.solvers.power_penalty import MaxPenalty, PowerPenalty
 from shrinkage.threads import check_stop
 
 _MAX_STEPS, _MAX_NEWTON = 100, 50
-# The longest step, and the most that it may move b + σ·A'r in multiples of b. A longer one buries b
-# in rounding, so bold steps are kept for columns so collinear that the others make no headway.
+# Each pair limits a step's length σ, and how far σ·A'r may reach in multiples of b. A longer step
+# loses b in rounding, so the bold limits serve only where the careful ones fail to converge.
 _CAREFUL, _BOLD = (1e11, 1e3), (1e20, 1e6)
 _GENTLE = (1e3, 1e3)
 

@@ -100,9 +100,8 @@ def _refitted(task: Task, alpha: float, columns: Floats, upper: Floats, y: Float
     penalties = ColumnPenalties(l1 / lengths, l2 / lengths**2, low * lengths, high * lengths)
     scaled = Task(penalties, np.array([alpha]), task.start * lengths, float(y @ y), task.max_iter)
     coefs = solve_exactly(scaled, unit @ unit.T, unit @ y, len(y))[0][0]
-    coefs = np.select(
-        [coefs <= penalties.lower, coefs >= penalties.upper], [low, high], coefs / lengths
-    )
+    at_bounds = [coefs <= penalties.lower, coefs >= penalties.upper]
+    coefs = np.select(at_bounds, [low, high], coefs / lengths)  # Rounding must not free them.
     return replace(task, start=np.clip(coefs, low, high))
 
 

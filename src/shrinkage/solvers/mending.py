@@ -28,14 +28,11 @@ _LEAST_PIVOT = 1e-14
 
 def mended(gram: Gram, penalty: Penalty, path: Path, tol: float | None, max_iter: int) -> Path:
     """`path`, with the steps that miss their tolerance solved again if that is affordable."""
-    rules = strategy()
+    rules, coefs = strategy(), path.values * gram.scales[path.columns]
     # Where the fit is a small difference of huge terms, the gap is itself only rounding.
-    blind = (
-        np.square(path.values * gram.scales[path.columns]).sum(axis=1) * EPSILON > 1e-8 * gram.yy
-    )
-    missed = (blind | misses(path, tol and max(tol, EXACT_TOLERANCE))) & (
-        path.iterations < max_iter
-    )
+    blind = np.square(coefs).sum(axis=1) * EPSILON > 1e-8 * gram.yy
+    missed = blind | misses(path, tol and max(tol, EXACT_TOLERANCE))
+    missed &= path.iterations < max_iter
     if rules.solver:
         missed[:] = rules.solver == NAME
     if not missed.any() or not gram.may_reread:
@@ -87,7 +84,9 @@ def _solve(
     ridge = np.sqrt(alpha * penalties.l2) + _LEAST_PIVOT
     a, y = np.vstack([root, np.diag(ridge)]), np.pad(y, (0, len(ridge)))
     members = np.flatnonzero((coefs != 0) & (lower < coefs) & (coefs < upper)).tolist()
-    signs, refused = np.sign(coefs), np.zeros(len(coefs), dtype=bool)
+    signs, least = np.sign(coefs), np.inf
+    # A column gets one try until the objective falls, so that rounding cannot cause a cycle.
+    tried = np.zeros(len(coefs), dtype=bool)
     q, r = qr(a[:, members]) if members else (np.eye(len(a)), a[:, :0])
     for rounds in range(1, max_iter + 1):  # noqa: B007
         check_stop()
@@ -106,19 +105,22 @@ def _solve(
         if reach < 1:
             place = int(shares.argmin())
             leaver = members.pop(place)
-            # One that leaves without having moved was let in by rounding.
-            coefs[leaver], refused[leaver] = ends[place], reach <= 0
+            coefs[leaver] = ends[place]
             q, r = qr_delete(q, r, place, which="col")
             continue
+        loss = np.square(rotated[k:]).sum() + held @ held + 2 * slopes @ np.abs(coefs)
+        if loss < least * (1 - 1e-14):
+            least, tried[:] = loss, False
         residual = q @ np.append(held, rotated[k:])
         gradient = residual @ a
         signs = np.where(coefs != 0, np.sign(coefs), np.sign(gradient))
         gradient -= slopes * signs
-        may_move = np.where(gradient > 0, coefs < upper, coefs > lower) & ~refused
+        may_move = np.where(gradient > 0, coefs < upper, coefs > lower) & ~tried
         excess = np.where(coefs != 0, np.abs(gradient), gradient * signs) * may_move
         excess[members] = 0.0
         if excess.max(initial=0.0) <= 4 * EPSILON * np.linalg.norm(y):
             break
         members.append(int(excess.argmax()))
+        tried[members[-1]] = True
         q, r = qr_insert(q, r, a[:, members[-1]], k, which="col")
     return coefs, (y - a @ coefs if rounds == max_iter else residual)[: len(root)], rounds

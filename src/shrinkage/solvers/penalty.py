@@ -88,9 +88,8 @@ def effective_df(
 ) -> float:
     """The trace of the hat matrix of a fit with these coefficients, in the columns' own units."""
     coefs = values * gram.scales[columns]
-    at_bound = np.isclose(
-        coefs, [penalties.lower[columns], penalties.upper[columns]], 1e-12, 0
-    ).any(axis=0)
+    bounds = [penalties.lower[columns], penalties.upper[columns]]
+    at_bound = np.isclose(coefs, bounds, 1e-12, 0).any(axis=0)
     free = columns[(values != 0) & ~at_bound]
     ridge = alpha * penalties.l2[free]
     if not ridge.any():

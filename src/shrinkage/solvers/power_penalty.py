@@ -47,12 +47,9 @@ class PowerPenalty:
         with np.errstate(over="ignore"):
             # Of the gradients that rounding leaves possible, the one nearest to h'(b).
             slope = self.alpha * np.sign(u) * np.abs(u) ** (self.q - 1)
-            dual = np.clip(
-                slope, (gradient - noise) / self.scales, (gradient + noise) / self.scales
-            )
-            terms = (
-                np.abs(u) ** self.q / self.q + np.abs(dual / self.alpha) ** dual_power / dual_power
-            )
+            dual = np.clip(slope * self.scales, gradient - noise, gradient + noise) / self.scales
+            conjugate = np.abs(dual / self.alpha) ** dual_power / dual_power
+            terms = np.abs(u) ** self.q / self.q + conjugate
         return float(np.maximum(self.alpha * terms - dual * u, 0.0).sum())
 
 

@@ -22,7 +22,8 @@ from shrinkage.problem.working_set import WorkingSet
 from shrinkage.results import Path, Solver, on_shared_columns
 from shrinkage.solvers.verifier import ByColumn, Thresholds, Verifier
 
-# A batch holds at most this many alphas, spanning at most this ratio. Sparse ones fill the lanes.
+# A batch holds at most this many alphas, which span at most this ratio. For sparse data it holds as
+# many as coordinate descent solves side by side.
 _BATCH, _SPARSE_BATCH, _SPAN = 10, 8, 3.0
 # No solve starts from an alpha more than this many times larger: waypoints are put between.
 _LONGEST_STRIDE = 4.0

@@ -41,6 +41,7 @@ class Plan:
     test: Any
     options: dict[str, Any]
     progress: Progress | None
+    pace: Pace
 
 
 def scoring_splits(design: Design, nested: bool) -> list[Split]:
@@ -96,7 +97,8 @@ def fit_all(
     size = source.n_columns * rank * (rank if problem.family == GAUSSIAN else source.n_rows)
     is_shared = plan.nested and not quadratic and size >= strategy().shared_tuning_from
     repeats = len(splits) * (0.3 if is_shared or quadratic else 0.9) if plan.nested else 0.0
-    pace = Pace(repeats, _remedy(plan, len(splits)))
+    pace = plan.pace
+    pace.start_final_fits(repeats, _remedy(plan, len(splits)))
 
     def tick() -> None:
         finished.append(True)
@@ -117,7 +119,7 @@ def fit_all(
     gaps = [fit.missed_gap for fit in final]
     fitted = [method for method in methods if method.name not in separated]
 
-    pace.in_scoring_folds(0.0)
+    pace.start_stage()
     shared = None
     if is_shared:
         inner = [split for train, _ in splits for split in design.splits(train)]

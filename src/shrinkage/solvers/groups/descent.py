@@ -8,7 +8,7 @@ from shrinkage.problem.memory import require_memory
 from shrinkage.solvers.groups.design import GroupDesign
 from shrinkage.threads import check_stop, stop_flag
 
-# Smaller groups are decomposed all at once faster than they could be looked up.
+# Groups of this size keep their eigenvectors. Smaller ones are quicker to decompose again.
 _WORTH_KEEPING = 6
 
 

@@ -97,9 +97,8 @@ class _Driver:
         coefs = (coefs * design.lengths).take(np.argsort(order), axis=2)
         self._tried = {step: self._tried[step] for step in known}
         self._tried.update((step, (columns, own)) for step, own in enumerate(coefs, done))
-        return Solutions(
-            columns, coefs, losses, gaps, np.array(sweeps), names
-        ), residuals if has_rows else None
+        solutions = Solutions(columns, coefs, losses, gaps, np.array(sweeps), names)
+        return solutions, residuals if has_rows else None
 
     def _recall(self, steps: range) -> Floats:
         """The solutions over all the columns; zero before the first step."""

@@ -86,9 +86,8 @@ class GroupSolver:
 
     def _stretches(self, falling: Floats) -> list[Floats]:
         """The alphas for each thread. Smaller ones cost more, so later stretches are shorter."""
-        count = min(
-            thread_count(work_of(self.gram.source) / 2000), len(falling) // strategy().least_stretch
-        )
+        threads = thread_count(work_of(self.gram.source) / 2000)
+        count = min(threads, len(falling) // strategy().least_stretch)
         ends = len(falling) * np.sqrt(np.arange(1, count) / count)
         return np.split(falling, ends.astype(int))
 

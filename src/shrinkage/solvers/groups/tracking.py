@@ -1,6 +1,6 @@
 """Follow a path by Newton's method, factoring only now and then.
 
-`kernels/group_tracking.py` has the steps. This file decides when its factors are renewed.
+`kernels/groups/group_tracking.py` has the steps. This file decides when to renew their factors.
 """
 
 import numpy as np
@@ -52,7 +52,7 @@ class Tracker:
             if done:
                 coefs[:] = trial
                 return steps, True
-            if self._served == 1 and spent <= 3:  # Fresh factors gained nothing: too far a start.
+            if self._served == 1 and spent <= 3:  # Even fresh factors fail from this far.
                 break
         return steps, False
 
@@ -81,7 +81,7 @@ class Tracker:
         return True
 
     def _adopt(self, design: GroupDesign) -> None:
-        """Designs with the same rows differ only in how their groups are numbered."""
+        """Keep the factors if the new design has the same rows, and renumber their groups."""
         old, self._design, self._rows = self._rows, design, design.as_rows()
         if self._is_stale or old is None or not np.array_equal(old.target, self._rows.target):
             self._is_stale = True

@@ -18,8 +18,8 @@ from shrinkage.solvers.subsets.wide_terms import tableau_for
 
 #: Roughly multiply-adds: a few seconds of one core.
 BUDGET = 1e10
-# Sizes that were not asked for are only shown, so they get this much at most.
-_COURTESY = 3e7
+# The most work that is spent on proving the sizes that were not asked for.
+_SPARE_WORK = 3e7
 _MOST_GREEDY_WORK = 1e11
 
 
@@ -80,6 +80,6 @@ def search_subsets(
     sizes = every[: goal + 1][-1:] if isinstance(goal, int) else None if by_criterion else every
     proved = all_proved = prove(model, records, sizes, budget - model.work)
     if proved and goal is not None:
-        all_proved = prove(model, records, every, min(budget - model.work, _COURTESY))
+        all_proved = prove(model, records, every, min(budget - model.work, _SPARE_WORK))
     *subsets, best = records.subsets()
     return Subsets(records.path(), tuple(subsets), best, proved, all_proved)

@@ -19,10 +19,10 @@ from shrinkage.solvers.subsets.tree_size import listing_work, tree_work
 from shrinkage.threads import parallel_map
 
 _SEARCHES = 16
-_NODES_PER_SEARCH = 32
+_NODES_A_ROUND = 32 * _SEARCHES
 _FIRST_QUOTA, _LAST_QUOTA = 1e6, 5e7
 _MOST_COLUMNS = 1000
-# A proof that has cost this much is given up, if it is expected to need this many budgets.
+# After this much work the tree's size is estimated. One that needs this many budgets is given up.
 _WORTH_ESTIMATING, _HOPELESS = 2e7, 10
 
 
@@ -52,18 +52,12 @@ def prove(model: Tableau, records: Records, sizes: range | None, budget: float) 
     while len(nodes) and spent < budget:
         if not estimated and spent + width**3 > _WORTH_ESTIMATING:
             estimated, enough = True, _HOPELESS * budget
-            if (
-                tree_work(gram, terms, full, bounds.reach, bounds.apart, bounds.most, enough)
-                > enough
-            ):
+            size = tree_work(gram, terms, full, bounds.reach, bounds.apart, bounds.most, enough)
+            if size > enough:
                 break
-        quota = min(
-            _FIRST_QUOTA + spent / _SEARCHES, _LAST_QUOTA, (budget - spent) / _SEARCHES + 1e4
-        )
-        dealt, nodes = (
-            nodes[-_SEARCHES * _NODES_PER_SEARCH :],
-            nodes[: -_SEARCHES * _NODES_PER_SEARCH],
-        )
+        share = (budget - spent) / _SEARCHES + 1e4
+        quota = min(_FIRST_QUOTA + spent / _SEARCHES, _LAST_QUOTA, share)
+        dealt, nodes = nodes[-_NODES_A_ROUND:], nodes[:-_NODES_A_ROUND]
         hands = [dealt[own::_SEARCHES] for own in range(min(_SEARCHES, len(dealt)))]
         left, works, losses, subsets = zip(
             *parallel_map(search, hands, quota * len(hands)), strict=True
