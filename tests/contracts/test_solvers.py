@@ -20,6 +20,7 @@ from shrinkage.choose import using
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import Problem
 from shrinkage.solvers.elastic_net import ElasticNetSolver
+from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.mending import mended
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.sources.choose import as_source
@@ -260,3 +261,13 @@ def test_the_qr_solver_reaches_any_optimum_from_rest(seed):
         fit = mended(path.solver.gram, path.solver.penalty, far, None, 10_000)
     point = fit.coefs[0], fit.intercepts[0], fit.alphas[0]
     assert optimality_error(X, y, *point, l1_ratio, **options) < 1e-8
+
+
+def test_the_qr_factor_survives_many_copies_of_few_columns():
+    """Each copy leaves the rounding of the one before, until its square underflows."""
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        X = (rng.normal(size=(30, 1)) + 0.1 * rng.normal(size=(30, 88)) > 0.5).astype(float)
+        gram = Problem(as_source(X, rng.normal(size=30)), Scaling()).gram()
+        root = qr_factor(gram, np.arange(88), from_rows=True).root(88)
+        assert_allclose(root.T @ root, gram.block(np.arange(88)), atol=1e-12)

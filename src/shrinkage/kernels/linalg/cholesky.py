@@ -132,7 +132,9 @@ def delete(factor: Floats, index: int, size: int) -> tuple[Floats, Floats]:
                 factor[i, k], a = cosines[k] * a + sines[k] * w, cosines[k] * w - sines[k] * a
             diagonal = factor[i + 1, i + 1]
             length = factor[i, i] = np.sqrt(a * a + diagonal * diagonal)
-            cosines[i], sines[i] = (a / length, diagonal / length) if length else (1.0, 0.0)
+            # Below this length the squares have underflowed, and would not give a rotation.
+            is_sound = length > 1e-150
+            cosines[i], sines[i] = (a / length, diagonal / length) if is_sound else (1.0, 0.0)
     return cosines, sines
 
 
