@@ -20,7 +20,7 @@ _PAIR_LEVELS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class TermBasis:
     """Functions of the features numbered in `key`. For a pair, the kth is a product of two kths.
 
     `factors` holds (functions, slots) on each of the grids.
@@ -46,7 +46,7 @@ class Basis:
             out *= self.grids[1].on_rows(self.factors[1])
 
 
-def main_bases(number: int, feature: Feature, n_cosines: int) -> list[Basis]:
+def main_bases(number: int, feature: Feature, n_cosines: int) -> list[TermBasis]:
     """Those of one feature alone."""
     n_knots = len(feature) if feature.is_levels else _CURVE_KNOTS
     if feature.part == "trend":
@@ -66,7 +66,7 @@ def main_bases(number: int, feature: Feature, n_cosines: int) -> list[Basis]:
     if feature.counts[-1] and feature.part in (None, "trend"):
         found["missing"] = 2 * _indicators(grid, np.array([len(grid.kept)]))
     kept = feature.variable.is_kept
-    return [Basis(kind, (number,), (grid,), (own,), kept) for kind, own in found.items()]
+    return [TermBasis(kind, (number,), (grid,), (own,), kept) for kind, own in found.items()]
 
 
 def pair_functions(feature: Feature, grid: KnotGrid, effect: Floats) -> Floats:

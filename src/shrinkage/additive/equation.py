@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shrinkage.additive.bases import Basis
+from shrinkage.additive.bases import TermBasis
 from shrinkage.additive.detail import DetailBlock
 from shrinkage.additive.features import KnotGrid
 from shrinkage.additive.smooth import SmoothBlock
@@ -88,7 +88,7 @@ class Equation:
     def main_effects(self, grids: dict[int, KnotGrid]) -> dict[int, Floats]:
         """Of the features with these numbers, on these grids. A number's details are left out."""
         smooth = self.smooth
-        parts: list[tuple[Basis | DetailBlock, Floats]] = [
+        parts: list[tuple[TermBasis | DetailBlock, Floats]] = [
             (basis, smooth.coefs[span] @ basis.factors[0])
             for basis, span in zip(smooth.bases, smooth.spans, strict=True)
         ]

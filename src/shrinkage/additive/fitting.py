@@ -8,7 +8,7 @@ import numpy as np
 from shrinkage.additive.backfitting import Backfitting, Observations, Scratch
 from shrinkage.additive.features import Feature, Variable, features_of
 from shrinkage.additive.search import Key
-from shrinkage.additive.working import Loss
+from shrinkage.additive.working import ScaledLoss
 from shrinkage.families import GAUSSIAN, Family, Poisson
 
 
@@ -41,14 +41,16 @@ def backfit(rows: Observations, specification: Specification, scratch: Scratch) 
     ]
     family, mean = specification.family, float(np.average(rows.y, weights=rows.weights))
     if family.is_classifier:
-        fit = Backfitting(features, rows, Loss(family), scratch)
+        fit = Backfitting(features, rows, ScaledLoss(family), scratch)
     elif family != GAUSSIAN:
-        fit = Backfitting(features, rows, Loss(family, unit=mean or 1.0), scratch)
+        fit = Backfitting(features, rows, ScaledLoss(family, unit=mean or 1.0), scratch)
     else:
         deviation = float(np.sqrt(np.average((rows.y - mean) ** 2, weights=rows.weights)))
-        fit = Backfitting(features, rows, Loss(family, mean, deviation or 1.0), scratch)
+        fit = Backfitting(features, rows, ScaledLoss(family, mean, deviation or 1.0), scratch)
         if specification.chooses_scale and rows.y.min() >= 0 and deviation:
-            on_logs = Backfitting(features, rows, Loss(Poisson(), unit=mean, power=1.0), scratch)
+            on_logs = Backfitting(
+                features, rows, ScaledLoss(Poisson(), unit=mean, power=1.0), scratch
+            )
             fit = on_logs if _logs_predict_better(on_logs, fit) else fit
     fit.complete(_keys(specification.pairs, features), specification.finds_pairs)
     return fit

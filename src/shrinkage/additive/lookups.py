@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from shrinkage.additive.backfitting import Backfitting
-from shrinkage.additive.bases import Basis
+from shrinkage.additive.bases import TermBasis
 from shrinkage.additive.detail import HatRows
 from shrinkage.additive.features import KnotGrid
 from shrinkage.additive.search import Key
@@ -24,7 +24,7 @@ class Component:
     """
 
     output: int
-    basis: Basis | None
+    basis: TermBasis | None
     grids: tuple[KnotGrid, ...]
     span: slice
     df: float

@@ -18,7 +18,7 @@ from shrinkage.additive.detail import HatRows
 from shrinkage.additive.features import KnotGrid
 from shrinkage.additive.lookups import Component, components_of, finest_grids
 from shrinkage.additive.terms import AdditiveFunction, Axis, Locator
-from shrinkage.additive.working import Loss
+from shrinkage.additive.working import ScaledLoss
 from shrinkage.arrays import Floats
 
 # Blocks overlap, so their steps together would overshoot. Each pass tries this share of them.
@@ -31,7 +31,7 @@ class Trial:
 
     axes: list[tuple[Axis, ...]]
     cells: Floats
-    loss: Loss
+    loss: ScaledLoss
     weight_unit: float
 
     def residual_sums(self, rows: Observations) -> Floats:

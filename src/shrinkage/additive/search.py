@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import block_diag
 
-from shrinkage.additive.bases import Basis, pair_functions
+from shrinkage.additive.bases import TermBasis, pair_functions
 from shrinkage.additive.detail import DetailBlock
 from shrinkage.additive.equation import Equation
 from shrinkage.additive.features import Feature, KnotGrid
@@ -54,7 +54,7 @@ def add_pairs(
     block, keys = equation.smooth, list(itertools.combinations(numbers, 2))
     known, room = {basis.key for basis in block.bases}, block.room
     least = 1.5 + 1.3 * np.log(len(numbers))  # The best of more candidates must be better.
-    bases: dict[int, Basis] = {}
+    bases: dict[int, TermBasis] = {}
     ratios = np.maximum(_PAIR_RATIOS[smooth.argmax(axis=1)], 3.0)
     for k in _best_first(smooth.max(axis=1), least if named is None else -np.inf):
         if keys[k] in known or not (len(bases) < _NEW_PAIRS if named is None else keys[k] in named):
@@ -63,7 +63,7 @@ def add_pairs(
         factors = _products(own, [functions[j] for j in keys[k]], ratios[k])
         if len(factors[0]) <= room:
             room -= len(factors[0])
-            bases[k] = Basis("pair", keys[k], own, factors, named is not None)
+            bases[k] = TermBasis("pair", keys[k], own, factors, named is not None)
     if bases and named is None and all(len(key) == 1 for key in known):
         # The pairs that were passed over show how rare a real one is.
         others = np.full((len(keys) - len(bases), len(RATIOS)), -np.inf)

@@ -9,7 +9,7 @@ The columns are held in single precision. Residuals are exact, so the next step 
 
 import numpy as np
 
-from shrinkage.additive.bases import Basis
+from shrinkage.additive.bases import TermBasis
 from shrinkage.additive.hyperprior import RATIOS, USELESS, Hyperprior, log_bayes_factors
 from shrinkage.additive.working import Working
 from shrinkage.arrays import Floats, Ints, Mask
@@ -37,7 +37,7 @@ class SmoothBlock:
 
     def __init__(self, storage: Floats, intercept: float) -> None:
         """`storage` is single precision, with room for (columns, rows)."""
-        self.bases: list[Basis] = []
+        self.bases: list[TermBasis] = []
         self.coefs = np.array([intercept])
         self.variances, self.df, self.penalty = np.zeros(0), np.zeros(0), 0.0
         self.priors = {kind: Hyperprior(kind) for kind in USELESS}
@@ -58,7 +58,7 @@ class SmoothBlock:
         ends = np.cumsum([1, *map(len, self.bases)]).tolist()
         return list(map(slice, ends, ends[1:]))
 
-    def add(self, bases: list[Basis], variances: Floats) -> None:
+    def add(self, bases: list[TermBasis], variances: Floats) -> None:
         top = len(self.coefs)
         for basis in bases:
             basis.write_rows(self._storage[top : top + len(basis)])

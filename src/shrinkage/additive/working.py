@@ -47,7 +47,7 @@ class Working:
 
 
 @dataclass(frozen=True)
-class Loss:
+class ScaledLoss:
     """A family's loss, for a target in units of `unit` from `origin`.
 
     With a `power`, the link is the logarithm and the variance is that power of the mean. Only the
