@@ -8,10 +8,11 @@ from numpy.testing import assert_allclose
 from scipy.interpolate import RegularGridInterpolator
 
 from shrinkage.additive import backfitting
-from shrinkage.additive.backfitting import Observations, Scratch
+from shrinkage.additive.backfitting import Scratch
 from shrinkage.additive.features import Variable
 from shrinkage.additive.fitting import Specification, backfit
 from shrinkage.additive.lookups import lookups_of
+from shrinkage.additive.observations import Observations
 from shrinkage.additive.polishing import Polishing
 from shrinkage.additive.terms import date_part, interpolate
 from shrinkage.families import family_named

@@ -7,9 +7,8 @@ in turn. Every penalty is updated along the way, so no rows are held out for tun
 import math
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -17,11 +16,11 @@ from shrinkage.additive.bases import TermBasis, main_bases
 from shrinkage.additive.detail import DetailBlock
 from shrinkage.additive.equation import Equation
 from shrinkage.additive.features import Feature, Variable
+from shrinkage.additive.observations import Observations
 from shrinkage.additive.search import Key, add_details, add_pairs
 from shrinkage.additive.smooth import SmoothBlock
-from shrinkage.additive.terms import ColumnValues
 from shrinkage.additive.working import ScaledLoss, Working
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import Floats
 from shrinkage.threads import check_stop
 
 # A step in the smooth block costs the cube of its columns. Past these limits, factors are fitted
@@ -33,36 +32,10 @@ _ROUNDS = 3
 # The normal approximation understates the evidence for classes, and more so as they separate. So
 # their dispersion falls from 1 by up to this much. On real tables that cuts the log loss by 1.5%.
 _SEPARATION_DISCOUNT = 0.3
-# Sweeps stop once one moves the fit by less than this share of the residuals' sum of squares.
+# Sweeps stop once one moves the fit by less than this share of the residuals' sum of squares,
+# and the degrees of freedom by a like share of the rows.
 _SETTLED = 1e-3
 _GROUPS = (-1,)  # The key of the groups' effects.
-
-
-@dataclass(frozen=True, eq=False)
-class Observations:
-    """Rows of positive weight. `groups` labels the rows that resemble each other, if any do."""
-
-    columns: ColumnValues
-    y: Floats
-    weights: Floats
-    offsets: Floats
-    groups: Floats | None = None
-
-    @staticmethod
-    def joined(parts: Sequence["Observations"]) -> "Observations":
-        columns = {
-            name: np.concatenate([own.columns[name] for own in parts]) for name in parts[0].columns
-        }
-        by_field = zip(
-            *((own.y, own.weights, own.offsets, own.groups) for own in parts), strict=True
-        )
-        arrays: list[Any] = [None if own[0] is None else np.concatenate(own) for own in by_field]
-        return Observations(columns, *arrays)
-
-    def __getitem__(self, rows: Ints) -> "Observations":
-        columns = {name: column[rows] for name, column in self.columns.items()}
-        groups = None if self.groups is None else self.groups[rows]
-        return Observations(columns, self.y[rows], self.weights[rows], self.offsets[rows], groups)
 
 
 class Scratch(threading.local):
@@ -106,10 +79,10 @@ class Backfitting:
         capacity = 1 + sum(map(len, bases)) + _PAIR_COLUMNS
         storage = scratch.array(loss.power is None, (len(intercepts), capacity, len(self.y)))
         self.equations = list(map(Equation, map(SmoothBlock, storage, intercepts)))
-        # Lines start all but free, since a few of them may only help together.
-        variances = np.where(
-            [basis.kind == "line" for basis in bases], 100, 0.3 / np.sqrt(len(bases) + 1)
-        )
+        variances = np.full(len(bases), 0.3 / np.sqrt(len(bases) + 1))
+        is_line = [basis.kind == "line" for basis in bases]
+        if 2 * sum(is_line) < len(self.y):  # A few lines may only help together, so all start free.
+            variances[is_line] = 100
         for k, equation in enumerate(self.equations):
             equation.smooth.add(bases, variances)
             # Many levels go first, or columns that only stand in for them would take the credit.
@@ -181,8 +154,10 @@ class Backfitting:
                 working = self.working(k)
                 if sweep >= 2 and learns:
                     equation.prune(working, is_final=False)
+                df = equation.smooth.df.sum()
                 change = equation.sweep(working, learns, partial(self._residuals, k))
                 is_settled &= change <= _SETTLED * working.noise
+                is_settled &= abs(equation.smooth.df.sum() - df) <= 0.5 + 3 * _SETTLED * len(self.y)
             if self.loss.power is not None and learns:
                 power = self.loss.likeliest_power(self.y, self.eta[0], self.weights)
                 self.loss = replace(self.loss, power=power)

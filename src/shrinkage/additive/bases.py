@@ -65,8 +65,12 @@ def main_bases(number: int, feature: Feature, n_cosines: int) -> list[TermBasis]
             found["curve"] = _cosines(feature, grid, n_cosines)
     if feature.counts[-1] and feature.part in (None, "trend"):
         found["missing"] = 2 * _indicators(grid, np.array([len(grid.kept)]))
-    kept = feature.variable.is_kept
-    return [TermBasis(kind, (number,), (grid,), (own,), kept) for kind, own in found.items()]
+    variable = feature.variable
+    kept = {"line": variable.is_kept, "levels": variable.is_kept, "curve": variable.is_curved}
+    return [
+        TermBasis(kind, (number,), (grid,), (own,), kept.get(kind, False))
+        for kind, own in found.items()
+    ]
 
 
 def pair_functions(feature: Feature, grid: KnotGrid, effect: Floats) -> Floats:

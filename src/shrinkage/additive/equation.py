@@ -59,7 +59,6 @@ class Equation:
             working.fitted.copy(),
             [*self.smooth.bases, *self.details],
         )
-        before = working.residuals.copy()
         self.smooth.step(working, learns)
         for detail in self.details:
             detail.step(working, learns)
@@ -67,10 +66,10 @@ class Equation:
             same = [own for own in self._earlier[-1:] if own.blocks == start.blocks]
             self._earlier = [*same, start]
             self._extrapolate(self._earlier[0], working)
-        # The weights hold only nearby. Halve the sweep while the loss ends steeper than it began.
+        # The weights hold only nearby, so halve a sweep that met over twice their curvature.
         for _ in range(_HALVINGS * (working.longest_step < np.inf)):
             change = working.fitted - start.fitted
-            if change @ residuals() >= -abs(change @ before):
+            if change @ (working.residuals - residuals()) <= change @ (working.weights * change):
                 break
             self._move_along(start, -0.5, working)
         return float((working.fitted - start.fitted) ** 2 @ working.weights)

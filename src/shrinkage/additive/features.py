@@ -23,7 +23,8 @@ class Variable:
 
     Attributes:
         is_straight: It gets a straight line, and no curve.
-        is_kept: Its term stays even if it does nothing.
+        is_kept: Its line or its levels stay even if they do nothing.
+        is_curved: So does its curve.
     """
 
     column: str
@@ -31,6 +32,7 @@ class Variable:
     is_date: bool = False
     is_straight: bool = False
     is_kept: bool = False
+    is_curved: bool = False
 
 
 class Feature:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shrinkage.additive.backfitting import Backfitting, Observations, Scratch
+from shrinkage.additive.backfitting import Backfitting, Scratch
 from shrinkage.additive.features import Feature, Variable, features_of
+from shrinkage.additive.observations import Observations
 from shrinkage.additive.search import Key
 from shrinkage.additive.working import ScaledLoss
 from shrinkage.families import GAUSSIAN, Family, Poisson

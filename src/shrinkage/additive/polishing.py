@@ -13,10 +13,11 @@ import numpy as np
 from msgspec.structs import replace
 from scipy import sparse
 
-from shrinkage.additive.backfitting import Backfitting, Observations
+from shrinkage.additive.backfitting import Backfitting
 from shrinkage.additive.detail import HatRows
 from shrinkage.additive.features import KnotGrid
 from shrinkage.additive.lookups import Component, components_of, finest_grids
+from shrinkage.additive.observations import Observations
 from shrinkage.additive.terms import AdditiveFunction, Axis, Locator
 from shrinkage.additive.working import ScaledLoss
 from shrinkage.arrays import Floats

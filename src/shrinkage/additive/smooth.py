@@ -20,8 +20,8 @@ _STALE = 0.15
 # Bases that overlap would all give way to each other at once. So a variance moves by at most this
 # factor, and only by this share of the way in its logarithm.
 _STRIDE, _DAMPING = 10.0, 0.75
-# A basis that must stay keeps this prior variance, as one of `RATIOS`.
-_KEPT_RATIO = 1000.0
+# A basis that must stay keeps at least this prior variance, in the unit of `RATIOS`.
+_KEPT_RATIOS = {"line": 1000.0, "levels": 1000.0, "curve": 3.0, "pair": 3.0}
 # Up to this many products, the Gram is summed in double precision.
 _EXACT_PRODUCTS = 3e7
 # A basis is dropped below these degrees of freedom: along the way, and at the end.
@@ -72,7 +72,7 @@ class SmoothBlock:
         """Drop the bases that do nothing. A line costs little, so it stays until the end."""
         is_line = np.array([basis.kind == "line" for basis in self.bases], bool)
         keep = self.df > _LEAST_FINAL_DF if is_final else is_line | (self.df > _LEAST_DF)
-        keep |= self._is_kept
+        keep |= np.array([basis.is_kept for basis in self.bases], bool)
         if keep.all():
             return
         for kind, members in self._by_kind():
@@ -127,7 +127,8 @@ class SmoothBlock:
         expected = (chances * df_by_ratio).sum(axis=1)
         best = [np.interp(*pair, ratios) for pair in zip(expected, df_by_ratio, strict=True)]
         factors = np.clip(np.array(best) / self.variances, 1 / _STRIDE, _STRIDE)
-        least = np.where(self._is_kept, _KEPT_RATIO / self._gram[0, 0], 1e-12)
+        least = np.array([_KEPT_RATIOS[own.kind] if own.is_kept else 1e-6 for own in self.bases])
+        least /= self._gram[0, 0]
         self.variances = np.clip(self.variances * factors**_DAMPING, least, working.widest_prior)
         self.df = np.add.reduceat(np.maximum(1 - ridge * spreads, 0), starts)
 
@@ -154,10 +155,6 @@ class SmoothBlock:
     @property
     def _owners(self) -> Ints:
         return np.repeat(np.arange(len(self.bases)), [len(basis) for basis in self.bases])
-
-    @property
-    def _is_kept(self) -> Mask:
-        return np.array([basis.is_kept for basis in self.bases], bool)
 
     def _combine(self, coefs: Floats) -> Floats:
         return (coefs.astype(np.float32) @ self._columns).astype(float)

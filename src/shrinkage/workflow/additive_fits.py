@@ -13,11 +13,12 @@ import numpy as np
 from msgspec import structs
 
 from shrinkage import tables
-from shrinkage.additive.backfitting import Observations, Scratch
+from shrinkage.additive.backfitting import Scratch
 from shrinkage.additive.extrapolation import finished
 from shrinkage.additive.features import Variable
 from shrinkage.additive.fitting import Specification, backfit
 from shrinkage.additive.lookups import lookups_of
+from shrinkage.additive.observations import Observations
 from shrinkage.additive.polishing import Polishing, Trial
 from shrinkage.additive.terms import AdditiveFunction
 from shrinkage.arrays import Floats, Ints
@@ -121,7 +122,8 @@ def _specification(design: Design) -> Specification:
             is_levels=isinstance(column, tables.Factor),
             is_date=isinstance(column, tables.Number) and column.kind == DATES,
             is_straight=column.name in profile.straight,
-            is_kept=column.name in (*schema.forced, *options.lines, *options.curves),
+            is_kept=column.name in (*schema.forced, *options.lines),
+            is_curved=column.name in options.curves,
         )
         for column in schema.predictors
     ]

@@ -1,0 +1,37 @@
+"""The rows that an additive model is fitted to, as raw columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shrinkage.additive.terms import ColumnValues
+from shrinkage.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Rows of positive weight. `groups` labels the rows that resemble each other, if any do."""
+
+    columns: ColumnValues
+    y: Floats
+    weights: Floats
+    offsets: Floats
+    groups: Floats | None = None
+
+    @staticmethod
+    def joined(parts: Sequence["Observations"]) -> "Observations":
+        columns = {
+            name: np.concatenate([own.columns[name] for own in parts]) for name in parts[0].columns
+        }
+        by_field = zip(
+            *((own.y, own.weights, own.offsets, own.groups) for own in parts), strict=True
+        )
+        arrays: list[Any] = [None if own[0] is None else np.concatenate(own) for own in by_field]
+        return Observations(columns, *arrays)
+
+    def __getitem__(self, rows: Ints) -> "Observations":
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        groups = None if self.groups is None else self.groups[rows]
+        return Observations(columns, self.y[rows], self.weights[rows], self.offsets[rows], groups)
