@@ -114,7 +114,7 @@ def _curve(ax: Axes, axis: Axis, values: Floats, errors: Floats, scale: Scale) -
     if not axis.shares:
         return
     edges = np.concatenate([x[:1], (x[1:] + x[:-1]) / 2, x[-1:]])
-    density = np.take(axis.shares, slots) / np.diff(ax.xaxis.get_transform().transform(edges))
+    density = np.take(axis.shares, slots) / np.gradient(ax.xaxis.get_transform().transform(x))
     # One crowded value, such as zero, would flatten the rest.
     heights = np.minimum(density / (np.quantile(density[density > 0], 0.9) * 1.5), 1)
     where = ax.get_xaxis_transform()

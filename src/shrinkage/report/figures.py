@@ -148,10 +148,14 @@ def term_pictures(model: TableModel) -> list[Picture]:
             printable(term.name),
             partial(effects.draw_term, term, scale),
             effects.height_of(term),
-            printable(describe_term(term, function, model.schema)) + "." if model.terms else "",
+            _sentence(describe_term(term, function, model.schema)) if model.terms else "",
         )
         for term in function.terms[:_TOP]
     ]
+
+
+def _sentence(words: str) -> str:
+    return printable(f"{words[0].upper()}{words[1:]}.")
 
 
 def model_pictures(model: TableModel, stability: Stability | None) -> list[Picture]:

@@ -21,7 +21,7 @@ from shrinkage.workflow.describe.effects import sources_of
 from shrinkage.workflow.describe.errors import other_measures
 from shrinkage.workflow.describe.notices import notice_lines
 from shrinkage.workflow.describe.verdicts import model_verdict
-from shrinkage.workflow.describe.words import baseline_name, ratio_of
+from shrinkage.workflow.describe.words import baseline_name, ratio_text
 from shrinkage.workflow.describe_terms import describe_term, terms_meaning
 from shrinkage.workflow.model import TableModel
 
@@ -79,7 +79,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     filters: dict[str, Any] = {"figure": _number, "text": printable, "count": "{:,}".format}
-    environment.filters.update(filters, ratio=ratio_of)
+    environment.filters.update(filters, ratio=ratio_text)
     environment.filters.update(others=other_measures, tuning=tuning.tuning_error)
     return environment
 

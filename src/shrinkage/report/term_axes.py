@@ -71,10 +71,10 @@ class Scale:
             return
         low, high = np.clip(axis.get_view_interval(), -700, 700)
         ratios: Any
-        if 0.7 < high - low < 2:
+        if 1.1 < high - low < 2:
             ratios = np.array([0.15, 0.25, 0.35, 0.5, 0.7, 1, 1.4, 2, 3, 4, 6])
         elif high - low < 2:
-            ratios = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(np.exp(low), np.exp(high))
+            ratios = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(np.exp(low), np.exp(high))
         else:
             base = 2.0 if high - low < 4.5 else 10.0 ** math.ceil((high - low) / 11.5)
             ratios = base ** np.arange(np.floor(low / np.log(base)), high / np.log(base))

@@ -44,10 +44,11 @@ def scores_from(
     best, methods = int(np.argmax(losses <= losses.min() + rounding)), list(kept)
     beats = [_beats_mean(tally, sample, links[k], k, design.schema) for k in range(len(methods))]
 
+    is_near = losses <= (1 + SMALL_LOSS) * losses.min() + rounding
     if methods[best] == ADDITIVE:
         # Curves and pairs are harder to read, so they have to gain more than a standard error.
         line = int(np.argmin(losses[:best]))
-        if means[line] - means[best] <= _standard_error(tally, line, best):
+        if is_near[line] and means[line] - means[best] <= _standard_error(tally, line, best):
             best = line
 
     def standard_error(method: int, less: int | None = None) -> float:
@@ -67,7 +68,8 @@ def scores_from(
             if k
             and methods[k] != ADDITIVE
             and beats[k] >= beats[best]
-            and excess <= min(TIE * difference_error(k, best), SMALL_LOSS * losses[best])
+            and is_near[k]
+            and excess <= TIE * difference_error(k, best)
         ]
         best = min([best, *close], key=lambda k: (-stability_rank(methods[k]), k != best))
     differences = np.where(np.abs(losses - losses[best]) > rounding, losses - losses[best], 0.0)

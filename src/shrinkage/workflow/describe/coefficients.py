@@ -6,7 +6,7 @@ from shrinkage.tables import Schema
 from shrinkage.text import aligned, figure
 from shrinkage.workflow.describe.effects import ColumnEffects, sources_of
 from shrinkage.workflow.describe.tuning import choices
-from shrinkage.workflow.describe.words import Described, ratio_of, wrapped
+from shrinkage.workflow.describe.words import Described, ratio_text, wrapped
 from shrinkage.workflow.record import Effect
 
 _SHOWN_EFFECTS, _SHOWN_ZEROS = 60, 40
@@ -82,7 +82,7 @@ def _table(described: Described, effects: list[Effect]) -> list[str]:
         "coefficient": figures(model.intercept, (effect.coefficient for effect in effects)),
     }
     if ratio is not None:
-        columns[ratio] = [*blanks, *(figure(ratio_of(effect.coefficient)) for effect in effects)]
+        columns[ratio] = [*blanks, *(ratio_text(effect.coefficient) for effect in effects)]
     columns["per SD"] = [*blanks, *(figure(e.coefficient * e.deviation, 3) for e in effects)]
     if any(effect.std_error is not None for effect in effects):
         columns["std error"] = [*blanks, *(figure(effect.std_error) for effect in effects)]

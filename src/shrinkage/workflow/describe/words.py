@@ -5,7 +5,7 @@ import textwrap
 from typing import Protocol
 
 from shrinkage.tables import Layout, Schema
-from shrinkage.text import Text, printable
+from shrinkage.text import Text, figure, printable
 from shrinkage.workflow.model_file import ModelFile
 from shrinkage.workflow.record import Score
 
@@ -29,6 +29,12 @@ def baseline_name(score: Score) -> str:
 
 def ratio_of(coefficient: float) -> float:
     return math.exp(min(coefficient, 700.0))
+
+
+def ratio_text(coefficient: float) -> str:
+    """With the digits that tell it from 1, as the ratio for a very small unit needs."""
+    zeros = -math.floor(math.log10(abs(coefficient) or 1.0))
+    return figure(ratio_of(coefficient), min(max(4, zeros + 2), 12))
 
 
 def counted_columns(count: int, schema: Schema | None = None) -> str:
