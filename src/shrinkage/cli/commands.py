@@ -23,7 +23,7 @@ from shrinkage.methods.registry import listing_methods
 app = App(
     name="shrinkage",
     version=shrinkage.__version__,
-    help="""Linear regression that does not overfit, from a raw table to a saved model.
+    help="""Readable models for numbers, classes and counts, from a raw table.
 
 Examples:
   shrinkage demo
