@@ -153,10 +153,14 @@ class AdditiveFunction(Struct, frozen=True):
             and all(
                 1 <= len(term.axes) <= 2
                 and all(
-                    axis.knots and len(axis.shares) == axis.size and (np.diff(axis.knots) > 0).all()
+                    axis.knots
+                    and len(axis.shares) == axis.size
+                    and (np.diff(axis.knots) > 0).all()
+                    and 0 <= min(axis.shares) <= max(axis.shares) < 2
                     for axis in term.axes
                 )
                 and len(term.values) == math.prod(a.size for a in term.axes) * len(self.intercepts)
+                and np.abs(term.values).max() < 1e154
                 and len(term.std_errors) in (0, len(term.values))
                 for term in self.terms
             )

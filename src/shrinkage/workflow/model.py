@@ -274,6 +274,12 @@ def read_model(path: str | os.PathLike[str]) -> TableModel:
     )
     if not is_shaped or found != [effect.name for effect in effects]:
         raise model_file.damaged(path, "its coefficients do not match its schema")
+    family = model.link.family
+    for score in (model.record.score, model.record.baseline):
+        of_classes = {m is not None for m in (score.log_loss, score.accuracy, score.brier)}
+        has_deviance = family.name != "gaussian" and not family.is_classifier
+        if of_classes != {family.is_classifier} or has_deviance != (score.deviance is not None):
+            raise model_file.damaged(path, "its scores do not match its family")
     if (function := model.contents.additive) is not None and not (
         function.is_consistent()
         and len(function.intercepts) == np.size(model.intercept)

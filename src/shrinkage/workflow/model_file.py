@@ -78,6 +78,8 @@ def read(path: str | os.PathLike[str]) -> ModelFile:
         or (contents.bounds is not None and contents.bounds[0] > contents.bounds[1])
     ):
         raise damaged(path, "its residual figures are impossible")
+    if any(abs(e.coefficient) * (abs(e.mean) + abs(e.deviation)) > 1e200 for e in contents.effects):
+        raise damaged(path, "an effect is larger than any target")
     return contents
 
 

@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 from shrinkage.tables import Layout, Schema
 
 Positive = Annotated[float, Meta(gt=0)]
+# No fit accepts a column whose squares would overflow.
+Squarable = Annotated[float, Meta(ge=-1e160, le=1e160)]
 
 # Two methods tie while their difference is within this many of its standard errors.
 TIE = 2.0
@@ -89,8 +91,8 @@ class Effect(Struct, frozen=True):
 
     name: str
     coefficient: float
-    mean: float
-    deviation: float
+    mean: Squarable
+    deviation: Squarable
     kept_share: float
     std_error: float | None = None
     p_value: float | None = None

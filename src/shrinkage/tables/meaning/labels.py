@@ -124,7 +124,8 @@ def flagged_numbers(column: ColumnFacts) -> str | None:
     if 2 * len(clear) <= len(flagged) or _unit(column, share=0.9):
         return None
     first = max(summary.failures.values())
-    return str(first) if tidy(first.text) in flagged else repr(next(iter(summary.levels[clear[0]])))
+    example = next(iter(summary.levels[clear[0]]))
+    return str(first) if tidy(first.text) in flagged else f"{first}, and cells such as {example!r}"
 
 
 def _unit(column: ColumnFacts, share: float) -> bool:
