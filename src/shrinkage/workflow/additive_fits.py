@@ -27,7 +27,7 @@ from shrinkage.problem.folds import Split
 from shrinkage.tables.spelling import DATES
 from shrinkage.threads import parallel_map
 from shrinkage.workflow.design import Design
-from shrinkage.workflow.record import Record, Score
+from shrinkage.workflow.record import Record
 from shrinkage.workflow.rows import Rows
 
 # A fit holds this many rows, or fewer where classes and columns would take over that many values.
@@ -108,10 +108,10 @@ def fit_additive(
     return functions
 
 
-def additive_record(baseline: Record, function: AdditiveFunction, score: Score) -> Record:
+def additive_record(of_mean: Record, function: AdditiveFunction) -> Record:
     """From the record of the mean, which was fitted to the same rows."""
     complexity = {"terms": float(len(function.terms)), "df": function.df}
-    return structs.replace(baseline, nested=True, score=score, complexity=complexity)
+    return structs.replace(of_mean, nested=True, complexity=complexity)
 
 
 def _specification(design: Design) -> Specification:

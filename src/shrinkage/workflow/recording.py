@@ -14,7 +14,7 @@ from shrinkage.tuning.method import Fit
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitting import Plan
 from shrinkage.workflow.record import Choice, Effect, Record, Score, Tuning, effect_names
-from shrinkage.workflow.standard_errors import remarks_on, tests_by_column
+from shrinkage.workflow.standard_errors import tests_by_column
 
 
 def effects_of(
@@ -49,7 +49,6 @@ def record_of(
     data: TrainingSet,
     plan: Plan,
     fit: Fit,
-    estimates: Estimates | None,
     score: Score,
     baseline: Score,
     notices: list[str],
@@ -67,7 +66,6 @@ def record_of(
     solution, tuning = fit.solution, None
     if fit.picks:
         tuning = Tuning(fit.method.parameter, plan.rule, choice("min"), choice("1se"))
-    remarks = fit.method.remarks(fit, design.roles) + remarks_on(design, estimates)
     return Record(
         rows=solution.n_rows,
         folds=design.describe_folds(),
@@ -83,7 +81,7 @@ def record_of(
             "l2_norm": float(solution.l2_norms[0]),
             "df": float(solution.df[0]),
         },
-        remarks=remarks,
+        remarks=fit.method.remarks(fit, design.roles),
         notices=notices,
         options=plan.options,
         versions={module.__name__: module.__version__ for module in (shrinkage, np, scipy)}

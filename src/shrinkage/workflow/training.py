@@ -1,21 +1,18 @@
 """From a design to models: fit each method, score it, and gather what its `Model` holds."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from msgspec import structs
 
-from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.methods.registry import ADDITIVE
 from shrinkage.problem.folds import Split
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.results import Path
-from shrinkage.workflow.additive_fits import additive_record, fit_additive
+from shrinkage.workflow.additive_fits import additive_record
+from shrinkage.workflow.candidates import fit_candidates
 from shrinkage.workflow.design import Design
-from shrinkage.workflow.fitting import Plan, fit_all, scoring_splits
+from shrinkage.workflow.fitting import Plan, scoring_splits
 from shrinkage.workflow.holdout import Holdout
 from shrinkage.workflow.in_memory import Training
 from shrinkage.workflow.intervals import residuals_of
@@ -24,13 +21,11 @@ from shrinkage.workflow.missed_curves import CurveCheck, watched_columns
 from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.model_file import FORMAT, VERSION, ModelFile
 from shrinkage.workflow.notices import column_notices, error_notices
-from shrinkage.workflow.predictor import Line, Lookups, Predictor
 from shrinkage.workflow.record import Spread
-from shrinkage.workflow.recording import effects_of, record_of
+from shrinkage.workflow.recording import record_of
 from shrinkage.workflow.scores import scores_from
 from shrinkage.workflow.scoring import Errors, HeldOut, score_rows
 from shrinkage.workflow.spread import spread_of
-from shrinkage.workflow.standard_errors import estimates_of
 
 
 def train(design: Design, plan: Plan) -> tuple[dict[str, TableModel], dict[str, str]]:
@@ -54,108 +49,56 @@ def _models(
 ) -> dict[str, TableModel]:
     """Adds to `skipped` the methods that meet separation."""
     data = TrainingSet(design.problem, design.cells)
-    gram = data.gram
     holdout = None
     if plan.test is not None or design.has_test_share:
-        holdout = Holdout(design, gram.means, plan.test)
-    straight = [name for name in plan.methods if name != ADDITIVE]
-    steps, total = itertools.count(1), len(plan.methods) * (len(splits) + 1)
-
-    def tick(*_: int) -> None:
-        if plan.progress is not None:
-            plan.progress(next(steps), total)
-
-    final, by_fold, separated = fit_all(
-        design, replace(plan, methods=straight, progress=tick), splits
-    )
-    skipped |= {name: str(error) for name, error in separated.items()}
-    straight = [name for name in straight if name not in separated]
-    plan = replace(plan, methods=[name for name in plan.methods if name not in separated])
-    if separated and len(plan.methods) == 1:  # Only the mean is left.
+        holdout = Holdout(design, data.gram.means, plan.test)
+    candidates, separated = fit_candidates(design, data, plan, splits)
+    if separated and len(candidates) == 1:  # Only the mean is left.
         raise next(iter(separated.values()))
-    solutions = [*by_fold, [fit.solution for fit in final]]
-    trained_on = [*(train for train, _ in splits), design.cells]
-    predictors: list[list[Predictor]] = [
-        [_line(design, path, cells) for path in own]
-        for own, cells in zip(solutions, trained_on, strict=True)
-    ]
-    functions = fit_additive(design, splits, tick) if ADDITIVE in plan.methods else []
-    for own, function in zip(predictors, functions, strict=False):
-        own.append(Lookups(function, design.layout))
-    link = Link(design.schema.family, design.schema.log_target)
-    watched = watched_columns(design, gram) if straight[1:] else {}
-    links = [link] * len(plan.methods)
+    skipped |= {name: str(error) for name, error in separated.items()}
+
+    has_line = any(own.additive is None for own in candidates[1:])
+    watched = watched_columns(design, data.gram) if has_line else {}
+    predictors = list(zip(*(own.predictors for own in candidates), strict=True))
+    links = [Link(design.schema.family, design.schema.log_target)] * len(candidates)
     scorer, tally = score_rows(design, splits, predictors, links, np.array(list(watched), np.intp))
     links, sample = list(scorer.links[-1]), tally.sample()
     curves = CurveCheck(design, watched, sample)
 
-    all_coefs = [_with_average_levels(design, fit.solution, gram.means) for fit in final]
-    notices = [*design.profile.notices, *column_notices(design, gram)]
+    notices = [*design.profile.notices, *column_notices(design, data.gram)]
     test, inputs = Errors(), design.table.paths
     if holdout is not None:
-        lines = [
-            Line(np.arange(len(coefs)), coefs, fit.solution.intercepts[0])
-            for fit, coefs in zip(final, all_coefs, strict=True)
-        ]
-        test, remarks = holdout.score(scorer, [*lines, *predictors[-1][len(lines) :]])
+        test, remarks = holdout.score(scorer, [own.on_new_rows for own in candidates])
         notices += remarks
         inputs += () if plan.test is None else holdout.table.paths
-    kept = [int(fit.solution.n_nonzero[0]) for fit in final]
-    kept += [round(function.df) for function in functions[-1:]]
-    scores = scores_from(tally, test, links, dict(zip(plan.methods, kept, strict=True)), design)
+    scores = scores_from(tally, test, links, {own.name: own.size for own in candidates}, design)
 
     models, schema = {}, design.schema.to_json()
-    for k, (method, fit, coefs) in enumerate(zip(straight, final, all_coefs, strict=True)):
-        kept_share = np.mean([fold[k].coefs[0] != 0 for fold in by_fold], axis=0)
-        own_notices = notices + error_notices(tally, k, links[k])
-        estimates = estimates_of(design, data, fit, 0.95)
-        record = record_of(design, data, plan, fit, estimates, scores[k], scores[0], own_notices)
-        record.remarks.extend(curves.remarks(k, links[k]) if k else [])
+    for k, (own, link) in enumerate(zip(candidates, links, strict=True)):
+        own_notices = notices + error_notices(tally, k, link)
+        record = record_of(design, data, plan, own.fit, scores[k], scores[0], own_notices)
+        if own.additive is not None:
+            record = additive_record(record, own.additive)
+        elif k:
+            record.remarks.extend(own.remarks + curves.remarks(k, link))
         contents = ModelFile(
             FORMAT,
             VERSION,
-            method,
+            own.name,
             schema,
-            fit.solution.intercepts[0].tolist(),
-            *effects_of(design, data, estimates, coefs, kept_share),
-            links[k].smearing,
-            _spread(design, links[k], sample, k),
+            own.intercept,
+            *own.effects,
+            link.smearing,
+            _spread(design, link, sample, k),
             record,
-            links[k].bounds,
-            written_names=design.written_names,
+            link.bounds,
+            own.additive,
+            design.written_names,
         )
-        predicted = links[k].mean(sample.eta[:, k])
-        training = Training(design, data, fit, sample.y, predicted, sample.weights)
-        models[method] = TableModel(contents, inputs, training)
-    if functions:
-        k, baseline = len(straight), models["mean"]
-        record = additive_record(baseline.record, functions[-1], scores[k])
-        contents = structs.replace(
-            baseline.contents,
-            method=ADDITIVE,
-            intercept=np.reshape(functions[-1].intercepts, link.family.shape).tolist(),
-            smearing=links[k].smearing,
-            spread=_spread(design, links[k], sample, k),
-            record=structs.replace(record, notices=notices + error_notices(tally, k, links[k])),
-            bounds=links[k].bounds,
-            additive=functions[-1],
-        )
-        training = replace(training, fit=final[0], predicted=links[k].mean(sample.eta[:, k]))
-        models[ADDITIVE] = TableModel(contents, inputs, training)
+        predicted = link.mean(sample.eta[:, k])
+        training = Training(design, data, own.fit, sample.y, predicted, sample.weights)
+        models[own.name] = TableModel(contents, inputs, training)
     return models
-
-
-def _with_average_levels(design: Design, solution: Path, means: Floats) -> Floats:
-    """A level whose rows all lack weight is in the schema, yet unseen."""
-    coefs = solution.coefs[0]
-    by_class = design.problem.unknowns.with_average_levels(np.atleast_2d(coefs.T), means)
-    return by_class.T.reshape(coefs.shape)
-
-
-def _line(design: Design, path: Path, cells: Sequence[int]) -> Line:
-    """The model that was trained on these cells, over the columns as they are stored."""
-    stored = design.problem.for_stored_rows(path, cells) if len(path.columns) else path
-    return Line(stored.columns, stored.values[0], stored.intercepts[0])
 
 
 def _spread(design: Design, link: Link, sample: HeldOut, method: int) -> Spread:
