@@ -9,11 +9,13 @@ import pytest
 from msgspec import structs
 
 import shrinkage
+from shrinkage.additive.terms import AdditiveFunction, AdditiveTerm, Axis
 from shrinkage.api.results import Model
 from shrinkage.cli import main
 from shrinkage.tables import Factor
 from shrinkage.tables.level_order import natural_order
 from shrinkage.workflow.describe.drivers import disagreements, drivers_of
+from shrinkage.workflow.describe.terms import describe_term
 from tests.shared import shared_file
 
 SIZES = ["bronze", "silver", "gold", "diamond"]
@@ -73,6 +75,22 @@ def test_each_driver_states_the_change_in_the_prediction(table, kind):
             found = 100 * abs(after / before - 1)
         assert float(amount.strip("%").replace(",", "")) == pytest.approx(found, rel=0.05)
         assert (after > before) == (verb in ("raises", "multiplies"))
+
+
+@pytest.mark.parametrize(
+    ("shape", "words"),
+    [
+        (lambda x: x, "rises from"),
+        (lambda x: -x + 60 * (x == 50), "falls unevenly: lowest"),
+        (lambda x: abs(x - 50), "lowest"),
+    ],
+)
+def test_a_curve_has_a_direction_unless_it_turns(table, shape, words):
+    x = np.arange(100.0)
+    axis = Axis("age", None, False, tuple(x), (0.01,) * 100 + (0.0,))
+    term = AdditiveTerm((axis,), [*shape(x), 0.0], [], 1.0, 1.0)
+    schema = shrinkage.fit(table, "price", "ols", folds=2).schema
+    assert describe_term(term, AdditiveFunction([0.0], [term]), schema).startswith(words)
 
 
 def test_a_model_that_is_worse_than_the_mean_says_so_and_names_no_driver():

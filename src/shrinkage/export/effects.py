@@ -9,7 +9,7 @@ import numpy as np
 from shrinkage.additive.terms import AdditiveTerm, Axis
 from shrinkage.frames import by_column
 from shrinkage.tables import Schema
-from shrinkage.workflow.describe_terms import knot_label
+from shrinkage.workflow.describe.terms import knot_label
 from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.record import Score
 

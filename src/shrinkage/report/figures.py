@@ -31,7 +31,7 @@ from shrinkage.report.term_axes import Scale
 from shrinkage.solvers.components import Components
 from shrinkage.text import printable
 from shrinkage.workflow.comparison import Ranking
-from shrinkage.workflow.describe_terms import describe_term
+from shrinkage.workflow.describe.terms import describe_term
 from shrinkage.workflow.model import TableModel
 
 # Narrow enough to read on a phone, so that a wide screen shows two abreast.

@@ -20,9 +20,9 @@ from shrinkage.workflow.describe.coefficients import effects_meaning
 from shrinkage.workflow.describe.effects import sources_of
 from shrinkage.workflow.describe.errors import other_measures
 from shrinkage.workflow.describe.notices import notice_lines
+from shrinkage.workflow.describe.terms import describe_term, terms_meaning
 from shrinkage.workflow.describe.verdicts import model_verdict
 from shrinkage.workflow.describe.words import baseline_name, ratio_text
-from shrinkage.workflow.describe_terms import describe_term, terms_meaning
 from shrinkage.workflow.model import TableModel
 
 # Sources and rows of each in the short table, and rows in the long one.

@@ -18,8 +18,8 @@ from shrinkage.report.canvas import BLUE, LINES
 from shrinkage.tables import Factor, Schema
 from shrinkage.tables.level_order import natural_order
 from shrinkage.text import figure
+from shrinkage.workflow.describe.terms import knot_label, multiplies
 from shrinkage.workflow.describe.words import ratio_of
-from shrinkage.workflow.describe_terms import knot_label, multiplies
 
 _MOST_CLASSES = 6
 # A typing slip would squeeze a curve into a corner, so this share of the rows may lie out of view.

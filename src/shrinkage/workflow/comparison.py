@@ -72,6 +72,7 @@ class Ranking(Generic[Kind]):
         """The results as values that `json.dumps` accepts."""
         return {
             "best": self.best.method,
+            "lowest": self.lowest.method,
             "verdict": self.verdict,
             "ties": self.ties,
             "scores": msgspec.to_builtins(self.scores),

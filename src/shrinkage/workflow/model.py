@@ -20,7 +20,7 @@ from shrinkage.text import Text
 from shrinkage.workflow import model_file
 from shrinkage.workflow.describe.notices import ranked
 from shrinkage.workflow.describe.summaries import describe_model
-from shrinkage.workflow.describe_terms import matches_schema
+from shrinkage.workflow.describe.terms import matches_schema
 from shrinkage.workflow.intervals import checked_level
 from shrinkage.workflow.link import Link
 from shrinkage.workflow.predicting import Predicting

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from shrinkage.text import figure
 from shrinkage.workflow.describe.drivers import Driver, disagreements, drivers_of
+from shrinkage.workflow.describe.terms import multiplies
 from shrinkage.workflow.describe.verdicts import beats_baseline, ties
 from shrinkage.workflow.describe.words import Described
-from shrinkage.workflow.describe_terms import multiplies
 from shrinkage.workflow.record import SMALL_LOSS
 
 

@@ -10,8 +10,8 @@ from shrinkage.tables import Factor, Number, Schema
 from shrinkage.tables.spelling import DATES
 from shrinkage.text import figure, series
 from shrinkage.workflow.describe.effects import ColumnEffects, sources_of
+from shrinkage.workflow.describe.terms import describe_term
 from shrinkage.workflow.describe.words import Described, ratio_of
-from shrinkage.workflow.describe_terms import describe_term
 
 _LEADING = 5
 # An effect below this share of a larger one is too slight to name, or to count as its opposite.

@@ -9,10 +9,10 @@ from shrinkage.text import Text, aligned, printable, series
 from shrinkage.workflow.describe.answer import Answer, answer_of
 from shrinkage.workflow.describe.coefficients import coefficient_blocks
 from shrinkage.workflow.describe.errors import error_lines, score_table
+from shrinkage.workflow.describe.terms import term_lines, terms_meaning
 from shrinkage.workflow.describe.tuning import choice_lines
 from shrinkage.workflow.describe.verdicts import verdict
 from shrinkage.workflow.describe.words import Described, paragraphs, wrapped
-from shrinkage.workflow.describe_terms import term_lines, terms_meaning
 from shrinkage.workflow.model_file import ModelFile
 
 _SHOWN_UNUSED = 40

@@ -134,15 +134,22 @@ def _shape(term: AdditiveTerm, values: Floats, point: Callable[[int], str]) -> s
     if first == last:  # Nearly all rows have one value.
         first, last = np.flatnonzero(shares)[[0, -1]].tolist()
     middle = values[first : last + 1]
-    low, high, slight = (
-        first + int(middle.argmin()),
-        first + int(middle.argmax()),
-        _SLIGHT * np.ptp(middle),
-    )
-    if not slight:
+    low, high = first + int(middle.argmin()), first + int(middle.argmax())
+    if low == high:
         return point(first)
-    fall, rise = (np.max(np.maximum.accumulate(own) - own) for own in (middle, -middle))
-    if min(fall, rise) <= slight:
-        verb = ("rises" if rise > fall else "falls") + " in a line" * term.is_straight
-        return f"{verb} from {point(first)} to {point(last)}"
-    return f"lowest {point(low)}, highest {point(high)}"
+    if verb := _direction(middle):
+        return f"{verb}{' in a line' * term.is_straight} from {point(first)} to {point(last)}"
+    # Single values may stand out from a curve that rises or falls on the whole.
+    tenths = np.minimum(10 * (below - shares / shares.sum() / 2), 9).astype(int)
+    weights = np.bincount(tenths, shares)
+    means = np.bincount(tenths, shares * values[:-1])[weights > 0] / weights[weights > 0]
+    verb = _direction(means) if len(means) >= 8 else ""
+    return f"{verb} unevenly: " * bool(verb) + f"lowest {point(low)}, highest {point(high)}"
+
+
+def _direction(values: Floats) -> str:
+    """The word for values that go mostly one way; empty if they turn."""
+    fall, rise = (np.max(np.maximum.accumulate(own) - own) for own in (values, -values))
+    if min(fall, rise) > _SLIGHT * np.ptp(values):
+        return ""
+    return "rises" if rise > fall else "falls"
