@@ -28,6 +28,7 @@ SLACK = 100
 # A coefficient stops this share beyond the end of a piece, so that its size names the next piece.
 _BEYOND = 1e-13
 _LEAST_PIVOT = 1e-14
+_PATIENCE = 8
 # Columns enter together if the alphas at which they would are within this ratio.
 _TOGETHER = 0.9
 
@@ -127,20 +128,24 @@ def _settle(
 ) -> int:
     """Bring the columns in play to a minimum, and return the number of members."""
     pulls, curvatures, direction = members.scratch[0], members.scratch[1], members.scratch[2]
-    order, signs, at_minimum = members.order, members.signs, False
+    order, signs, at_minimum, idle = members.order, members.signs, False, 0
     for _ in range(100 + 20 * len(xy)):
         if stop[0]:
             break
         if not at_minimum:
-            size = _refactor(gram, xy, penalties, alpha, coefs, members, size)
+            # Steps can go back and forth over the end of a piece, as the outsiders take turns. A
+            # step that ignores the bends has no outsiders, and still lowers the objective.
+            bends = idle < _PATIENCE
+            size = _refactor(gram, xy, penalties, alpha, coefs, members, size, bends)
             for i in range(size):
                 direction[i] = pulls[order[i]]
             solve_forward(members.factor, direction, 0 * size, size)
             solve_backward(members.factor, direction, size)
-            share = _advance(penalties, alpha, coefs, members, size, direction)
+            share, moved = _advance(penalties, alpha, coefs, members, size, direction)
             for i in range(size):
                 pulls[order[i]] *= 1 - share
-            at_minimum = share == 1
+            at_minimum = share == 1 and bends
+            idle = 0 if moved > SLACK * slack or (share == 1 and not bends) else idle + 1
             continue
         outsider, strongest = -1, slack
         for j in range(len(xy)):
@@ -163,7 +168,8 @@ def _settle(
         order[size], direction[size] = outsider, pulls[outsider] / max(pivot, _LEAST_PIVOT)
         for i in range(size):
             direction[i] *= -direction[size]
-        at_minimum = _advance(penalties, alpha, coefs, members, size + 1, direction) == 1
+        share, moved = _advance(penalties, alpha, coefs, members, size + 1, direction)
+        at_minimum, idle = share == 1, 0 if moved > SLACK * slack else idle + 1
     return size
 
 
@@ -176,12 +182,14 @@ def _refactor(
     coefs: Floats,
     members: Members,
     size: int,
+    bends: bool,
 ) -> int:
     """Make the factor that of the columns in play, on their present pieces; return its size."""
     pulls, curvatures, signs = members.scratch[0], members.scratch[1], members.signs
     for j in range(len(xy)):
         if signs[j] != 0:
-            curvatures[j] = alpha * penalties.l2[j] - _piece(penalties, alpha, j, abs(coefs[j]))[2]
+            bend = _piece(penalties, alpha, j, abs(coefs[j]))[2]
+            curvatures[j] = alpha * penalties.l2[j] - bends * bend
     kept, updating = size, 0.0
     for i in range(size - 1, -1, -1):
         j = members.order[i]
@@ -213,9 +221,12 @@ def _advance(
     members: Members,
     count: int,
     direction: Floats,
-) -> float:
-    """Add `direction`, or the share of it that takes one coefficient to the end of its piece."""
-    share, first, stop_at = 1.0, -1, 0.0
+) -> tuple[float, float]:
+    """Add `direction`, or the share of it that takes one coefficient to the end of its piece.
+
+    Returns that share, and the largest change.
+    """
+    share, first, stop_at, moved = 1.0, -1, 0.0, 0.0
     for i in range(count):
         j = members.order[i]
         start, end, _ = _piece(penalties, alpha, j, abs(coefs[j]))
@@ -226,10 +237,11 @@ def _advance(
     for i in range(count):
         j, sign = members.order[i], members.signs[members.order[i]]
         size = stop_at if i == first else sign * (coefs[j] + share * direction[i])
+        moved = max(moved, abs(share * direction[i]))
         coefs[j] = sign * size if size > 0 else 0.0
         if size <= 0 and (i == first or share > 0):
             members.signs[j] = 0.0
-    return share
+    return share, moved
 
 
 @kernel(inner=True, allocates=False)

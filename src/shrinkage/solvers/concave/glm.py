@@ -1,7 +1,7 @@
 """MCP and SCAD for any family, by Newton's method on a working set of variables.
 
 Each step minimises the penalty itself plus a quadratic model of the loss. That sum is not convex,
-so a part of a bad step may be bad too. The model is made steeper instead, as in Levenberg's method.
+so a part of a bad step may be bad too. A ridge shortens the next step instead, as in Levenberg's method.
 Each alpha starts from the last one's minimum, and takes over its Hessian, which secant updates keep
 near enough to the truth for most steps.
 
@@ -34,9 +34,11 @@ from shrinkage.solvers.screening import largest
 # Spare variables in a working set: in memory, and where checking the others would cost a pass.
 _SPARE, _SPARE_STREAMED = 30, 1500
 _WAYPOINT_TOLERANCE = 1e-3
-_STRIDE, _DETOUR = 1.25, 0.7
+_STRIDE = 1.25
+_DETOUR, _DETOUR_STEPS = 0.7, 25
 _ROUNDING = 1e-13
-_STEEPEST = 1e12
+# The ridge on a step, as a multiple of the distance from stationary: its start and its limits.
+_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-2, 1e-6, 1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ class ConcaveGlmSolver:
                     variables = _variables(objective, whole, promise)
                     if working and rounds:  # None may leave now, or two sets could take turns.
                         variables = np.union1d(variables, working.loss.variables)
-                    working = _Newton(objective, variables, penalties.take(variables), whole)
+                    working = _DampedNewton(objective, variables, penalties.take(variables), whole)
                 elif rounds:
                     break
                 steps = working.minimise(alpha / null.unit, tol, convex.max_iter)
@@ -120,7 +122,7 @@ def _variables(objective: Objective, whole: Iterates, promise: Floats) -> Ints:
     return np.flatnonzero(chosen)
 
 
-class _Newton:
+class _DampedNewton:
     """One fit over some of the variables, which starts where `whole` stands."""
 
     def __init__(
@@ -139,14 +141,15 @@ class _Newton:
         """Move `point` until it is within `tol` of stationary, and count the steps."""
         penalties, radius, point = self._penalties, self._radius, self.point
         value, error = self._assess(alpha, point)
-        steepness, steps, slow = 1.0, 0, 0
-        while error > tol and steps < max_iter and steepness < _STEEPEST:
+        damping, steps, slow = _DAMPING, 0, 0
+        is_fresh = False
+        while error > tol and steps < max_iter and damping < _MOST_DAMPING:
             steps += 1
             (coefs,), (gradient,) = point.coefs, point.gradients
-            if is_fresh := self._hessian is None:
-                self._hessian, slow = self._hessian_at(coefs), 0
-            assert self._hessian is not None
-            model = self._hessian * steepness
+            if self._hessian is None:
+                self._hessian, slow, is_fresh = self._hessian_at(coefs), 0, True
+            model = self._hessian.copy()
+            model.flat[:: len(coefs) + 1] += damping * error
             own = penalties, np.array([alpha]), coefs, max_iter
             target = minima(model, gradient + model @ coefs, radius, *own)[0]
             trial = Iterates.at(target, self.loss.evaluate(target))
@@ -155,12 +158,12 @@ class _Newton:
             if new_value < value - rounding or (new_value < value + rounding and new_error < error):
                 self._update(target[0] - coefs, gradient - trial.gradients[0])
                 slow += new_error > 0.3 * error
-                point, value, error = trial, new_value, new_error
-                steepness = max(steepness / 3, 1.0)
+                point, value, error, is_fresh = trial, new_value, new_error, False
+                damping = max(damping / 4, _LEAST_DAMPING)
                 if slow > 2 + len(coefs) / 50:
                     self._hessian = None
-            elif is_fresh or steepness > 1:
-                steepness *= 3
+            elif is_fresh:
+                damping *= 10
             else:
                 self._hessian = None
         self.point = replace(point, gaps=np.array([error]))
@@ -169,11 +172,13 @@ class _Newton:
     def try_detour(self, alpha: float, tol: float, max_iter: int) -> int:
         """Go to a smaller alpha and back, and keep the better minimum unless it separates rows."""
         direct = self.point
-        steps = self.minimise(_DETOUR * alpha, _WAYPOINT_TOLERANCE, max_iter)
-        steps += self.minimise(alpha, tol, max_iter)
+        limit = min(max_iter, _DETOUR_STEPS)
+        steps = self.minimise(_DETOUR * alpha, _WAYPOINT_TOLERANCE, limit)
+        steps += self.minimise(alpha, tol, limit)
         gain = self._assess(alpha, direct)[0] - self._assess(alpha, self.point)[0]
         null_loss = self._radius**2 / 2
-        if gain < EXACT_TOLERANCE * null_loss or self.point.losses[0] < SATURATED * null_loss:
+        is_sound = self.point.gaps[0] <= tol and self.point.losses[0] > SATURATED * null_loss
+        if gain < EXACT_TOLERANCE * null_loss or not is_sound:
             self.point = direct
         return steps
 
