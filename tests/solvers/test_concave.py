@@ -6,10 +6,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.special import expit, softmax
+from sklearn.datasets import load_wine
 from sklearn.model_selection import KFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import shrinkage as s
+from benchmarks.workloads import dense
 from shrinkage.errors import ConvergenceWarning
 from tests.solvers.glm.problems import FAMILIES, problem
 from tests.solvers.problems import HARD, hard, simulated
@@ -81,6 +83,24 @@ def test_squared_loss_is_stationary(kind, options, store, shape, route):
 def test_hard_designs_are_stationary(kind, name, route):
     (X, y), model = hard(name), kind(standardize=True)
     assert_stationary(model, model.fit_path(X, y, 20), X, y, limit=1e-6)
+
+
+def test_no_path_stalls_at_the_end_of_a_piece():
+    """Degenerate steps are rare, so this takes many correlated designs down to saturation."""
+    for seed in range(300):
+        rng = np.random.default_rng(seed)
+        shape = int(rng.integers(12, 70)), int(rng.integers(10, 120))
+        design = rng.choice(["ar1", "equal", "blocks", "duplicates", "binary"])
+        X, y = dense(*shape, design, rng.choice([0.5, 0.9]), 4, seed)
+        kind = s.SCADRegression if seed % 2 else s.MCPRegression
+        model = kind(gamma=rng.choice([1.5, 3, 10]), standardize=seed % 3 == 0)
+        assert model.fit_path(X, y, int(rng.choice([5, 60])), 1e-4).gaps.max() <= 1e-9
+
+
+def test_classes_that_separate_in_part_on_raw_scales():
+    X, y = load_wine(return_X_y=True)
+    model = s.MCPRegression(family="multinomial")
+    assert_stationary(model, model.fit_path(X, y, 30, 1e-4), X, y, limit=1e-7)
 
 
 @KINDS

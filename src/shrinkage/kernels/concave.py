@@ -137,8 +137,13 @@ def _settle(
             # step that ignores the bends has no outsiders, and still lowers the objective.
             bends = idle < _PATIENCE
             size = _refactor(gram, xy, penalties, alpha, coefs, members, size, bends)
+            strongest = 0.0
             for i in range(size):
                 direction[i] = pulls[order[i]]
+                strongest = max(strongest, abs(direction[i]))
+            if strongest <= slack and bends:  # A step made of rounding could change a piece.
+                at_minimum = True
+                continue
             solve_forward(members.factor, direction, 0 * size, size)
             solve_backward(members.factor, direction, size)
             share, moved = _advance(penalties, alpha, coefs, members, size, direction)

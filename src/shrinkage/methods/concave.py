@@ -34,7 +34,9 @@ class MCPMethod(PenalisedMethod):
     """
 
     name = "mcp"
-    objective = "Minimise RSS/(2n) + Σ P(|bⱼ|), where P's slope falls from alpha to 0 at 3·alpha"
+    objective = (
+        "Minimise RSS/(2n) + Σ P(|bⱼ|), where P's slope falls from alpha to 0 at gamma·alpha"
+    )
     knee: ClassVar[float] = 0.0
 
     gamma: float = 3.0
@@ -43,7 +45,11 @@ class MCPMethod(PenalisedMethod):
 
     @classmethod
     def for_table(cls, roles: Roles) -> Self:
-        return cls(roles.penalty, AlphaRange(50, ENDS))
+        """Log loss curves a quarter as much, and classes that all but separate need some ridge."""
+        method = cls(roles.penalty, AlphaRange(50, ENDS))
+        if not roles.family.is_classifier:
+            return method
+        return replace(method, penalty=replace(roles.penalty, l1_ratio=0.9), gamma=4 * method.gamma)
 
     def path(self, data: TrainingSet, values: Floats) -> Path:
         shape = Concavity(self.knee, self.gamma), self.through
@@ -67,6 +73,14 @@ class MCPMethod(PenalisedMethod):
         )
         return replace(fit, details=sentence if names else None)
 
+    def settings(self, fit: Fit) -> dict[str, float]:
+        share = self.penalty.l1_ratio
+        return (
+            super().settings(fit)
+            | {"gamma": self.gamma}
+            | ({"l1_ratio": share} if share < 1 else {})
+        )
+
     def remarks(self, fit: Fit, roles: Roles) -> list[str]:
         return [fit.details] if fit.details else []
 
@@ -86,7 +100,7 @@ class SCADMethod(MCPMethod):
 
     name = "scad"
     objective = (
-        "Minimise RSS/(2n) + Σ P(|bⱼ|), where P's slope is alpha up to alpha and 0 from 3.7·alpha"
+        "Minimise RSS/(2n) + Σ P(|bⱼ|), where P's slope is alpha up to alpha and 0 from gamma·alpha"
     )
     knee = 1.0
 

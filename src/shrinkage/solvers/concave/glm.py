@@ -1,9 +1,9 @@
 """MCP and SCAD for any family, by Newton's method on a working set of variables.
 
 Each step minimises the penalty itself plus a quadratic model of the loss. That sum is not convex,
-so a part of a bad step may be bad too. A ridge shortens the next step instead, as in Levenberg's method.
-Each alpha starts from the last one's minimum, and takes over its Hessian, which secant updates keep
-near enough to the truth for most steps.
+so a part of a bad step may be bad too. A ridge shortens the next step instead, as in Levenberg's
+method. Each alpha starts from the last one's minimum, and takes over its Hessian, which secant
+updates keep near enough to the truth for most steps.
 
 Log loss curves less than the usual penalties bend. A column then gains from entering well before
 its gradient reaches alpha, so each fit also tries a detour through a smaller alpha.
