@@ -9,7 +9,7 @@ import numpy as np
 from shrinkage.arrays import Floats
 from shrinkage.methods.penalised import PenalisedMethod
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.results import Path, stack_paths
+from shrinkage.results import Path
 from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.solvers.glm.refits import RelaxedGlmSolver
 from shrinkage.solvers.relaxed import RelaxedSolver, blended, refitted
@@ -38,8 +38,7 @@ class RelaxedLassoMethod(PenalisedMethod):
         if len(self.gammas) == 1:
             return RelaxedSolver(selector, self.gammas[0]).path(values)
         penalised = selector.path(values)
-        refit = refitted(selector, penalised)
-        return stack_paths([blended(penalised, refit, gamma) for gamma in self.gammas])
+        return blended(penalised, refitted(selector, penalised), self.gammas)
 
     def search(self, data: TrainingSet, validation: Validation) -> list[Search]:
         def with_axis_of_gammas(by_step: Any) -> Floats:

@@ -5,7 +5,9 @@
 Neighbouring alphas keep nearly the same columns, so one Cholesky factor serves the whole path.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -45,15 +47,27 @@ def refitted(selector: ElasticNetSolver, path: Path) -> Path:
     )
 
 
-def blended(penalised: Path, refit: Path, gamma: float) -> Path:
-    """`gamma` of one path and the rest of its refit, whose residual is orthogonal to both fits."""
+def blended(penalised: Path, refit: Path, gammas: Sequence[float]) -> Path:
+    """For each gamma in turn, that share of one path and the rest of its refit.
+
+    The refit's residual is orthogonal to both fits, which gives the RSS.
+    """
+
+    def between(own: Floats, other: Floats, power: int = 1) -> Floats:
+        steps = np.multiply.outer(np.power(gammas, power), own - other)
+        steps += other
+        return steps.reshape(len(gammas) * len(own), *own.shape[1:])
+
+    by_step = ("alphas", "gaps", "iterations", "solved_by")
+    repeated: Any = {name: np.tile(getattr(penalised, name), len(gammas)) for name in by_step}
     return replace(
         penalised,
-        values=gamma * penalised.values + (1 - gamma) * refit.values,
-        intercepts=gamma * penalised.intercepts + (1 - gamma) * refit.intercepts,
-        rss=refit.rss + gamma**2 * (penalised.rss - refit.rss),
+        values=between(penalised.values, refit.values),
+        intercepts=between(penalised.intercepts, refit.intercepts),
+        rss=between(penalised.rss, refit.rss, 2),
         known_df=None,
         solver=None,
+        **repeated,
     )
 
 
@@ -66,7 +80,7 @@ class RelaxedSolver:
 
     def path(self, alphas: Floats) -> Path:
         penalised = self.selector.path(alphas)
-        blend = blended(penalised, refitted(self.selector, penalised), self.gamma)
+        blend = blended(penalised, refitted(self.selector, penalised), [self.gamma])
         return replace(blend, solver=self)
 
     def solve(self, alphas: Floats) -> Path:
