@@ -30,8 +30,10 @@ def product_work(n_rows: int, width: int) -> float:
     return n_rows * width * (width + 20) / 8
 
 
-def cross_products(rows: Ints, read: Callable[[Ints], ShiftedRows], origin: Floats) -> Floats:
-    """An array whose leading corner holds the lower triangle of B'B."""
+def cross_products(
+    rows: Ints, read: Callable[[Ints], ShiftedRows], origin: Floats, work: float | None = None
+) -> Floats:
+    """An array whose leading corner holds the lower triangle of B'B. `work` sets the threads."""
     width = len(origin) + 1
     padded = width + -width % TILE_WIDTH
     # Strips of an even height would compete for the same places in the cache.
@@ -51,4 +53,4 @@ def cross_products(rows: Ints, read: Callable[[Ints], ShiftedRows], origin: Floa
                 add_cross_products(total, block.reshape(-1, padded))
         return total
 
-    return parallel_sum(add, len(rows), product_work(len(rows), width))
+    return parallel_sum(add, len(rows), work or product_work(len(rows), width))

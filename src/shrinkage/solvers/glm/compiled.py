@@ -1,4 +1,7 @@
-"""Rows as the compiled passes read them, for the families that those know."""
+"""Rows as the compiled passes read them, for the families that those know.
+
+A path makes hundreds of short passes, so threads are only started for some milliseconds' work.
+"""
 
 from functools import partial
 from typing import Any
@@ -14,7 +17,7 @@ from shrinkage.kernels.lanes import LANES
 from shrinkage.kernels.sources.scatter import centred_symmetric
 from shrinkage.sources.base import Block
 from shrinkage.sources.columns import compressed
-from shrinkage.sources.cross_products import ShiftedRows, cross_products
+from shrinkage.sources.cross_products import ShiftedRows, cross_products, product_work
 from shrinkage.threads import parallel_sum, thread_count
 
 _NO_RESIDUALS = np.empty((0, 1))
@@ -50,7 +53,7 @@ class CompiledPass:
     def sums(self, coefs: Floats, means: Floats, factors: Floats) -> Floats:
         """For each row of `coefs`: its loss and decrement, and then its gradient."""
         n_rows, query = len(self._by_row), (self._power, coefs, means, factors)
-        work = n_rows * (len(means) + 30) * (len(coefs) + LANES) / 10
+        work = n_rows * (len(means) + 30) * (len(coefs) + LANES) / 50
         if self._sparse is not None or thread_count(work) == 1:
             return self._run(query, _NO_RESIDUALS, slice(None))
         return parallel_sum(partial(self._run, query, _NO_RESIDUALS), n_rows, work)
@@ -82,7 +85,7 @@ def weighted_products(x: Floats, weights: Floats, means: Floats, factors: Floats
         no_target = np.empty((len(rows), 0))
         return ShiftedRows(stored, by_column, rows, no_target, np.zeros(len(rows)), roots[rows])
 
-    found = cross_products(np.arange(len(x)), read, means)
+    found = cross_products(np.arange(len(x)), read, means, product_work(*x.shape) / 12)
     products = np.empty((size + 1, size + 1))
     products[0, 0] = found[size, size]
     products[0, 1:] = products[1:, 0] = found[size, :size] * factors

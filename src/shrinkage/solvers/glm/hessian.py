@@ -85,7 +85,7 @@ class HessianModel(_HeldHessian):
     ) -> None:
         arguments = self.hessian, coefs, gradients, *self._penalties, *self._members, targets
         work, self._has_factors = (
-            self._n_used**2 * (2 if self._has_factors else self._n_used / 8),
+            self._n_used**2 * (1 if self._has_factors else self._n_used / 100),
             True,
         )
         stop = stop_flag()
