@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import joblib
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from shrinkage import threads
 from shrinkage.problem.memory import container_limits
@@ -54,3 +55,15 @@ def test_a_containers_memory_limit_is_found(tmp_path, groups, files, expected):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert list(container_limits(tmp_path)) == expected
+
+
+def test_blas_is_held_inside_the_callers_own_limit():
+    def counts():
+        return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+
+    import scipy.linalg  # noqa: F401  (It has a BLAS of its own.)
+
+    with threadpool_limits(2):
+        before = counts()
+        assert threads.run_job(counts, float("inf")) == {1}
+        assert counts() == before

@@ -67,9 +67,12 @@ class _Blas:
                 self._original = [library.num_threads for library in self._libraries]
             self._holders += change
             for library, count in zip(self._libraries, self._original, strict=True):
-                library.set_num_threads(1 if self._holders > 0 else count)
                 # From threadpoolctl 3.8, other threads are ignored until the first one lets go.
-                getattr(library, "clear_controlling_thread", lambda: None)()
+                # That may be the caller's, inside `threadpool_limits`.
+                let_go = getattr(library, "clear_controlling_thread", lambda force: None)
+                let_go(force=True)
+                library.set_num_threads(1 if self._holders > 0 else count)
+                let_go(force=True)
 
 
 def _limits_in_environment() -> list[int]:

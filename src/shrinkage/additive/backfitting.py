@@ -34,7 +34,7 @@ _ROUNDS = 3
 _SEPARATION_DISCOUNT = 0.3
 # Sweeps stop once one moves the fit by less than this share of the residuals' sum of squares,
 # and the degrees of freedom by a like share of the rows.
-_SETTLED = 1e-3
+_SETTLED = 3e-3
 _GROUPS = (-1,)  # The key of the groups' effects.
 
 
@@ -91,13 +91,13 @@ class Backfitting:
                 detail.evidence(working)
                 detail.step(working)
                 equation.details.append(detail)
-        self._sweep(8)
+        self._sweep(6)
 
     def complete(self, named: Sequence[Key], finds_pairs: bool) -> None:
         """Add the `named` pairs, and then details and pairs while the residuals call for them."""
         singles: list[Key] = [(j,) for j in range(len(self.features))]
         promising = self._add_details([singles] * len(self.equations))
-        self._sweep(2)
+        self._sweep(1)
         for _ in range(_ROUNDS):
             size = self._size
             for k, equation in enumerate(self.equations):
@@ -107,8 +107,8 @@ class Backfitting:
             promising = self._add_details(promising)
             if self._size <= size:
                 break
-            self._sweep(4)
-        self._sweep(20)
+            self._sweep(2)
+        self._sweep(15)
         for k, equation in enumerate(self.equations):
             equation.prune(self.working(k), is_final=True)
             # The groups' effects kept the terms from learning who is who. New rows have none.
@@ -157,7 +157,7 @@ class Backfitting:
                 df = equation.smooth.df.sum()
                 change = equation.sweep(working, learns, partial(self._residuals, k))
                 is_settled &= change <= _SETTLED * working.noise
-                is_settled &= abs(equation.smooth.df.sum() - df) <= 0.5 + 3 * _SETTLED * len(self.y)
+                is_settled &= abs(equation.smooth.df.sum() - df) <= 2 + 3 * _SETTLED * len(self.y)
             if self.loss.power is not None and learns:
                 power = self.loss.likeliest_power(self.y, self.eta[0], self.weights)
                 self.loss = replace(self.loss, power=power)

@@ -7,12 +7,14 @@ and `hyperprior` turns those into new values. No rows are held out to tune them.
 The columns are held in single precision. Residuals are exact, so the next step mends the rounding.
 """
 
+from itertools import compress
+
 import numpy as np
 
 from shrinkage.additive.bases import TermBasis
 from shrinkage.additive.hyperprior import RATIOS, USELESS, Hyperprior, log_bayes_factors
 from shrinkage.additive.working import Working
-from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.arrays import Floats
 from shrinkage.kernels.linalg.blas import inverse_cholesky
 
 # A step only needs a rough Gram, so it is kept until the weights have changed by this share.
@@ -24,6 +26,7 @@ _STRIDE, _DAMPING = 10.0, 0.75
 _KEPT_RATIOS = {"line": 1000.0, "levels": 1000.0, "curve": 3.0, "pair": 3.0}
 # Up to this many products, the Gram is summed in double precision.
 _EXACT_PRODUCTS = 3e7
+_SINGLE_ROUNDING = 2e-6
 # A basis is dropped below these degrees of freedom: along the way, and at the end.
 _LEAST_DF, _LEAST_FINAL_DF = 0.02, 0.15
 _GRAM_ROWS = 4096
@@ -37,7 +40,7 @@ class SmoothBlock:
 
     def __init__(self, storage: Floats, intercept: float) -> None:
         """`storage` is single precision, with room for (columns, rows)."""
-        self.bases: list[TermBasis] = []
+        self._set_bases([])
         self.coefs = np.array([intercept])
         self.variances, self.df, self.penalty = np.zeros(0), np.zeros(0), 0.0
         self.priors = {kind: Hyperprior(kind) for kind in USELESS}
@@ -63,7 +66,7 @@ class SmoothBlock:
         for basis in bases:
             basis.write_rows(self._storage[top : top + len(basis)])
             top += len(basis)
-        self.bases = [*self.bases, *bases]
+        self._set_bases([*self.bases, *bases])
         self.coefs = np.append(self.coefs, np.zeros(top - len(self.coefs)))
         self.variances = np.append(self.variances, variances)
         self.df = np.append(self.df, np.ones(len(bases)))
@@ -75,7 +78,7 @@ class SmoothBlock:
         keep |= np.array([basis.is_kept for basis in self.bases], bool)
         if keep.all():
             return
-        for kind, members in self._by_kind():
+        for kind, members in self._kinds:
             self.priors[kind].remember(self._evidence[members & ~keep])
         columns = np.append(True, keep[self._owners])
         working.move(-self._combine(np.where(columns, 0.0, self.coefs)))
@@ -84,7 +87,7 @@ class SmoothBlock:
                 self._storage[new] = self._storage[old]
         known = columns[: len(self._gram)]
         self._gram = self._gram[known][:, known]
-        self.bases = [basis for basis, kept in zip(self.bases, keep, strict=True) if kept]
+        self._set_bases(list(compress(self.bases, keep)))
         self.coefs, self.variances = self.coefs[columns], self.variances[keep]
         self.df, self._evidence = self.df[keep], self._evidence[keep]
 
@@ -98,9 +101,9 @@ class SmoothBlock:
         penalties = self.penalties
         descent = self._columns @ working.residuals.astype(np.float32) - penalties * self.coefs
         root, ridge = self.inverse_root(penalties)
-        direction = root.T @ (root @ descent)
+        direction = ((root @ descent.astype(root.dtype)) @ root).astype(float)
         if learns and self.bases:
-            spreads = np.einsum("ij,ij->j", root, root)[1:]
+            spreads = np.einsum("ij,ij->j", root, root)[1:].astype(float)
             coefs = (self.coefs + direction)[1:]
             self._update_variances(coefs, spreads, ridge[1:], working)
         change = self._combine(direction)
@@ -115,31 +118,39 @@ class SmoothBlock:
         self, coefs: Floats, spreads: Floats, ridge: Floats, working: Working
     ) -> None:
         """`spreads` is the inverse Hessian's diagonal. It gives what the data alone say of each."""
-        starts, ratios = [span.start - 1 for span in self.spans], RATIOS / self._gram[0, 0]
-        information = np.maximum(1 / spreads - ridge, 1e-9 * ridge)[:, None]
+        starts, ratios = self._starts, RATIOS / self._gram[0, 0]
+        information = np.maximum(1 / spreads - ridge, 1e-6 * ridge)[:, None]
         squares = (coefs / spreads)[:, None] ** 2 / working.dispersion
         self._evidence = np.add.reduceat(log_bayes_factors(squares, information, ratios), starts)
         df_by_ratio = np.add.reduceat(1 - 1 / (1 + ratios * information), starts)
         chances = np.empty_like(df_by_ratio)
-        for kind, members in self._by_kind():
+        for kind, members in self._kinds:
             chances[members] = self.priors[kind].posterior(self._evidence[members])
         # One variance must stand for the posterior. It is the one that shrinks as much.
         expected = (chances * df_by_ratio).sum(axis=1)
-        best = [np.interp(*pair, ratios) for pair in zip(expected, df_by_ratio, strict=True)]
-        factors = np.clip(np.array(best) / self.variances, 1 / _STRIDE, _STRIDE)
-        least = np.array([_KEPT_RATIOS[own.kind] if own.is_kept else 1e-6 for own in self.bases])
-        least /= self._gram[0, 0]
+        steps = (expected[:, None] - df_by_ratio[:, :-1]) / (np.diff(df_by_ratio) + 1e-300)
+        factors = np.clip(steps.clip(0, 1) @ np.diff(ratios) / self.variances, 1 / _STRIDE, _STRIDE)
+        least = self._least_ratios / self._gram[0, 0]
         self.variances = np.clip(self.variances * factors**_DAMPING, least, working.widest_prior)
         self.df = np.add.reduceat(np.maximum(1 - ridge * spreads, 0), starts)
 
-    def _by_kind(self) -> list[tuple[str, Mask]]:
-        kinds = np.array([basis.kind.replace("missing", "levels") for basis in self.bases])
-        return [(kind, kinds == kind) for kind in dict.fromkeys(kinds.tolist())]
+    def _set_bases(self, bases: list[TermBasis]) -> None:
+        self.bases, sizes = bases, np.array([len(basis) for basis in bases], np.intp)
+        self._starts, self._owners = (
+            np.cumsum(sizes) - sizes,
+            np.repeat(range(len(bases)), sizes).astype(np.intp),
+        )
+        kinds = np.array([basis.kind.replace("missing", "levels") for basis in bases])
+        self._kinds = [(kind, kinds == kind) for kind in dict.fromkeys(kinds.tolist())]
+        self._least_ratios = np.array([_KEPT_RATIOS[b.kind] if b.is_kept else 1e-6 for b in bases])
 
     def inverse_root(self, penalties: Floats) -> tuple[Floats, Floats]:
         """R with R'R the inverse Hessian, and the ridge in it, which covers the Gram's rounding."""
         while True:
-            ridge, hessian = penalties + self._rounding * self._gram.diagonal(), self._gram.copy()
+            ridge = penalties + self._rounding * self._gram.diagonal()
+            hessian = self._gram.astype(
+                np.float32 if self._rounding >= _SINGLE_ROUNDING else float, order="C"
+            )
             hessian.flat[:: len(hessian) + 1] += ridge
             try:
                 return inverse_cholesky(hessian), ridge
@@ -151,10 +162,6 @@ class SmoothBlock:
     @property
     def _columns(self) -> Floats:
         return self._storage[: len(self.coefs)]
-
-    @property
-    def _owners(self) -> Ints:
-        return np.repeat(np.arange(len(self.bases)), [len(basis) for basis in self.bases])
 
     def _combine(self, coefs: Floats) -> Floats:
         return (coefs.astype(np.float32) @ self._columns).astype(float)
@@ -169,10 +176,10 @@ class SmoothBlock:
         gram[:known, :known] = self._gram
         roots = np.sqrt(self._gram_weights)
         if len(roots) * size**2 > _EXACT_PRODUCTS:
-            roots, self._rounding = roots.astype(np.float32), max(self._rounding, 2e-6)
+            roots, self._rounding = roots.astype(np.float32), max(self._rounding, _SINGLE_ROUNDING)
         for top in range(0, len(roots), _GRAM_ROWS):
             block = self._columns[:, top : top + _GRAM_ROWS] * roots[top : top + _GRAM_ROWS]
             gram[known:, known:] += block[known:] @ block[known:].T
-            gram[known:, :known] += block[known:] @ block[:known].T
-        gram[:known, known:] = gram[known:, :known].T
-        self._gram = gram
+            if known:
+                gram[known:, :known] += block[known:] @ block[:known].T
+        self._gram = np.tril(gram)

@@ -32,6 +32,8 @@ from shrinkage.workflow.rows import Rows
 
 # A fit holds this many rows, or fewer where classes and columns would take over that many values.
 SAMPLE_ROWS, _SAMPLE_VALUES = 80_000, 30_000_000
+# A smaller table's fits are mostly Python, and two threads take half as long again as one.
+_THREADED_CELLS = 60_000
 _BLOCK_ROWS = 2**16
 _FOLD_PASSES, _FINAL_PASSES = 3, 6
 
@@ -80,7 +82,8 @@ def fit_additive(
         return function if ratio == 1 else Polishing(model, function, ratio)
 
     # The largest goes first, so that the threads finish together.
-    fits = parallel_map(fit, trained_on[::-1])[::-1]
+    is_large = len(sample.y) * len(places) >= _THREADED_CELLS
+    fits = parallel_map(fit, trained_on[::-1], np.inf if is_large else 0)[::-1]
     for count in range(_FINAL_PASSES):
         chosen = range(len(fits)) if count < _FOLD_PASSES else [len(fits) - 1]
         if polishing := [

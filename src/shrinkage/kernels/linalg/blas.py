@@ -22,7 +22,13 @@ def _routine(module: ModuleType, name: str, n_arguments: int) -> Any:
 
 
 _dsyrk = _routine(cython_blas, "dsyrk", 10)
-_dpotrf, _dtrtri = _routine(cython_lapack, "dpotrf", 5), _routine(cython_lapack, "dtrtri", 6)
+_FACTOR_AND_INVERT = {
+    kind: (
+        _routine(cython_lapack, f"{letter}potrf", 5),
+        _routine(cython_lapack, f"{letter}trtri", 6),
+    )
+    for kind, letter in ((np.float32, "s"), (np.float64, "d"))
+}
 
 
 def add_cross_products(total: Floats, block: Floats) -> None:
@@ -36,11 +42,15 @@ def add_cross_products(total: Floats, block: Floats) -> None:
     _dsyrk(b"U", b"N", size, depth, one, block.ctypes.data, size, one, total.ctypes.data, size)
 
 
-def inverse_cholesky(matrix: Floats) -> Floats:
-    """The lower triangle R with R'R the inverse of a C-contiguous matrix, which is overwritten."""
-    size, status = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int(0)
-    _dpotrf(b"U", size, matrix.ctypes.data, size, ctypes.byref(status))
+def inverse_cholesky(lower: Floats) -> Floats:
+    """Overwrite a matrix's lower triangle with R, where R'R is the matrix's inverse, and return it.
+
+    It is C-contiguous, in single or double precision.
+    """
+    factor, invert = _FACTOR_AND_INVERT[lower.dtype.type]
+    size, status = ctypes.byref(ctypes.c_int(len(lower))), ctypes.c_int(0)
+    factor(b"U", size, lower.ctypes.data, size, ctypes.byref(status))
     if status.value:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    _dtrtri(b"U", b"N", size, matrix.ctypes.data, size, ctypes.byref(status))
-    return np.tril(matrix)
+    invert(b"U", b"N", size, lower.ctypes.data, size, ctypes.byref(status))
+    return lower
