@@ -59,6 +59,7 @@ TITLES = CHARTED | {
     "mcp": "MCP",
     "scad": "SCAD",
     "replacements": "Path functions, tuned LARS and the multi-task elastic net",
+    "loose": "With `tol` or `budget` set to the peer's accuracy",
     "relaxed": "Relaxed lasso",
     "table-frame": "One method on a frame",
     "table-command": "One method as a command",
@@ -114,7 +115,7 @@ def ranges(rows):
 
 
 def headline(rows):
-    shapes = [f"{name}, {n:,} × {p:,}" for name, (n, p, *_) in DENSE.items()]
+    shapes = [f"{name}<br>{n:,} × {p:,}" for name, (n, p, *_) in DENSE.items()]
     lines = [
         [title, *(f"{duration(c.seconds)}, {speedup(c.ratios)}" if c else "" for c in cells)]
         for title, cells in _headline(rows).items()
