@@ -65,8 +65,7 @@ def fit(
     method
         One of {methods}. The default is lasso.
     inference
-        Add confidence intervals and p-values that are valid after selection: half of the rows
-        choose the columns, and the other half test them.
+        Add valid intervals and p-values: half of the rows choose the columns, and half test them.
     """
     with located(file, scheduler) as data:
         _train("fit", data, target, method, columns, validation, reading, output, inference)

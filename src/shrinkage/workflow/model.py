@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TableModel:
-    """A linear model over a table's own columns, from `fit`, `compare` or `load`.
+    """A fitted model that predicts from a table's own columns, from `fit`, `compare` or `load`.
 
     Attributes:
         contents: All that `save` writes.
