@@ -37,3 +37,25 @@ def test_sums(monkeypatch, name, n, p, count, order, size, form):
     # The decrement only has to be an upper bound.
     ratios = found[:, 1] / (decrement @ block.weights)
     assert ((ratios > 1 - 1e-10) & (ratios < 1.34)).all()
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "count", "n_classes"), [(1, 0, 1, 2), (70, 9, 3, 3), (200, 17, 2, 11)]
+)
+@pytest.mark.parametrize("size", [1e-3, 1.0, 8.0])
+@pytest.mark.parametrize("form", ["native", "python"])
+def test_sums_of_classes(monkeypatch, n, p, count, n_classes, size, form):
+    monkeypatch.setattr(compiled, "multinomial_pass", getattr(passes.multinomial_pass, form))
+    rng, family = np.random.default_rng(n), family_named("multinomial", n_classes=n_classes)
+    x, y, rows = rng.normal(size=(n, p)), rng.integers(0, n_classes, (n, 1)), np.arange(n)
+    block = Block(x, 1.0 * y, rng.exponential(size=n), rows, rows)
+    one_pass = compiled.CompiledPass(block, compiled.compiled_power(family))
+    query = size * rng.normal(size=(count * n_classes, p + 1)), rng.normal(size=p), rng.random(p)
+
+    z = np.column_stack([np.ones(n), (x - query[1]) * query[2]])
+    eta = (query[0] @ z.T).reshape(count, n_classes, n).swapaxes(1, 2)
+    loss, residual, decrement = family.expansion(y[:, 0], eta)
+    found, residual = one_pass.sums(*query), residual.swapaxes(1, 2).reshape(-1, n) * block.weights
+    np.testing.assert_allclose(found[::n_classes, :2].T, [loss, decrement] @ block.weights, 1e-10)
+    np.testing.assert_allclose(found[:, 2:], residual @ z, 1e-10, 1e-13)
+    np.testing.assert_allclose(one_pass.residuals(*query), residual, 1e-10, 1e-13)

@@ -7,7 +7,16 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.kernels.compiler import kernel
-from shrinkage.kernels.lanes import Lanes, larger, load, smaller, store, where_positive, zero_like
+from shrinkage.kernels.lanes import (
+    LANES,
+    Lanes,
+    larger,
+    load,
+    smaller,
+    store,
+    where_positive,
+    zero_like,
+)
 
 #: In place of the power of a Tweedie family, this stands for the binomial.
 LOGIT = 0.5
@@ -68,6 +77,50 @@ def _tweedie(by_row: Floats, power: float, eta: Floats, scratch: Floats, sums: F
         total += weight * residual
         store(eta, i, weight * residual)
     _add_three(sums, loss, decrement, total)
+
+
+@kernel(inner=True, allocates=False)
+def expand_classes(labels: Floats, n_classes: int, eta: Floats, odds: Floats, sums: Floats) -> None:
+    """As `expand`, for one multinomial fit. Here the lanes hold rows, and a class fills a tile.
+
+    `labels` is a tile of y and then one of weights. `sums` has three rows for each class.
+    """
+    height, zero = TILE // LANES, zero_like(eta)
+    for i in range(height):
+        top = load(eta, i)
+        for k in range(1, n_classes):
+            top = larger(top, load(eta, k * height + i))
+        for k in range(n_classes):
+            store(eta, k * height + i, load(eta, k * height + i) - top)
+    _exp_of_sizes(eta, 1.0, n_classes * height, odds)
+    for i in range(height):
+        y, weight = load(labels, i), load(labels, height + i)
+        own = others = logit = zero
+        for k in range(n_classes):
+            differs, value = abs(y - 1.0 * k), 1.0 / load(odds, k * height + i)
+            store(odds, k * height + i, value)
+            others += where_positive(differs, value, zero)
+            own += where_positive(differs, zero, value)
+            logit += where_positive(differs, zero, load(eta, k * height + i))
+        share = weight / (own + others)
+        for k in range(n_classes):
+            value = load(odds, k * height + i)
+            residual = share * where_positive(abs(y - 1.0 * k), zero - value, others)
+            store(eta, k * height + i, residual)
+            store(sums, 3 * k + 2, load(sums, 3 * k + 2) + residual)
+        # For the likeliest class `own` is 1, so a tiny loss keeps its digits.
+        loss = _log1p(others + (own - 1.0), n_classes) - logit
+        _add_three(sums, weight * loss, weight * others / own, zero)
+
+
+@kernel(inner=True, allocates=False)
+def _log1p(x: Lanes, limit: int) -> Lanes:
+    """For 1 + x from 1 to `limit`. It is halved until the series applies."""
+    logarithm = 0.0 * x
+    while limit > 2:
+        logarithm = where_positive(x - 1.0, logarithm + np.log(2.0), logarithm)
+        x, limit = where_positive(x - 1.0, 0.5 * (x - 1.0), x), (limit + 1) // 2
+    return logarithm + _log_of_ratio(x / (2.0 + x))
 
 
 @kernel(inner=True, allocates=False)

@@ -8,28 +8,32 @@ import numpy as np
 from scipy import sparse
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.families import Binomial, family_named
+from shrinkage.families import Binomial, Multinomial, family_named
 from shrinkage.kernels.compiler import kernel
-from shrinkage.kernels.glm.losses import LOGIT, TILE, expand
+from shrinkage.kernels.glm.losses import LOGIT, TILE, expand, expand_classes
 from shrinkage.kernels.lanes import LANES, aligned, load, store, zero_like
 from shrinkage.kernels.linalg.vectors import add
 from shrinkage.kernels.linalg.vectors import dot as dot_dense
 from shrinkage.kernels.sources.sparse import Compressed, dot, subtract
 
 Query = tuple[float, Floats, Floats, Floats, Floats, Floats]
-"""The family's power; (fits, 1 + columns) coefficients of [1, (X − means)·factors]; those means and
-factors; (fits, 3 + columns) zeros that receive the loss, the decrement and the gradient; and
-(fits, rows) for the weighted residuals, or an array without rows."""
+"""The family's power, or minus its number of classes; (fits, 1 + columns) coefficients of
+[1, (X − means)·factors]; those means and factors; (fits, 3 + columns) zeros that receive the loss,
+the decrement and the gradient; and (fits, rows) for the weighted residuals, or an array without
+rows."""
 
 
 def _by_numpy(x: Floats, by_row: Floats, query: Query) -> None:
     power, coefs, means, factors, sums, residuals = query
-    family = Binomial() if power == LOGIT else family_named("tweedie", power)
+    family = Binomial() if power == LOGIT else family_named("tweedie", abs(power))
+    family = Multinomial(int(-power)) if power < 0 else family
     (y, weights, offset), slopes = by_row.T, coefs[:, 1:] * factors
     eta = slopes @ x.T + (coefs[:, 0] - slopes @ means)[:, None] + offset
-    loss, residual, decrement = family.expansion(y, eta)
-    residual *= weights
-    sums[:, :3] = np.transpose([loss @ weights, decrement @ weights, residual.sum(axis=1)])
+    by_fit = eta.reshape(-1, *family.shape, len(y)).swapaxes(1, -1)
+    loss, residual, decrement = family.expansion(y, by_fit)
+    residual = residual.swapaxes(1, -1).reshape(eta.shape) * weights
+    sums[:: len(eta) // len(loss), :2] = np.transpose([loss @ weights, decrement @ weights])
+    sums[:, 2] = residual.sum(axis=1)
     sums[:, 3:] = (residual @ x - sums[:, 2:3] * means) * factors
     if len(residuals):
         residuals[:] = residual
@@ -77,6 +81,46 @@ def dense_pass(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query: Quer
                 _add_products(x, columns, tile, eta, totals[top + 3 :])
     for j in range(width):
         totals[3 + j, 0] += single[1, j]
+    for group in range(n_groups):
+        _collect(query, group, totals[group * height :])
+
+
+@kernel(python=_dense_by_numpy)
+def multinomial_pass(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query: Query) -> None:
+    """As `dense_pass`, with a row of coefficients for each class of each fit."""
+    count, width = len(query[1]), len(columns)
+    n_groups, height = (count + LANES - 1) // LANES, width + 11
+    slopes, totals = aligned(n_groups * height), aligned(n_groups * height)
+    n_classes, per_tile = int(-query[0]), TILE // LANES
+    by_lane, labels, sums = aligned(TILE), aligned(2 * per_tile), aligned(3 * count)
+    eta, odds = aligned(n_groups * TILE), aligned(n_classes * per_tile)
+    by_model, flat_labels = eta.reshape(n_groups * LANES, TILE), labels.reshape(2, TILE)
+    for group in range(n_groups):
+        _lay_out(query, group, slopes[group * height :])
+    for start in range(0, len(rows), TILE):
+        tile = rows[start : start + TILE]
+        for i in range(TILE):
+            flat_labels[0, i] = by_row[start + i, 0] if i < len(tile) else 0.0
+            flat_labels[1, i] = by_row[start + i, 1] if i < len(tile) else 0.0
+        for group in range(n_groups):
+            for i in range(TILE):
+                store(by_lane, i, load(slopes, group * height + width))
+            _add_products(x, tile, columns, slopes[group * height :], by_lane)
+            for lane in range(LANES):
+                for i in range(TILE):
+                    by_model[np.uint64(group * LANES + lane), i] = by_lane[i, lane]
+        for model in range(0, count, n_classes):
+            expand_classes(labels, n_classes, eta[model * per_tile :], odds, sums[3 * model :])
+        for group in range(n_groups):
+            for lane in range(LANES):
+                for i in range(TILE):
+                    by_lane[i, lane] = by_model[np.uint64(group * LANES + lane), i]
+            _keep_residuals(query, group, by_lane, start, len(tile))
+            _add_products(x, columns, tile, by_lane, totals[group * height + 3 :])
+    for row in range(3 * count):
+        model = row // 3
+        for lane in range(LANES):
+            totals[model // LANES * height + row % 3, model % LANES] += sums[row, lane]
     for group in range(n_groups):
         _collect(query, group, totals[group * height :])
 

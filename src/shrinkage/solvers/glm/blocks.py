@@ -81,19 +81,26 @@ def hessian_sums(
 ) -> Floats:
     """One fit's Hessian, over each class's own positions in [1, columns]."""
     eta = linear(family, basis, coefs, block)[0]
-    curvature = family.curvature(block.y[:, 0], eta).reshape(len(eta), -1).T * block.weights
     products = (_dense_products if isinstance(block.x, np.ndarray) else _sparse_products)(
         basis, block.x
     )
     if not family.shape:
-        return products(curvature[0], by_class[0], by_class[0])
+        curvature = family.curvature(block.y[:, 0], eta) * block.weights
+        return products(curvature, by_class[0], by_class[0])
     shares = family.mean(eta).T
     parts: list[list[Any]] = [[None] * len(by_class) for _ in by_class]
     for (a, left), (b, right) in combinations(enumerate(by_class), 2):
         parts[a][b] = -products(shares[a] * shares[b] * block.weights, left, right)
         parts[b][a] = parts[a][b].T
+    # A class's curvature is the sum of its couplings, which spares a product if all are whole.
+    is_whole = all(len(own) == len(basis.means) + 1 for own in by_class)
     for a, own in enumerate(by_class):
-        parts[a][a] = products(curvature[a], own, own)
+        others = (part for part in parts[a] if part is not None)
+        parts[a][a] = (
+            -sum(others)
+            if is_whole
+            else products(family.variance(shares[a]) * block.weights, own, own)
+        )
     return np.block(parts)
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.choose import strategy
-from shrinkage.families import Binomial, Family, Gamma, Poisson, Tweedie
+from shrinkage.families import Binomial, Family, Gamma, Multinomial, Poisson, Tweedie
 from shrinkage.kernels.glm.losses import LOGIT
-from shrinkage.kernels.glm.passes import dense_pass, sparse_pass
+from shrinkage.kernels.glm.passes import dense_pass, multinomial_pass, sparse_pass
 from shrinkage.kernels.lanes import LANES
 from shrinkage.kernels.sources.scatter import centred_symmetric
 from shrinkage.sources.base import Block
@@ -27,6 +27,8 @@ def compiled_power(family: Family) -> float | None:
     """What names the family to the kernel; None if only NumPy can evaluate it."""
     if not strategy().compiled_passes:
         return None
+    if isinstance(family, Multinomial):
+        return -float(family.n_classes)
     if type(family) is Tweedie and 1 < family.power < 2:
         return family.power
     powers: dict[Family, float] = {Binomial(): LOGIT, Poisson(): 1.0, Gamma(): 2.0}
@@ -68,7 +70,8 @@ class CompiledPass:
         sums = np.zeros((len(query[1]), 3 + len(query[2])))
         query = *query, sums, residuals
         if self._sparse is None:
-            dense_pass(self._values, self._rows[share], self._columns, self._by_row[share], query)
+            kernel = multinomial_pass if self._power < 0 else dense_pass
+            kernel(self._values, self._rows[share], self._columns, self._by_row[share], query)
         else:
             sparse_pass(self._sparse, self._by_row, query)
         return sums

@@ -94,7 +94,7 @@ class Loss:
         """Each row's share of the gradient, (fits, classes, rows)."""
         if self._pass is not None:
             own = self._by_class(coefs), self.basis.means, self.basis.factors
-            return self._pass.residuals(*own)[:, None] / self.total
+            return self._pass.residuals(*own).reshape(len(coefs), self.n_classes, -1) / self.total
         family, predict = self.family, self.predictor(coefs)
 
         def on_block(block: Block) -> list[Floats]:
@@ -141,7 +141,8 @@ class Loss:
         if (power := compiled_power(self.family)) is None:
             return None
         if self.held is not None:
-            return CompiledPass(self.held, power)
+            has_kernel = self.n_classes == 1 or isinstance(self.held.x, np.ndarray)
+            return CompiledPass(self.held, power) if has_kernel else None
         if self.basis.origin is not None:
             return None
         block = self.gram.source.in_place(self.gram.cells)
