@@ -15,7 +15,6 @@ from .estimators.best_subset import BestSubsetRegression as BestSubsetRegression
 from .estimators.best_subset import best_subsets as best_subsets
 from .estimators.bridge import BridgeRegression as BridgeRegression
 from .estimators.components import PCRegression as PCRegression
-from .estimators.components import PLSRegression as PLSRegression
 from .estimators.curves import bias_variance as bias_variance
 from .estimators.curves import learning_curve as learning_curve
 from .estimators.elastic_net import ElasticNet as ElasticNet
@@ -42,6 +41,7 @@ from .estimators.path_functions import enet_path as enet_path
 from .estimators.path_functions import lars_path as lars_path
 from .estimators.path_functions import lasso_path as lasso_path
 from .estimators.paths import fit_path as fit_path
+from .estimators.pls import PLSRegression as PLSRegression
 from .estimators.refined_lasso import AdaptiveLassoCV as AdaptiveLassoCV
 from .estimators.refined_lasso import RelaxedLassoCV as RelaxedLassoCV
 from .estimators.ridge import Ridge as Ridge

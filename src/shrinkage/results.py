@@ -17,7 +17,8 @@ from shrinkage.text import aligned
 from shrinkage.threads import run_job
 
 _PRINTED_STEPS, _FRAMED_COLUMNS = 100, 10_000
-_BY_STEP = ("alphas", "values", "intercepts", "rss", "gaps", "iterations", "solved_by", "known_df")
+#: The fields of a `Path` that have one entry for each step.
+BY_STEP = ("alphas", "values", "intercepts", "rss", "gaps", "iterations", "solved_by", "known_df")
 
 
 class Solver(Protocol):
@@ -152,7 +153,7 @@ class Path:
     def take(self, steps: int | slice | Ints | list[int]) -> Self:
         """The path made of the given steps."""
         index = np.atleast_1d(np.arange(len(self))[steps])
-        present = (name for name in _BY_STEP if getattr(self, name) is not None)
+        present = (name for name in BY_STEP if getattr(self, name) is not None)
         return replace(self, **{name: getattr(self, name)[index] for name in present})
 
     def to_frame(self) -> Any:
@@ -231,78 +232,6 @@ class Path:
                 "unpickled, or its method has no alpha. Fit a penalised path again."
             )
         return self.solver
-
-
-def stack_paths(paths: Sequence[Path]) -> Path:
-    """One path with the steps of several paths of the same problem."""
-    if len(paths) == 1:
-        return paths[0]
-    columns, values = on_shared_columns([(path.columns, path.values) for path in paths])
-    scales = np.empty(len(columns))
-    for path in paths:
-        scales[np.searchsorted(columns, path.columns)] = path.scales
-    by_step: dict[str, Any] = {
-        name: None if any(part is None for part in parts) else np.concatenate(parts)
-        for name in _BY_STEP
-        if name != "values"
-        for parts in [[getattr(path, name) for path in paths]]
-    }
-    return replace(paths[0], columns=columns, values=values, scales=scales, **by_step)
-
-
-def with_steps(path: Path, steps: Ints, others: Path, chosen: Ints) -> Path:
-    """`path` with the given steps replaced by the `chosen` steps of `others`."""
-    order = np.arange(len(path))
-    order[steps] = len(path) + chosen
-    return stack_paths([path, others]).take(order)
-
-
-def stack_targets(paths: Sequence[Path]) -> Path:
-    """One path for several targets that were fitted apart at the same alphas."""
-    if len(paths) == 1:
-        return paths[0]
-    stacked, steps = stack_paths(paths), len(paths[0])
-
-    def by_target(values: Any) -> Any:
-        return np.moveaxis(values.reshape(len(paths), steps, *values.shape[1:]), 0, -1)
-
-    return replace(
-        stacked,
-        alphas=paths[0].alphas,
-        values=by_target(stacked.values),
-        intercepts=by_target(stacked.intercepts),
-        rss=by_target(stacked.rss),
-        gaps=by_target(stacked.gaps).max(axis=1),
-        iterations=by_target(stacked.iterations).max(axis=1),
-        solved_by=paths[0].solved_by,
-        null_rss=np.array([path.null_rss for path in paths]),
-        known_df=None,
-        solver=_ByTarget(paths),
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class _ByTarget:
-    paths: Sequence[Path]
-
-    def solve(self, alphas: Floats) -> Path:
-        return stack_targets([path.at(alphas) for path in self.paths])
-
-    def degrees_of_freedom(self, path: Path) -> Floats:
-        return np.mean([single.at(path.alphas).df for single in self.paths], axis=0)
-
-
-def on_shared_columns(parts: Sequence[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
-    """Stack (columns, coefficients) pairs, each (steps, len(columns), ...), over their union."""
-    union = np.unique(np.concatenate([columns for columns, _ in parts]))
-    stacked = np.zeros(
-        (sum(len(values) for _, values in parts), len(union), *parts[0][1].shape[2:])
-    )
-    top = 0
-    for columns, values in parts:
-        stacked[top : top + len(values), np.searchsorted(union, columns)] = values
-        top += len(values)
-    return union, stacked
 
 
 def checked_alphas(alphas: ArrayLike, name: str = "alphas") -> Floats:

@@ -17,7 +17,7 @@ from shrinkage.analysis.influence import diagnose
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import Problem
 from shrinkage.solvers.linalg.qr import qr_factor
-from shrinkage.sources.choose import as_source
+from shrinkage.sources.wrapping import as_source
 from tests.shared import reference, shared_file
 
 R_NAMES = {

@@ -23,7 +23,7 @@ from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.mending import mended
 from shrinkage.solvers.penalty import Penalty
-from shrinkage.sources.choose import as_source
+from shrinkage.sources.wrapping import as_source
 from tests.oracles import exact_fit, off_by, optimality_error
 from tests.solvers.problems import HARD, group_error, hard, simulated
 from tests.solvers.test_elastic_net import random_options, random_problem

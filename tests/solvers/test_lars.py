@@ -17,7 +17,7 @@ from shrinkage.estimators.splits import folds_from
 from shrinkage.methods.lars import LarsMethod
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.sources.choose import as_source
+from shrinkage.sources.wrapping import as_source
 from shrinkage.tuning.cross_validation import cross_validation
 from shrinkage.tuning.grids import AlphaRange
 from shrinkage.tuning.tune import tune

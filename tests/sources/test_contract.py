@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from shrinkage.sources.base import ColumnSource
-from shrinkage.sources.choose import as_source
 from shrinkage.sources.chunked import Chunk, ChunkedSource
+from shrinkage.sources.wrapping import as_source
 
 N, P, CELLS = 90, 24, 4
 rng = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from shrinkage.analysis.stability import Stability, halves, stability_of, used_c
 from shrinkage.arrays import Ints, Mask
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import count, number
-from shrinkage.estimators.refitting import Resampler
+from shrinkage.estimators.resampler import Resampler
 from shrinkage.estimators.selected import terms_from
 from shrinkage.problem.problem import work_of
 from shrinkage.sources.base import Source

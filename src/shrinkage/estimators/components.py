@@ -1,4 +1,4 @@
-"""Partial least squares and principal components regression."""
+"""Regression on a few directions of X, and its plainest case: principal components."""
 
 from typing import Any, ClassVar, Self
 
@@ -18,16 +18,13 @@ from shrinkage.placement import brought_here
 from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.problem import Problem
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.solvers.components import (
-    Components,
-    target_scales,
-)
+from shrinkage.solvers.components import Components, target_scales
 from shrinkage.tuning.cross_validation import cross_validation
 from shrinkage.tuning.curve import RULES
 from shrinkage.tuning.tune import tune
 
 
-class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
+class ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
     """Least squares on a few directions of X.
 
     Args:
@@ -100,7 +97,7 @@ class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearM
 
     def inverse_transform(self, X: Any) -> Floats:
         """The rows that the given scores stand for."""
-        return _restored(X, self.x_loadings_, self._x_std, self._x_mean)
+        return restored(X, self.x_loadings_, self._x_std, self._x_mean)
 
     def _scores(self, X: Any) -> Floats:
         rotations = self.x_rotations_ / self._x_std[:, None]
@@ -112,103 +109,7 @@ class _ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearM
         return tags
 
 
-class PLSRegression(_ComponentModel):
-    """Regress on the few directions of X that covary most with y: partial least squares.
-
-    Choose it for many correlated columns that all carry some signal, such as spectra, or for
-    several related targets. Components beyond the rank of X add nothing: the fit is least squares.
-
-    Args:
-        max_iter, tol: No effect.
-
-    Attributes:
-        vip_: Each column's importance in projection. The squares average one.
-        x_scores_, y_scores_: The training rows' scores. They read the rows again.
-        y_weights_: The same as `y_loadings_`.
-        y_rotations_: (targets, components): what turns the centred and scaled y into its scores.
-        n_iter_: 1 for each component, since none is iterated.
-
-    >>> rng = np.random.default_rng(0)
-    >>> X = rng.normal(size=(100, 20))
-    >>> model = PLSRegression(2).fit(X, 3 * X[:, 4] + rng.normal(size=100))
-    >>> model.transform(X).shape, int(model.vip_.argmax())
-    ((100, 2), 4)
-    """
-
-    _method = PLSMethod
-
-    def __init__(
-        self,
-        n_components: int | str = 2,
-        *,
-        scale: bool = True,
-        standardize: bool | None = None,
-        fit_intercept: bool = True,
-        cv: Any = None,
-        rule: str = "min",
-        max_components: int | None = None,
-        n_jobs: int | None = None,
-        max_iter: int = 500,
-        tol: float = 1e-6,
-        copy: bool = True,
-    ) -> None:
-        self._store(locals())
-
-    def _describe(self, gram: Gram, found: Components) -> None:
-        super()._describe(gram, found)
-        self.y_weights_, self.n_iter_ = self.y_loadings_, [1] * self.n_components_
-
-    @property
-    def vip_(self) -> Floats:
-        explained = self._variances * (self.y_loadings_**2).sum(axis=0)
-        return np.sqrt(
-            self.n_features_in_ * self.x_weights_**2 @ explained / (explained.sum() or 1)
-        )
-
-    @property
-    def y_rotations_(self) -> Floats:
-        return np.linalg.pinv(self.y_loadings_).T
-
-    @property
-    def x_scores_(self) -> Floats:
-        source: Any = self._rows.gram("x_scores_").source
-        rotations = self.x_rotations_.T / self._x_std
-        return source.combine(rotations).T - rotations @ self._x_mean
-
-    @property
-    def y_scores_(self) -> Floats:
-        source: Any = self._rows.gram("y_scores_").source
-        overlaps = self.y_loadings_.T @ self.y_loadings_
-        scores = (source.y - self._y_mean) / self._y_std @ self.y_loadings_
-        scores -= self.x_scores_ @ np.triu(overlaps, 1)
-        return scores / np.where(overlaps.diagonal() > 0, overlaps.diagonal(), 1.0)
-
-    def predict(self, X: Any, copy: bool = True) -> Floats:
-        """Predict the targets for each row of X, which is never changed."""
-        return super().predict(X)
-
-    def transform(self, X: Any, y: Any = None, copy: bool = True) -> Any:
-        """The scores of X, (rows, components); with y, the pair of X's and y's."""
-        scores = super().transform(X)
-        if y is None:
-            return scores
-        y = check_array(brought_here(y), ensure_2d=False, input_name="y")
-        y = _with_width("y", y.reshape(len(y), -1), len(self._y_std))
-        return scores, (y - self._y_mean) / self._y_std @ self.y_rotations_
-
-    def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
-        """The scores of X and of y, as in scikit-learn."""
-        return self.fit(X, y, **options).transform(X, y)
-
-    def inverse_transform(self, X: Any, y: Any = None) -> Any:
-        """The rows that the given scores stand for; with y's scores, a pair."""
-        rows = super().inverse_transform(X)
-        if y is None:
-            return rows
-        return rows, _restored(y, self.y_loadings_, self._y_std, self._y_mean)
-
-
-class PCRegression(_ComponentModel):
+class PCRegression(ComponentModel):
     """Regress on the directions of X with the most variance: principal components regression.
 
     Choose it when the columns are noisy measures of a few factors. Set `scale` if their units
@@ -238,14 +139,14 @@ class PCRegression(_ComponentModel):
         self._store(locals())
 
 
-def _restored(scores: Any, loadings: Floats, scales: Floats, means: Floats) -> Floats:
-    scores = _with_width(
+def restored(scores: Any, loadings: Floats, scales: Floats, means: Floats) -> Floats:
+    scores = with_width(
         "scores", check_array(brought_here(scores), ensure_min_features=0), loadings.shape[1]
     )
     return scores @ loadings.T * scales + means
 
 
-def _with_width(name: str, matrix: Floats, width: int) -> Floats:
+def with_width(name: str, matrix: Floats, width: int) -> Floats:
     if matrix.shape[1] != width:
         raise InputError(f"{name} has {matrix.shape[1]} columns; pass {width}, as in the fit.")
     return matrix

@@ -13,7 +13,7 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import by_label, count, flag, number, per_item
 from shrinkage.estimators.inputs import checked_matrix, finite_product, source_from
 from shrinkage.estimators.linear_regression import LinearRegression
-from shrinkage.estimators.refitting import Resampler
+from shrinkage.estimators.resampler import Resampler
 from shrinkage.estimators.ridge import Ridge
 from shrinkage.problem.gram import Gram
 from shrinkage.results import checked_alphas

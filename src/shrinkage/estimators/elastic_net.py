@@ -6,7 +6,7 @@ import numpy as np
 
 from shrinkage.estimators.arguments import flag, number, stopping_from
 from shrinkage.estimators.base import LinearModel
-from shrinkage.estimators.path_functions import PathMethod
+from shrinkage.estimators.path_functions import EnetPath
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.problem.problem import Problem
 from shrinkage.solvers.convergence import objective_gap
@@ -65,7 +65,7 @@ class ElasticNet(LinearModel):
         self.n_iter_, self.dual_gap_ = (rounds, gaps) if len(fits) > 1 else (rounds[0], gaps[0])
         return self._adopt(result, source)
 
-    path = PathMethod()
+    path = EnetPath()
 
     def _starts(self, n_targets: int) -> list[Start]:
         if not (flag("warm_start", self.warm_start) and hasattr(self, "solution_")):

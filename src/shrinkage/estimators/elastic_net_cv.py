@@ -16,7 +16,7 @@ from shrinkage.estimators.arguments import (
 )
 from shrinkage.estimators.base import TunedModel
 from shrinkage.estimators.family_model import FamilyModel
-from shrinkage.estimators.path_functions import PathMethod
+from shrinkage.estimators.path_functions import EnetPath
 from shrinkage.estimators.splits import folds_from
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.methods.penalised import PenalisedMethod
@@ -123,7 +123,7 @@ class ElasticNetCV(CrossValidatedModel):
     ) -> None:
         self._store(locals())
 
-    path = PathMethod()
+    path = EnetPath()
 
     def _method(self, source: Source, alphas: AlphaRange) -> PenalisedMethod:
         stopping = stopping_from(self.tol, self.max_iter)

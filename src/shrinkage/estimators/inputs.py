@@ -14,7 +14,7 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, per_item
 from shrinkage.placement import brought_here, is_dask, kept_in_place
 from shrinkage.sources.base import ColumnSource
-from shrinkage.sources.choose import as_source
+from shrinkage.sources.wrapping import as_source
 
 
 def source_from(

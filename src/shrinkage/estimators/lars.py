@@ -13,9 +13,10 @@ from shrinkage.estimators.base import LinearModel
 from shrinkage.methods.lars import LarsMethod
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
-from shrinkage.results import Path, stack_targets
+from shrinkage.results import Path
 from shrinkage.solvers.criteria import resolve
 from shrinkage.solvers.lars import LarsSolver
+from shrinkage.stacking import stack_targets
 from shrinkage.tuning.knots import score_knots
 from shrinkage.tuning.method import Fit
 

@@ -27,10 +27,11 @@ from shrinkage.placement import brought_here
 from shrinkage.problem.folds import Fold, Splits
 from shrinkage.problem.problem import Problem
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.results import Path, stack_paths
+from shrinkage.results import Path
 from shrinkage.solvers.convergence import missed_gap, warn_if_missed
 from shrinkage.sources.base import ColumnSource
-from shrinkage.sources.choose import as_source
+from shrinkage.sources.wrapping import as_source
+from shrinkage.stacking import stack_paths
 from shrinkage.tuning.method import Fit
 
 # Before 1.10, scikit-learn's attributes repeated themselves for each class.
@@ -214,4 +215,4 @@ def _averaged(fits: Sequence[Path], problem: Problem) -> Path:
     values, intercepts = stacked.values.mean(axis=0), stacked.intercepts.mean(axis=0)
     mean = replace(stacked.take(0), values=values[None], intercepts=intercepts[None])
     n_rows, weight = problem.totals()
-    return replace(mean, rss=problem.squared_errors(mean, None), n_rows=n_rows, weight=weight)
+    return replace(mean, rss=problem.deviance(mean, None), n_rows=n_rows, weight=weight)

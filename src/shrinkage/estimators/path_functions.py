@@ -129,7 +129,7 @@ def lars_path(
     return (knots.alphas[-1:], active, knots.take(-1).coefs[0], steps)[: 3 + return_n_iter]
 
 
-class PathMethod:
+class EnetPath:
     """`enet_path` at the `l1_ratio` of the class or the estimator on which it is called."""
 
     def __get__(self, estimator: Any, owner: type) -> Any:

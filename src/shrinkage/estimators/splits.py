@@ -40,7 +40,7 @@ def folds_from(source: ColumnSource, scaling: Scaling, cv: Any, groups: Any = No
         _warn_if_sorted(source, int(k))
         return Splits.by_cell(Problem(source.in_runs(int(k)), scaling))
     splits = splits_from(source, cv, groups)
-    splits = _with_every_class(splits, source) if _has_labels(source) else splits
+    splits = _requiring_every_class(splits, source) if _has_labels(source) else splits
     return Splits.from_rows(source, scaling, splits)
 
 
@@ -108,7 +108,7 @@ def _has_labels(source: ColumnSource) -> bool:
     return source.family.is_classifier and not (source.y % 1).any()
 
 
-def _with_every_class(
+def _requiring_every_class(
     splits: Iterable[tuple[Ints, Ints]], source: ColumnSource
 ) -> Iterator[tuple[Ints, Ints]]:
     labels = source.y[:, 0].astype(int)

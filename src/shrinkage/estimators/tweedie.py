@@ -10,7 +10,7 @@ from shrinkage.estimators.arguments import choice, number
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.glm import SummarisedModel
 from shrinkage.families import family_named
-from shrinkage.families.tweedie import AdditiveTweedie
+from shrinkage.families.tweedie import IdentityTweedie
 from shrinkage.methods.elastic_net import ElasticNetMethod
 
 
@@ -111,7 +111,7 @@ class TweedieRegressor(_RidgeRegressor):
                 f"With power={power:g} and the identity link the mean must stay positive, which "
                 "needs an intercept. Pass fit_intercept=True, or link='log'."
             )
-        return AdditiveTweedie(power), None
+        return IdentityTweedie(power), None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -56,7 +56,7 @@ class Tweedie(Family):
 
 
 @dataclass(frozen=True)
-class AdditiveTweedie(Tweedie):
+class IdentityTweedie(Tweedie):
     """The identity link, which scikit-learn offers. A mean that is not positive is infeasible."""
 
     link_name = "identity"

@@ -10,8 +10,9 @@ from shrinkage.arrays import Floats
 from shrinkage.methods.conventions import CONVENTIONS, convert_penalty
 from shrinkage.methods.penalised import PenalisedMethod
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.results import Path, stack_targets
+from shrinkage.results import Path
 from shrinkage.solvers.elastic_net import ElasticNetSolver, Start
+from shrinkage.stacking import stack_targets
 from shrinkage.threads import parallel_map
 from shrinkage.tuning.grids import AlphaRange
 from shrinkage.tuning.method import Fit, Roles, Validation

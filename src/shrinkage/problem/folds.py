@@ -17,7 +17,7 @@ from shrinkage.problem.problem import Problem, work_of
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.sources.base import ColumnSource
-from shrinkage.sources.choose import copy_of_rows
+from shrinkage.sources.wrapping import copy_of_rows
 
 Result = TypeVar("Result")
 Split = tuple[Sequence[int], Sequence[int]]  # training cells, held-out cells
@@ -34,10 +34,8 @@ class Fold:
     def training_set(self) -> TrainingSet:
         return TrainingSet(self.problem, self.train, is_final=False)
 
-    def squared_errors(self, path: Path) -> Floats:
-        return self.problem.squared_errors(
-            self.problem.for_stored_rows(path, self.train), self.test
-        )
+    def deviance(self, path: Path) -> Floats:
+        return self.problem.deviance(self.problem.for_stored_rows(path, self.train), self.test)
 
     @property
     def weight(self) -> float:

@@ -19,8 +19,8 @@ from shrinkage.problem.gram import FullGram, Gram, Scaling
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path
 from shrinkage.sources.base import Block, Cells, ColumnSource, Result, Source
-from shrinkage.sources.choose import as_source
 from shrinkage.sources.moments import Moments
+from shrinkage.sources.wrapping import as_source
 
 
 @dataclass(frozen=True, eq=False)

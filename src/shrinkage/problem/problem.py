@@ -162,13 +162,13 @@ class Problem:
         """The same models over the source's own columns, for a path trained on `cells`."""
         return path
 
-    def squared_errors(self, path: Path, cells: Cells) -> Floats:
-        """The weighted sum of squared errors of each step on the cells' rows, shaped as `rss`.
+    def deviance(self, path: Path, cells: Cells) -> Floats:
+        """The deviance of each step on the cells' rows, shaped as `rss`.
 
-        For other families it is the deviance.
+        For squared loss it is the weighted sum of squared errors.
         """
         if self.family != GAUSSIAN:
-            return self._deviance(path, cells)
+            return self._family_deviance(path, cells)
         if self.route == "full":
             errors = self._errors_from_moments(path, self.moments(cells))
             if errors is not None:
@@ -182,7 +182,7 @@ class Problem:
         total = self.source.reduce(score, operator.add, cells, path.columns)
         return np.zeros(path.rss.shape) if total is None else total.reshape(path.rss.shape)
 
-    def _deviance(self, path: Path, cells: Cells) -> Floats:
+    def _family_deviance(self, path: Path, cells: Cells) -> Floats:
         family = self.family
 
         def score(block: Block) -> Floats:

@@ -16,7 +16,7 @@ from shrinkage.results import Path
 from shrinkage.solvers.components import Components
 from shrinkage.solvers.subsets.selection import Selection
 from shrinkage.sources.base import Cells, ColumnSource, Source
-from shrinkage.sources.choose import as_source
+from shrinkage.sources.wrapping import as_source
 from shrinkage.tables import DesignColumn
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.threads import run_job

@@ -6,11 +6,12 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.problem.gram import Gram
-from shrinkage.results import Path, stack_targets
+from shrinkage.results import Path
 from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.solvers.linalg.spectrum import Spectrum
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.ridge import ridge_path
+from shrinkage.stacking import stack_targets
 
 
 def any_ridge_path(

@@ -19,11 +19,12 @@ from shrinkage.kernels.optimality import GRADIENT_NOISE
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import by_rows
 from shrinkage.problem.memory import require_memory
-from shrinkage.results import Path, stack_paths
+from shrinkage.results import Path
 from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.power_penalty import MaxPenalty, PowerPenalty
+from shrinkage.stacking import stack_paths
 from shrinkage.threads import check_stop
 
 _MAX_STEPS, _MAX_NEWTON = 100, 50

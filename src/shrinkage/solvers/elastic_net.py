@@ -18,7 +18,7 @@ from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.problem.problem import outgrew_lazy_route
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import Path, stack_paths
+from shrinkage.results import Path
 from shrinkage.solvers import convergence
 from shrinkage.solvers.active_set import ActiveSet, solve_exactly
 from shrinkage.solvers.convergence import MAX_ITER
@@ -31,6 +31,7 @@ from shrinkage.solvers.ridge import ridge_path
 from shrinkage.solvers.screening import Solutions, path_through, screen, with_waypoints
 from shrinkage.solvers.task import Task
 from shrinkage.solvers.verifier import ByColumn
+from shrinkage.stacking import stack_paths
 
 Start = tuple[float, Floats]  # an alpha, and its coefficients in the columns' own units
 

@@ -13,8 +13,9 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints
 from shrinkage.choose import strategy
 from shrinkage.problem.gram import Gram
-from shrinkage.results import Path, with_steps
+from shrinkage.results import Path
 from shrinkage.solvers.verifier import Thresholds
+from shrinkage.stacking import with_steps
 
 Solve = Callable[[Floats, float | None], Path]
 """Solves falling alphas to a tolerance."""

@@ -24,13 +24,14 @@ from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import Path, on_shared_columns, with_steps
+from shrinkage.results import Path
 from shrinkage.solvers.convergence import EXACT_TOLERANCE, misses
 from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.solvers.linalg.qr import ALIASED_SHARE
 from shrinkage.solvers.penalty import Penalty, gaps_of
 from shrinkage.solvers.screening import largest
 from shrinkage.solvers.verifier import ByColumn, Verifier
+from shrinkage.stacking import on_shared_columns, with_steps
 from shrinkage.threads import check_stop
 
 _CHECKS_BEFORE_A_SKETCH = 2

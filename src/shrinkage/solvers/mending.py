@@ -12,12 +12,13 @@ from shrinkage.arrays import EPSILON, Floats
 from shrinkage.choose import strategy
 from shrinkage.kernels.optimality import GRADIENT_NOISE, PROJECTED, ColumnPenalties
 from shrinkage.problem.gram import Gram
-from shrinkage.results import Path, with_steps
+from shrinkage.results import Path
 from shrinkage.solvers.convergence import EXACT_TOLERANCE, misses
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.penalty import Penalty, gaps_of
 from shrinkage.solvers.screening import largest
 from shrinkage.solvers.verifier import ByColumn
+from shrinkage.stacking import with_steps
 from shrinkage.threads import check_stop
 
 NAME = "QR active set"

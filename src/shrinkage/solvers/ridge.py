@@ -21,13 +21,14 @@ from shrinkage.kernels.optimality import GRADIENT_NOISE
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram, by_rows
 from shrinkage.problem.problem import factorable_side
-from shrinkage.results import Path, stack_paths
+from shrinkage.results import Path
 from shrinkage.solvers.least_squares import least_squares
 from shrinkage.solvers.linalg.exact_gradient import exact_gradient
 from shrinkage.solvers.linalg.lanczos import RESIDUAL
 from shrinkage.solvers.linalg.qr import TRUSTED_CONDITION, condition_of
 from shrinkage.solvers.linalg.spectrum import Spectrum, decompose, krylov_spectrum
 from shrinkage.solvers.penalty import Penalty
+from shrinkage.stacking import stack_paths
 from shrinkage.threads import check_stop, threaded_blas
 
 _FEW_TARGETS = 4  # Refinement takes a pass for each.

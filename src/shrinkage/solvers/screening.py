@@ -19,8 +19,9 @@ from shrinkage.kernels.optimality import GRADIENT_NOISE, ColumnPenalties
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import Path, Solver, on_shared_columns
+from shrinkage.results import Path, Solver
 from shrinkage.solvers.verifier import ByColumn, Thresholds, Verifier
+from shrinkage.stacking import on_shared_columns
 
 # A batch holds at most this many alphas, which span at most this ratio. For sparse data it holds as
 # many as coordinate descent solves side by side.

@@ -72,7 +72,7 @@ def cross_validate(
 
 def held_out(fold: Fold, path: Path, tol: float | None, per_target: bool = False) -> FoldErrors:
     weight = fold.weight
-    errors = fold.squared_errors(path).reshape(len(path), -1) / (weight or np.nan)
+    errors = fold.deviance(path).reshape(len(path), -1) / (weight or np.nan)
     return errors if per_target else errors.mean(axis=1), weight, missed_gap(path, tol)
 
 

@@ -30,7 +30,7 @@ class KnotErrors:
             intercepts=(knots.intercepts + before.intercepts) / 2,
         )
         self._at_knots, self._halfway = (
-            fold.squared_errors(path) / (self.weight or np.nan) for path in (knots, halfway)
+            fold.deviance(path) / (self.weight or np.nan) for path in (knots, halfway)
         )
 
     def at(self, alphas: Floats) -> Floats:

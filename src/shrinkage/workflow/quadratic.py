@@ -111,7 +111,7 @@ class QuadraticProblem(Problem):
         for inner, (train, test) in zip(self._inner, self._splits, strict=True):
             path = method.path(inner, alphas * totals(train)[1] / inner.gram.weight)
             weights.append(totals(test)[1])
-            deviance = self.squared_errors(path, test) + self._constants[list(test)].sum()
+            deviance = self.deviance(path, test) + self._constants[list(test)].sum()
             by_fold.append(deviance / weights[-1])
         errors = np.column_stack(by_fold)
         if self._data.is_final:  # Its curve is shown, also where it is far from the anchor.

@@ -10,7 +10,7 @@ from scipy.linalg import pinvh
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.optimality import GRADIENT_NOISE
 from shrinkage.problem.memory import require_memory
-from shrinkage.results import Path, Solver, on_shared_columns
+from shrinkage.results import Path, Solver
 from shrinkage.solvers.glm.newton import Iterates
 from shrinkage.solvers.glm.null import NullModel
 from shrinkage.solvers.glm.penalties import (
@@ -22,6 +22,7 @@ from shrinkage.solvers.glm.penalties import (
     is_free,
 )
 from shrinkage.solvers.penalty import Penalty
+from shrinkage.stacking import on_shared_columns
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.results import Path, stack_paths
+from shrinkage.results import Path
 from shrinkage.solvers.convergence import EXACT_TOLERANCE, MAX_ITER
 from shrinkage.solvers.glm.loss import Loss
 from shrinkage.solvers.glm.newton import Iterates, minimise
@@ -14,6 +14,7 @@ from shrinkage.solvers.glm.null import NullModel
 from shrinkage.solvers.glm.penalties import LOWER, UPPER, FitPenalties
 from shrinkage.solvers.glm.separation import diverging_columns, largest_moves, newton_step
 from shrinkage.solvers.glm.solver import SATURATED, GlmSolver
+from shrinkage.stacking import stack_paths
 
 #: How many refits share a model of the loss.
 REFITS_AT_ONCE = 8

@@ -10,7 +10,7 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.problem import factorable_side
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.results import Path, stack_paths
+from shrinkage.results import Path
 from shrinkage.solvers.convergence import EXACT_TOLERANCE, MAX_ITER
 from shrinkage.solvers.glm.newton import Iterates, minimise
 from shrinkage.solvers.glm.null import START_TOLERANCE, null_model
@@ -21,6 +21,7 @@ from shrinkage.solvers.glm.separation import diverging_columns, newton_step, sep
 from shrinkage.solvers.glm.walk import AlphaWalk
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.penalty import Penalty, resting_point
+from shrinkage.stacking import stack_paths
 
 #: A path of classes may end once this share of the null deviance is left.
 SATURATED = 1e-3

@@ -17,7 +17,7 @@ from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.problem import work_of
 from shrinkage.problem.working_set import WorkingSet
-from shrinkage.results import Path, stack_paths, stack_targets
+from shrinkage.results import Path
 from shrinkage.solvers.convergence import MAX_ITER
 from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.solvers.groups.driver import grouped_path
@@ -25,6 +25,7 @@ from shrinkage.solvers.groups.grouping import Grouping
 from shrinkage.solvers.groups.newton import divergence
 from shrinkage.solvers.interpolation import sparingly
 from shrinkage.solvers.penalty import Penalty
+from shrinkage.stacking import stack_paths, stack_targets
 from shrinkage.threads import parallel_map, thread_count
 
 

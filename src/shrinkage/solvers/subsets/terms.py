@@ -9,10 +9,11 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.families import GAUSSIAN
 from shrinkage.problem.gram import Gram
-from shrinkage.results import Path, on_shared_columns
+from shrinkage.results import Path
 from shrinkage.solvers.criteria import Criterion
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.sources.base import as_slice
+from shrinkage.stacking import on_shared_columns
 
 
 @dataclass(frozen=True, eq=False)
