@@ -173,6 +173,13 @@ def test_groups_are_not_learnt_by_heart():
     assert fit(table, groups="who").contents.additive.df < 10
 
 
+def test_repeated_rows_of_a_group_count_once():
+    table = curved(1200).assign(song=np.arange(1200))
+    table["y"] += np.random.default_rng(1).normal(size=1200)
+    repeated = fit(pd.concat([table, *[table[:200]] * 3]), groups="song")
+    assert repeated.contents.additive.df < 30
+
+
 def test_terms_can_be_named():
     table = curved()
     assert not any("×" in name for name in names(fit(table, pairs=False)))

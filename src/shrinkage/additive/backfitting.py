@@ -74,8 +74,7 @@ class Backfitting:
         grids = {(j,): features[j].grid(len(features[j])) for j in large}
         if rows.groups is not None:
             groups = Feature(Variable("", is_levels=True), None, rows.groups)
-            if 1 < len(groups) < 0.8 * len(self.y):
-                grids[_GROUPS] = groups.grid(len(groups))
+            grids[_GROUPS] = groups.grid(len(groups))
         capacity = 1 + sum(map(len, bases)) + _PAIR_COLUMNS
         storage = scratch.array(loss.power is None, (len(intercepts), capacity, len(self.y)))
         self.equations = list(map(Equation, map(SmoothBlock, storage, intercepts)))

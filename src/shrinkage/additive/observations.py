@@ -1,13 +1,15 @@
 """The rows that an additive model is fitted to, as raw columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from shrinkage.additive.terms import ColumnValues
 from shrinkage.arrays import Floats, Ints
+
+_SMALL_GROUP = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,19 @@ class Observations:
         )
         arrays: list[Any] = [None if own[0] is None else np.concatenate(own) for own in by_field]
         return Observations(columns, *arrays)
+
+    def without_repeats(self) -> "Observations":
+        """One row of each group, if groups are small. Their rows are often all but copies.
+
+        A fine term would learn those by heart, and an effect for each group could not prevent it.
+        """
+        if self.groups is None:
+            return self
+        order = np.random.default_rng(0).permutation(len(self.y))
+        first = np.unique(self.groups[order], return_index=True)[1]
+        if _SMALL_GROUP * len(first) < len(order):
+            return self
+        return replace(self[np.sort(order[first])], groups=None)
 
     def __getitem__(self, rows: Ints) -> "Observations":
         columns = {name: column[rows] for name, column in self.columns.items()}

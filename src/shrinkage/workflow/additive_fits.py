@@ -74,7 +74,7 @@ def fit_additive(
     trained_on = [*(train for train, _ in splits), design.cells]
 
     def fit(train: Sequence[int]) -> AdditiveFunction | Polishing:
-        rows = sample[np.flatnonzero(np.isin(cells, train))]
+        rows = sample[np.flatnonzero(np.isin(cells, train))].without_repeats()
         model = backfit(rows, specification, scratch)
         function = lookups_of(model, with_errors=train is design.cells)
         tick()
