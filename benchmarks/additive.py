@@ -126,7 +126,7 @@ print(f"{time.perf_counter() - start:.1f} s | {int(peak) >> 10} MB | {score.rmse
 def scale(_):
     print("| Rows | Time | Peak memory | RMSE, where noise alone gives 1 |\n|---|---|---|---|")
     rng = np.random.default_rng(0)
-    for n in (250_000, 1_000_000, 4_000_000):
+    for n in (250_000, 1_000_000, 2_000_000):
         table = pd.DataFrame(rng.normal(size=(n, 10))).add_prefix("x")
         shop = rng.integers(2_000, size=n)
         truth = np.sin(2 * table.x0) + table.x1 * table.x2 + abs(table.x3) + np.cos(shop)
