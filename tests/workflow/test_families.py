@@ -11,6 +11,7 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 
 from shrinkage import InputError, ShrinkageWarning, compare, fit, load
+from shrinkage.choose import using
 from shrinkage.errors import SeparationError
 from shrinkage.workflow import design, fitting
 from shrinkage.workflow.quadratic import quadratic_model
@@ -232,9 +233,13 @@ def test_a_coarse_grid_inside_the_folds_scores_as_the_full_one_does(monkeypatch)
     def score():
         return compare(customers(), "tier", "lasso", columns=PREDICTORS, folds=3).scores[0]
 
-    coarse = score()
-    monkeypatch.setattr(fitting, "coarsely", lambda validation: validation)
-    assert coarse.log_loss == pytest.approx(score().log_loss, rel=2e-3)
+    with using(shared_tuning_from=0):
+        shared = score()
+    with using(shared_tuning_from=np.inf):
+        coarse = score()
+        monkeypatch.setattr(fitting, "coarsely", lambda validation: validation)
+        full = score()
+    assert [coarse.log_loss, shared.log_loss] == pytest.approx([full.log_loss] * 2, rel=2e-3)
 
 
 def test_missing_cells_of_one_class_do_not_stop_the_unpenalised_fit():

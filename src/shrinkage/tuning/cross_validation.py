@@ -1,6 +1,6 @@
 """Cross-validation of any method."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -35,16 +35,20 @@ def coarsely(validation: Validation) -> Validation:
     """
 
     def curve(method: Method, values: Floats) -> Curve:
-        if method.parameter != "alpha" or len(values) <= _STRIDE:
-            return validation.curve(method, values)
-        steps = np.arange(len(values))
-        scored = np.union1d(steps[::_STRIDE], steps[-1])
-        found = validation.curve(replace(method, tol=_LOOSE_TOLERANCE), values[scored])
-        return found.mapped(
-            lambda own: np.apply_along_axis(partial(np.interp, steps, scored), 0, own)
-        )
+        loose, scored, spread = thinned(method, values)
+        return validation.curve(loose, scored).mapped(spread)
 
     return validation._replace(curve=curve)
+
+
+def thinned(method: Method, values: Floats) -> tuple[Method, Floats, Callable[[Floats], Floats]]:
+    """The method and the values that `coarsely` scores, and what spreads their errors over all."""
+    if method.parameter != "alpha" or len(values) <= _STRIDE:
+        return method, values, lambda errors: errors
+    steps = np.arange(len(values))
+    scored = np.union1d(steps[::_STRIDE], steps[-1])
+    spread = partial(np.apply_along_axis, partial(np.interp, steps, scored), 0)
+    return replace(method, tol=_LOOSE_TOLERANCE), values[scored], spread
 
 
 def cross_validate(

@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from shrinkage.arrays import Floats
 from shrinkage.problem.folds import Fold, Split
 from shrinkage.problem.problem import Problem
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.tuning.cross_validation import FoldErrors, held_out, pooled
+from shrinkage.tuning.cross_validation import FoldErrors, held_out, pooled, thinned
 from shrinkage.tuning.curve import Curve
 from shrinkage.tuning.method import Fit, Search
 from shrinkage.tuning.tune import choose_and_fit
@@ -48,10 +49,13 @@ class SharedTuning:
             data = TrainingSet(problem, train, is_final=False)
             for fit, searches in self._searches.items():
                 for index, (method, values, _) in enumerate(searches):
+                    spread: Callable[[Floats], Floats] = np.asarray
+                    if not data.is_squared_loss:
+                        method, values, spread = thinned(method, values)
                     path = method.path(data, values)
                     for test in tests[train]:
-                        errors = held_out(Fold(problem, train, test), path, method.tol)
-                        self._errors[fit, index, train, test] = errors
+                        errors, weight, gap = held_out(Fold(problem, train, test), path, method.tol)
+                        self._errors[fit, index, train, test] = spread(errors), weight, gap
             tick(1 / len(tests))
 
         if self._searches:

@@ -1,5 +1,6 @@
 """Fit several methods to all the training rows, and again without each scoring fold."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -93,8 +94,9 @@ def fit_all(
     overall = TrainingSet(view(), design.cells)
     quadratic = quadratic_model(overall, list(design.splits(design.cells))) if plan.nested else None
     rank = min(source.n_rows, source.n_columns)
-    # With squared loss, a fold's fit never looks at the rows.
-    size = source.n_columns * rank * (rank if problem.family == GAUSSIAN else source.n_rows)
+    # With squared loss, a fold's fit never looks at the rows. Otherwise it forms some ten Hessians.
+    by_newton = 10 * source.n_rows * math.prod(problem.family.shape) ** 2
+    size = source.n_columns * rank * (rank if problem.family == GAUSSIAN else by_newton)
     is_shared = plan.nested and not quadratic and size >= strategy().shared_tuning_from
     repeats = len(splits) * (0.3 if is_shared or quadratic else 0.9) if plan.nested else 0.0
     pace = plan.pace
