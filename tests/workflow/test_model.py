@@ -1,8 +1,10 @@
 """Saving, loading and predicting."""
 
 import contextlib
+import inspect
 import json
 import pickle
+import re
 import unicodedata
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from shrinkage import InputError, ShrinkageWarning, fit, load
+from shrinkage import Comparison, InputError, Model, ShrinkageWarning, fit, load
 from shrinkage.methods.registry import METHODS
 from tests.workflow.houses import houses
 
@@ -168,3 +170,10 @@ def test_serial_numbers_are_not_taken_for_dates():
     table = houses().assign(sold=np.datetime64("2020-01-01") + np.arange(150) * 7 % 150)
     with pytest.raises(InputError, match="holds numbers, where the model was fitted to dates"):
         fit(table, "price", "ols").predict(table.assign(sold=45070))
+
+
+@pytest.mark.parametrize(("result", "count"), [(Model, 9), (Comparison, 8)])
+def test_help_lists_the_public_attributes(result, count):
+    listed = re.findall(r"^ {4}(\w+): ", inspect.getdoc(result), re.M)
+    assert len(listed) == count
+    assert set(listed) <= {*dir(result), *result.__dataclass_fields__}

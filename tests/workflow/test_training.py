@@ -213,6 +213,7 @@ def test_noise_does_not_beat_the_mean():
     assert result.verdict.startswith("None of the methods beats")
     assert set(result.skipped) == {"ols", "backward"}
     assert "59 columns" in result.skipped["ols"]
+    assert "Skipped ols and backward: each fits all 59 columns" in str(result.summary())
 
 
 def test_a_constant_target_is_predicted():

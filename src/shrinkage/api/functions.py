@@ -87,7 +87,7 @@ def compare(
     # Methods that differ only by rounding keep the order in which they were asked for.
     grain = 1e-9 * models["mean"].record.score.loss.held_out or 1.0
     scores = [model.record.score for model in models.values()]
-    # Each score is paired with the best method's, which so has no difference and no error.
+    # Every difference is from the best method, so only its own is zero with no standard error.
     scores.sort(key=lambda s: (bool(s.difference or s.difference_se), round(s.difference / grain)))
     return Comparison({score.method: models[score.method] for score in scores}, skipped)
 

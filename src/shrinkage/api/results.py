@@ -1,4 +1,7 @@
-"""The results that users hold: the workflow's own, which the report draws, able to call on it."""
+"""`Model` and `Comparison`: the workflow's results, with the methods that report and export them.
+
+Those methods are added here because the report and the exports are layers above the workflow.
+"""
 
 import os
 from typing import Any
@@ -12,6 +15,8 @@ from shrinkage.workflow.model import TableModel, read_model
 
 
 class _Reporting:
+    """Gives a model or a comparison its HTML report, as a file and in a notebook."""
+
     def report(self, path: str | os.PathLike[str], *, command: str | None = None) -> None:
         """Write the report, atomically, as one HTML page that needs no network.
 
@@ -32,7 +37,19 @@ class _Reporting:
 
 
 class Model(ExportableModel, _Reporting):
-    __doc__ = TableModel.__doc__
+    """A fitted model that predicts from a table's own columns, from `fit`, `compare` or `load`.
+
+    Attributes:
+        method: The name of the method that fitted it, such as "lasso".
+        family: "gaussian", "binomial", "multinomial", "poisson", "gamma" or "tweedie".
+        classes: The target's classes, in the order of `predict_proba`; None for a number.
+        intercept: A number, or a list with one for each class if there are more than two.
+        coefficients: Each design column's coefficient by name, in the column's own units.
+        effects: The design columns that the model uses, each with its coefficient and figures.
+        terms: An additive model's curves, levels and pairs. Such a model has no coefficients.
+        record: Its scores, tuning and options.
+        notices: What was done to the table, and what may be wrong with it.
+    """
 
     @staticmethod
     def of(model: TableModel) -> "Model":
@@ -40,7 +57,18 @@ class Model(ExportableModel, _Reporting):
 
 
 class Comparison(Ranking[Model], _Reporting):
-    __doc__ = Ranking.__doc__
+    """Methods scored by nested cross-validation on shared folds, from `compare`.
+
+    Attributes:
+        best: The `Model` to use: the most stable of those whose error is close to the lowest.
+        lowest: The `Model` with the lowest error, however slight its lead.
+        models: Each method's `Model` by name: the best, and then the others from the lowest error.
+        scores: Each method's errors, in the same order.
+        ties: The other methods whose error cannot be told from the best's.
+        verdict: The conclusion, in words.
+        skipped: The methods that do not apply to the table, each with its reason.
+        notices: The best model's notices, and any rows that dominate another method's error.
+    """
 
     def to_frame(self) -> Any:
         """The scores as a pandas frame, with a row for each method."""

@@ -27,7 +27,7 @@ class ClusterTable(Table):
     def __init__(self, parts: Sequence[Part], paths: Sequence[Path] = ()) -> None:
         super().__init__(parts, paths)
         self._cluster = Cluster()
-        self._tasks: Sequence[Any] = self._parts
+        self._tasks: Sequence[Any] = self.parts
 
     @cached_property
     def _starts(self) -> list[int]:

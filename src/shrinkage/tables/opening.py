@@ -44,7 +44,7 @@ def open_table(
         from shrinkage.tables.cluster import ClusterTable
 
         local = open_table(Path(source.path).expanduser().absolute(), wanted, options)
-        return ClusterTable(local._parts, local.paths)
+        return ClusterTable(local.parts, local.paths)
     if hasattr(type(source), "to_delayed") and hasattr(source, "columns"):
         from shrinkage.tables.cluster import DaskTable
 

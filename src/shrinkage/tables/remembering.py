@@ -16,7 +16,7 @@ class RememberingTable(Table):
     """
 
     def __init__(self, table: Table, options: Options, limit: int) -> None:
-        super().__init__(table._parts, table.paths, table.first_row)
+        super().__init__(table.parts, table.paths, table.first_row)
         self._target = table.header.find(str(options.target), "--target column")
         self._table, self._missing, self._limit = table, options.missing, limit
         self._kept: list[Batch] = []
@@ -34,7 +34,7 @@ class RememberingTable(Table):
         size = 0
         for batch in super().batches(names):
             yield batch
-            # What is read from a cell takes about two numbers more.
+            # A cell's parsed value and label add about 16 bytes to its text.
             size += sum(column.nbytes + 16 * len(batch) for column in batch.columns.values())
             kept.append(batch)
             while kept and size > self._limit:
@@ -52,7 +52,7 @@ class RememberingTable(Table):
 
     def settled(self, schema: Schema) -> Table:
         """The quickest table from which to encode the rows that have a target, by this schema."""
-        columns = [*vars(schema).values(), *schema.predictors]  # The former hold every role.
+        columns = [*vars(schema).values(), *schema.predictors]  # The fields hold the roles.
         readings = {c.name: c.reading for c in columns if isinstance(c, Number)}
         as_text = [c.name for c in columns if isinstance(c, Factor)]
         needs = [*readings.items(), *((name, None) for name in (*as_text, schema.groups) if name)]

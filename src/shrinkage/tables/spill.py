@@ -130,7 +130,7 @@ class SpilledTable(Table):
     def __init__(
         self, table: Table, spill: Spill, readings: Mapping[str, str], stamps: Sequence[Stamp]
     ) -> None:
-        super().__init__(table._parts, table.paths)
+        super().__init__(table.parts, table.paths)
         self._spill, self._extents = spill, spill.extents
         self._readings, self._stamps = readings, stamps
 

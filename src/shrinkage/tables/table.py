@@ -93,7 +93,7 @@ class Table:
     def __init__(self, parts: Sequence[Part], paths: Sequence[Path] = (), first_row: int = 0):
         self.header, self.paths, self.first_row = parts[0].header, tuple(paths), first_row
         self.continental = any(part.continental for part in parts)
-        self._parts = parts
+        self.parts = parts
         self._check_stop: Callable[[], None] = _carry_on
         counts: list[Any] = [part.n_rows for part in parts]
         self.n_rows = None if None in counts else sum(counts)
@@ -131,7 +131,7 @@ class Table:
 
         start: Future[int] = Future()
         start.set_result(self.first_row)
-        for part in self._parts:
+        for part in self.parts:
             for load in part.read([part.header.positions[name] for name in names]):
                 end: Future[int] = Future()
                 yield partial(numbered, load, start, end)
@@ -157,10 +157,10 @@ class Table:
         return reduce(merge, parallel_map(function, runs))
 
     def _runs(self, most: int) -> list["Table"]:
-        if self.n_rows is None or len(self._parts) == 1:
+        if self.n_rows is None or len(self.parts) == 1:
             return [self]
         runs, start = [], self.first_row
-        for parts in consecutive(self._parts, most):
+        for parts in consecutive(self.parts, most):
             runs.append(Table(parts, first_row=start))
             start += runs[-1].n_rows or 0
         return runs

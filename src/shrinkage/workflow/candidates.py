@@ -98,7 +98,7 @@ def _additive(design: Design, mean: Fit, functions: Sequence[AdditiveFunction]) 
 
 
 def _with_average_levels(design: Design, solution: Path, means: Floats) -> Floats:
-    """A level whose rows all lack weight is in the schema, yet unseen."""
+    """The coefficients. A level whose rows all have zero weight gets the average effect."""
     coefs = solution.coefs[0]
     by_class = design.problem.unknowns.with_average_levels(np.atleast_2d(coefs.T), means)
     return by_class.T.reshape(coefs.shape)

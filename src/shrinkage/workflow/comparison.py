@@ -30,7 +30,7 @@ class Ranking(Generic[Kind]):
 
     @property
     def best(self) -> Kind:
-        """The most stable of the methods that all but have the lowest nested error."""
+        """The most stable of the methods whose nested error is close to the lowest."""
         return next(iter(self.models.values()))
 
     @property

@@ -26,18 +26,24 @@ def describe_comparison(models: Sequence[Described], skipped: dict[str, str]) ->
         f"Predicting {_target(best.schema)} from {record.rows:,} rows, by nested cross-validation "
         f"on {record.folds}."
     )
-    reasons = [
-        line
-        for why in dict.fromkeys(skipped.values())
-        for line in wrapped(f"Skipped {series([m for m in skipped if skipped[m] == why])}: {why}")
-    ]
     return paragraphs(
         *_answer_blocks(answer_of(models)),
         wrapped(title),
         aligned(score_table(scores)),
-        reasons,
+        _skipped_lines(skipped),
         wrapped(verdict(scores)),
     )
+
+
+def _skipped_lines(skipped: dict[str, str]) -> list[str]:
+    """Methods that were skipped for the same reason share a sentence."""
+    lines: list[str] = []
+    for why in dict.fromkeys(skipped.values()):
+        methods = [method for method in skipped if skipped[method] == why]
+        is_plural = len(methods) > 1 and why.startswith("it ")
+        reason = f"each {why.removeprefix('it ')}" if is_plural else why
+        lines += wrapped(f"Skipped {series(methods)}: {reason}")
+    return lines
 
 
 def describe_model(model: Described) -> Text:
