@@ -11,7 +11,8 @@ from shrinkage.export.model import ExportableModel
 from shrinkage.frames import frame
 from shrinkage.tables import replacing
 from shrinkage.workflow.comparison import Ranking
-from shrinkage.workflow.model import TableModel, read_model
+from shrinkage.workflow.loading import read_model
+from shrinkage.workflow.model import TableModel
 
 
 class _Reporting:

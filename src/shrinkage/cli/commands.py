@@ -2,13 +2,10 @@
 
 import atexit
 import gc
-import json
-import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
@@ -16,8 +13,9 @@ import shrinkage
 from shrinkage.cli.options import ColumnOptions, Names, Output, Reading, ValidationOptions
 from shrinkage.cli.saved import export, score, show
 from shrinkage.cli.scheduler import Scheduler, located
-from shrinkage.cli.terminal import progress_bar, say, say_notices, warnings_as_notices
-from shrinkage.errors import InputError, ShrinkageError
+from shrinkage.cli.terminal import progress_bar, say, until_reader_leaves, warnings_as_notices
+from shrinkage.cli.training import train
+from shrinkage.errors import ShrinkageError
 from shrinkage.methods.registry import listing_methods
 
 app = App(
@@ -68,7 +66,7 @@ def fit(
         Add valid intervals and p-values: half of the rows choose the columns, and half test them.
     """
     with located(file, scheduler) as data:
-        _train("fit", data, target, method, columns, validation, reading, output, inference)
+        train("fit", data, target, method, columns, validation, reading, output, inference)
 
 
 @app.command
@@ -101,7 +99,7 @@ def compare(
         Any that fit takes. By default: {default_methods}.
     """
     with located(file, scheduler) as data:
-        _train(
+        train(
             "compare", data, target, ",".join(methods) or None, columns, validation, reading, output
         )
 
@@ -154,9 +152,9 @@ def demo(*, output: Output | None = None) -> None:
     from shrinkage.cli.demo import INTRODUCTION, diabetes
 
     if not (output and output.json):
-        with _until_reader_leaves():
+        with until_reader_leaves():
             print(INTRODUCTION, end="\n\n", flush=True)
-    _train("compare", diabetes(), "progression", None, None, None, None, output)
+    train("compare", diabetes(), "progression", None, None, None, None, output)
 
 
 @app.command(name="compile")
@@ -173,65 +171,6 @@ def compile_ahead() -> None:
     print("The solvers are compiled.")
 
 
-def _train(
-    command: str,
-    data: Any,
-    target: str,
-    methods: str | None,
-    columns: ColumnOptions | None,
-    validation: ValidationOptions | None,
-    reading: Reading | None,
-    output: Output | None,
-    inference: bool = False,
-) -> None:
-    output, validation = output or Output(), validation or ValidationOptions()
-    _check_destinations(
-        [output.save, output.report], [getattr(data, "path", data), validation.test]
-    )
-    options = (
-        (columns or ColumnOptions()).keywords() | validation.keywords() | vars(reading or Reading())
-    )
-    with progress_bar() as progress:
-        result = getattr(shrinkage, command)(data, target, methods, progress=progress, **options)
-    say_notices(result.notices)
-    if output.save:
-        getattr(result, "best", result).save(output.save)
-    extras = {"inference": result.inference()} if inference else {}
-    with _until_reader_leaves():  # The report is still wanted then.
-        if output.json:
-            parts = {name: extra.to_dict() for name, extra in extras.items()}
-            print(json.dumps(result.to_dict() | parts, indent=1), flush=True)
-        else:
-            print(result.summary(), *extras.values(), sep="\n\n", flush=True)
-    if output.save:
-        say("Saved", str(output.save))
-    if output.report:
-        result.report(output.report, command="shrinkage demo" if isinstance(data, dict) else None)
-        say("Saved", str(output.report))
-
-
-def _check_destinations(outputs: Sequence[Path | None], inputs: Sequence[Any]) -> None:
-    """Refuse now what would fail after a long fit."""
-    from shrinkage.tables import refuse_input
-
-    paths = [path.expanduser().resolve() for path in outputs if path]
-    if len(set(paths)) < len(paths):
-        raise InputError("Two outputs have the same name; give each its own.")
-    for path in paths:
-        refuse_input(path, [source.expanduser() for source in inputs if isinstance(source, Path)])
-        if not path.parent.is_dir() or path.is_dir():
-            raise InputError(f"Cannot write {path}; name a file in a folder that exists.")
-
-
-@contextmanager
-def _until_reader_leaves() -> Iterator[None]:
-    """Once a reader such as `head` has had enough, further output goes nowhere."""
-    try:
-        yield
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit with 0 on success, 1 for unusable input, 2 for a wrong command line, 130 on Ctrl-C."""
     if arguments is None:  # The process is ours.
@@ -242,7 +181,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):  # A name in another script must not crash a pipe.
             stream.reconfigure(errors="backslashreplace")
     try:
-        with warnings_as_notices(), _until_reader_leaves():
+        with warnings_as_notices(), until_reader_leaves():
             app(arguments, exit_on_error=False)
     except CycloptsError as error:
         if isinstance(error, MissingArgumentError) and "FILE" in str(error):

@@ -1,5 +1,6 @@
-"""Everything that goes to standard error: notices, errors and progress."""
+"""The command's streams: notices, errors and progress on standard error, and a closed pipe."""
 
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -25,6 +26,15 @@ def warnings_as_notices() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: say("Notice", str(message))
         yield
+
+
+@contextmanager
+def until_reader_leaves() -> Iterator[None]:
+    """Once a reader such as `head` has had enough, further output goes nowhere."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

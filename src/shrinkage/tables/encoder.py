@@ -12,7 +12,8 @@ from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.errors import InputError
 from shrinkage.tables.cells import Cells
 from shrinkage.tables.convention import unreadable
-from shrinkage.tables.layout import Piece, design_layout
+from shrinkage.tables.design_values import design_values, surprising_rows
+from shrinkage.tables.layout import design_layout
 from shrinkage.tables.levels import LevelIndex
 from shrinkage.tables.meaning import Findings, new_reading
 from shrinkage.tables.opening import open_table
@@ -158,24 +159,12 @@ class Encoder:
             for start in range(0, len(batch), step):
                 rows = slice(start, start + step)
                 own = {name: column[rows] for name, column in values.items()}
-                unseen, imputed, far = self._surprises(own)
+                unseen, imputed, far = surprising_rows(self._sources, own)
                 piece = batch if len(batch) <= step else batch[rows]
-                columns = self._design(len(piece), own, unseen | imputed)
-                y, weights, *rest = (None if role is None else role[rows] for role in roles)
-                times, offsets = rest
-                yield Encoded(
-                    piece,
-                    columns,
-                    y,
-                    weights,
-                    keys[rows],
-                    times,
-                    offsets,
-                    unseen,
-                    imputed,
-                    far,
-                    own,
-                )
+                columns = design_values(self.columns, self._fill, len(piece), own, unseen | imputed)
+                y, weights, times, offsets = (None if r is None else r[rows] for r in roles)
+                marks = unseen, imputed, far
+                yield Encoded(piece, columns, y, weights, keys[rows], times, offsets, *marks, own)
 
     def _read_roles(self, batch: Batch) -> tuple[Any, ...]:
         """The target, weights, times, offsets and keys."""
@@ -222,26 +211,6 @@ class Encoder:
             total = values if total is None else total + values
         return total
 
-    def _surprises(self, values: dict[str, Any]) -> tuple[dict[str, Mask], ...]:
-        """The rows whose level is unseen, whose number is missing, and whose number is far out."""
-        unseen, imputed, far = {}, {}, {}
-        for source in self._sources:
-            column = values[source.name]
-            if isinstance(source, Factor):
-                if column.min() < 0:
-                    unseen[source.name] = column < 0
-                continue
-            low, high = column.min(), column.max()
-            if np.isnan(low):
-                imputed[source.name] = np.isnan(column)
-            # Far means outside the training range by more than its width.
-            width = source.high - source.low
-            if not source.low - width <= low <= high <= source.high + width:
-                outside = (column < source.low - width) | (column > source.high + width)
-                if outside.any():
-                    far[source.name] = outside
-        return unseen, imputed, far
-
     def _cells(self, batch: Batch, name: str) -> Cells:
         return batch.cells(self._names[name], self._missing)
 
@@ -258,46 +227,12 @@ class Encoder:
     def _codes(self, batch: Batch, factor: Factor) -> Ints:
         return self._levels[factor.name].positions(self._cells(batch, factor.name).labels)
 
-    def _design(self, rows: int, values: dict[str, Any], unknown: dict[str, Mask]) -> list[Any]:
-        columns = []
-        for column, fill in zip(self.columns, self._fill, strict=True):
-            if column.kind == "raw":
-                columns.append(values[column.name])
-                continue
-            gaps = [unknown[piece.source] for piece in column.pieces if piece.source in unknown]
-            gap = np.logical_or.reduce(gaps) if gaps else None
-            if column.kind == "missing":
-                columns.append(np.zeros(rows, bool) if gap is None else gap)
-                continue
-            factors = [
-                _factor(values[piece.source], piece)
-                for piece in column.pieces
-                for _ in range(piece.power)
-            ]
-            product = factors[0] if len(factors) == 1 else _multiply(column.name, factors)
-            columns.append(product if gap is None else np.where(gap, fill, product))
-        return columns
-
 
 def _summarise(flagged: dict[str, bool], missing: Sequence[str], table: Table) -> Survey:
-    """Of the columns in `flagged`, which says for each whether to ignore its flags."""
+    """Survey the columns in `flagged`, which says for each whether to ignore its flags."""
     found = Survey(columns={name: ColumnSummary() for name in flagged})
     for batch in table.batches(list(flagged)):
         for name, summary in found.columns.items():
             cells = batch.cells(name, missing)
             summary.add(cells.unflagged if flagged[name] else cells, batch.rows)
     return found
-
-
-def _factor(values: Any, piece: Piece) -> Any:
-    if piece.level is not None:
-        return values == piece.level
-    return values - piece.origin if piece.origin else values
-
-
-def _multiply(name: str, factors: list[Any]) -> Floats:
-    with np.errstate(over="ignore", invalid="ignore"):
-        product = np.prod(factors, axis=0, dtype=float)
-    if np.isinf(product).any():
-        raise InputError(f"The term {name!r} overflows; rescale its columns or lower --degree.")
-    return product

@@ -12,17 +12,15 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.methods.registry import ADDITIVE, method_named
 from shrinkage.problem.folds import Split
-from shrinkage.problem.gram import Gram, Scaling
-from shrinkage.problem.imputation import ImputingProblem, Unknowns
 from shrinkage.problem.memory import memory_limit, require_memory, values_of_moments
-from shrinkage.sources.base import Cells, Source, skipping_none
+from shrinkage.sources.base import Source, skipping_none
 from shrinkage.sources.chunked import ChunkedSource
-from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.tables.remembering import RememberingTable
 from shrinkage.tables.survey import resolve
 from shrinkage.tables.table import MAX_THREADS
 from shrinkage.threads import check_stop
 from shrinkage.tuning.method import Method, Roles
+from shrinkage.workflow.design_problem import problem_of
 from shrinkage.workflow.roles import roles_of
 from shrinkage.workflow.rows import PERIODS, Encoding, Rows, require_unchanged
 from shrinkage.workflow.support import support_of
@@ -55,7 +53,7 @@ def _require_columns(schema: tables.Schema, notices: Sequence[str]) -> None:
 
 
 def _with_pooled_factors(schema: tables.Schema) -> tables.Schema:
-    """The additive model reads raw columns, so a column for each of many levels would be waste."""
+    """The additive model reads raw columns, so a large factor needs no column for each level."""
     predictors = tuple(
         replace(c, pooled=True) if isinstance(c, tables.Factor) and len(c.keys) > 50 else c
         for c in schema.predictors
@@ -63,17 +61,11 @@ def _with_pooled_factors(schema: tables.Schema) -> tables.Schema:
     return replace(schema, predictors=predictors)
 
 
-class _StreamedProblem(ImputingProblem):
-    """Only a fit to all the folds may read the table again."""
-
-    def gram(self, cells: Cells = None) -> Gram:
-        gram = super().gram(cells)
-        gram.may_reread = cells is None or len(cells) >= self.source.n_cells - 1
-        return gram
-
-
 class Design:
-    """Profiles a table, and offers its rows to the engine: from memory, or streamed if large."""
+    """Profiles a table, and offers its rows to the engine: from memory, or streamed if large.
+
+    Each row lies in one cell. The `cells` make up the folds, and `test_cell` has the test rows.
+    """
 
     def __init__(
         self,
@@ -136,8 +128,8 @@ class Design:
             source = ChunkedSource(self.scan, shape, 1, self.test_cell + 1)
         source.names, source.family = self.layout.names, schema.family
         self.support = support_of(self.schema, self.test_cell, self.scan)
-        self.problem = (_StreamedProblem if self._whole is None else ImputingProblem)(
-            source, Scaling(True, not options.unscaled, self._floors()), self._unknowns()
+        self.problem = problem_of(
+            source, self.layout, n, unscaled=options.unscaled, is_streamed=self._whole is None
         )
 
     def to_read(self, needed: Ints) -> Ints | None:
@@ -153,7 +145,7 @@ class Design:
         merge: Callable[[Any, Any], Any],
         columns: Ints | None = None,
     ) -> Any:
-        """One pass over the rows."""
+        """One pass over the rows: apply `function` to each batch, and merge the results."""
         if self._whole is not None:
             return function(self._whole if columns is None else self._with_raw)
         encoding, merge = self.encoding, skipping_none(merge)
@@ -177,9 +169,9 @@ class Design:
         return rows.source.read(np.arange(len(rows.y[:1000])), None), rows.y[:1000]
 
     def splits(self, cells: Sequence[int], nested: bool = False) -> Iterator[Split]:
-        """Each of the cells that the others may predict, after those that may train for it.
+        """For each of the cells that the others can predict: (its training cells, [the cell]).
 
-        If `nested`, only where those can be split again for tuning.
+        If `nested`, the training cells must themselves allow a split, for tuning.
         """
         may_train = self.encoding.folds.may_train
         filled = [cell for cell in cells if self._rows_by_cell[cell]]
@@ -189,11 +181,11 @@ class Design:
                 yield train, [held]
 
     def can_train(self, cells: Sequence[int]) -> bool:
-        """Whether they hold every class, as the first blocks of time may not."""
+        """Whether the cells hold every class. The first blocks of time may lack one."""
         return bool(cells) and bool(self.support.by_cell[list(cells)].any(axis=0).all())
 
     def rows_in(self, cells: Sequence[int]) -> int:
-        """Of positive weight."""
+        """How many rows of positive weight the cells hold."""
         return sum(self._rows_by_cell[cell] for cell in cells)
 
     @cached_property
@@ -230,33 +222,3 @@ class Design:
             np.array([j for j in term.columns if j not in left_out], dtype=np.intp)
             for term in self.layout.terms
         ]
-
-    def _floors(self) -> Floats:
-        """A level with a handful of rows is scaled as a commoner one, or it would escape."""
-        share = min(RARE_LEVEL_ROWS / self.profile.used_rows, 0.5)
-        is_indicator = [
-            column.kind == "missing" or all(piece.level is not None for piece in column.pieces)
-            for column in self.layout.columns
-        ]
-        return np.sqrt(share * (1 - share)) * np.array(is_indicator)
-
-    def _unknowns(self) -> Unknowns:
-        levels: dict[str, list[int]] = {}
-        dependents: dict[str, list[int]] = {}
-        for j, column in enumerate(self.layout.columns):
-            for piece in column.pieces:
-                if piece.level is not None:
-                    dependents.setdefault(piece.source, []).append(j)
-            if column.kind == "level":
-                levels.setdefault(column.pieces[0].source, []).append(j)
-        triples = np.array(self.layout.imputations, dtype=float).reshape(-1, 3)
-        return Unknowns(
-            triples[:, 0].astype(np.intp),
-            triples[:, 1].astype(np.intp),
-            triples[:, 2],
-            [
-                (np.array(own), np.array(dependents[name]))
-                for name, own in levels.items()
-                if len(own) > 1
-            ],
-        )

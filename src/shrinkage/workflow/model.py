@@ -20,7 +20,6 @@ from shrinkage.text import Text
 from shrinkage.workflow import model_file
 from shrinkage.workflow.describe.notices import ranked
 from shrinkage.workflow.describe.summaries import describe_model
-from shrinkage.workflow.describe.terms import matches_schema
 from shrinkage.workflow.intervals import checked_level
 from shrinkage.workflow.link import Link
 from shrinkage.workflow.predicting import Predicting
@@ -32,6 +31,8 @@ if TYPE_CHECKING:
     from shrinkage.analysis.splitting import SplitInference
     from shrinkage.analysis.stability import Stability
     from shrinkage.workflow.in_memory import Training
+
+_READING_OPTIONS = {"decimal", "dates", "missing", "numeric", "sheet", "skip_rows"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -224,9 +225,8 @@ class TableModel:
     def _open(
         self, data: Any, reading: dict[str, Any], weights: bool = False, target: bool = False
     ) -> tuple[tables.Table, tables.Encoder]:
-        if unknown := sorted(
-            reading.keys() - {"decimal", "dates", "missing", "numeric", "sheet", "skip_rows"}
-        ):
+        """A new table, with an encoder of the design columns that the model reads."""
+        if unknown := sorted(reading.keys() - _READING_OPTIONS):
             raise InputError(
                 f"predict has no option {unknown[0]!r}; use decimal, dates, missing, numeric, "
                 "sheet or skip_rows."
@@ -254,36 +254,8 @@ class TableModel:
         return values
 
     def _from_probabilities(self, probabilities: Floats) -> Any:
+        """The expected value if the classes are numbers, and otherwise the likeliest class."""
         labels = np.array(self.classes)
         if labels.dtype.kind in "if":
             return labels @ probabilities
         return labels.astype(bool if labels.dtype == bool else object)[probabilities.argmax(axis=0)]
-
-
-def read_model(path: str | os.PathLike[str]) -> TableModel:
-    model = TableModel(model_file.read(path), [Path(path).expanduser()])
-    names = {
-        (j, k if len(own) > 1 else None): name
-        for j, own in enumerate(effect_names(model.schema, model.layout))
-        for k, name in enumerate(own)
-    }
-    positions, effects = model.contents.positions, model.effects
-    found = [names.pop((j, e.of_class), None) for j, e in zip(positions, effects, strict=False)]
-    is_shaped = (
-        len(positions) == len(effects) and np.shape(model.intercept) == model.link.family.shape
-    )
-    if not is_shaped or found != [effect.name for effect in effects]:
-        raise model_file.damaged(path, "its coefficients do not match its schema")
-    family = model.link.family
-    for score in (model.record.score, model.record.baseline):
-        of_classes = {m is not None for m in (score.log_loss, score.accuracy, score.brier)}
-        has_deviance = family.name != "gaussian" and not family.is_classifier
-        if of_classes != {family.is_classifier} or has_deviance != (score.deviance is not None):
-            raise model_file.damaged(path, "its scores do not match its family")
-    if (function := model.contents.additive) is not None and not (
-        function.is_consistent()
-        and len(function.intercepts) == np.size(model.intercept)
-        and matches_schema(function, model.schema)
-    ):
-        raise model_file.damaged(path, "its terms do not match its schema")
-    return model
