@@ -379,7 +379,7 @@ def test_ridge_on_large_columns_and_their_total(unit):
 
 
 # Coefficients in the thousands leave a gap of about 1e-9 that rounding cannot certify away.
-@pytest.mark.filterwarnings("ignore:The fit stopped at a duality gap of ....-09")
+@pytest.mark.filterwarnings("ignore:The fit stopped at a gap of ....-09")
 @pytest.mark.parametrize("l1_ratio", [1, 0.9999, 0.01])
 @pytest.mark.parametrize("seed", range(8))
 def test_more_unpenalised_columns_than_rows_interpolate(route, seed, l1_ratio):

@@ -291,3 +291,20 @@ def test_a_penalised_fit_has_no_standard_errors():
     assert list(model.summary().to_frame()) == ["name", "estimate"]
     with pytest.raises(InputError, match="split_inference"):
         model.summary(errors="hc3")
+
+
+@pytest.mark.parametrize(("family", "y"), [("gaussian", [0, 1, 2, 3]), ("gamma", [1, 1, 1, 1])])
+def test_the_summary_of_a_perfect_fit_prints(family, y):
+    summary = GeneralizedLinearModel(family).fit([[0], [1], [2], [3]], y).summary()
+    assert summary.dispersion == pytest.approx(0)
+    assert "Dispersion" in str(summary)
+    assert "too small" not in str(summary)
+
+
+def test_a_selection_among_classes_has_a_frame():
+    model = shrinkage.StepwiseRegression(family="multinomial")
+    frame = model.fit(X, LABELS[TARGETS["multinomial"]]).summary().to_frame()
+    estimates = frame.set_index("name")["estimate"]
+    assert len(estimates) == 3 * (1 + model.size_)
+    assert estimates["x2 [top]"] == model.coef_[2, 2]
+    assert estimates["intercept [middle]"] == model.intercept_[1]

@@ -141,3 +141,16 @@ def test_same_regression(name, family, options):
     ours, theirs = both(name, y, WEIGHTS, **options)
     assert_same(ours, theirs, ["coef_", "intercept_"])
     assert_allclose(ours.score(Z, y, WEIGHTS), theirs.score(Z, y, WEIGHTS), rtol=1e-4)
+
+
+def test_tuned_logistic_regression_gives_its_penalties_as_alphas():
+    y, cs = TARGETS["binomial"], np.array([3, 0.003, 0.3, 0.1, 0.03, 30])
+    options = {"scoring": "neg_log_loss", "use_legacy_attributes": False}
+    model = shrinkage.LogisticRegressionCV(cs, l1_ratios=[0, 1], **options).fit(X, y)
+    same = shrinkage.GeneralizedLinearModel("binomial", model.alpha_, model.l1_ratio_).fit(X, y)
+    assert_allclose(model.coef_[0], same.coef_, atol=1e-7)
+    scores = model.scores_[:, int(model.l1_ratio_)]
+    mean, error = scores.mean(axis=0), scores.std(axis=0, ddof=1) / np.sqrt(len(scores))
+    smallest = cs[mean >= mean.max() - error[mean.argmax()]].min()
+    assert model.alpha_1se_ == pytest.approx(1 / smallest / len(y))
+    assert model.alpha_1se_ > model.alpha_

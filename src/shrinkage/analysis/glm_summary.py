@@ -95,7 +95,7 @@ class GlmSummary(Estimates, Tabular):
         if self.aliased:
             names = ", ".join(self.aliased)
             notes.append(f"Left out, as constant or explained by earlier columns: {names}")
-        excess = self.pearson_chi2 / self.dispersion / max(self.df_residual, 1)
+        excess = 1.0 if self.family.has_dispersion else self.pearson_chi2 / max(self.df_residual, 1)
         is_clear = special.chdtrc(self.df_residual, self.pearson_chi2) < 0.001
         if excess > _OVERDISPERSED and is_clear and self.errors == "classical":
             notes.append(

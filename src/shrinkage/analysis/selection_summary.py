@@ -6,6 +6,7 @@ from typing import Any
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.families import GAUSSIAN
+from shrinkage.frames import frame
 from shrinkage.solvers.criteria import LABELS
 from shrinkage.solvers.subsets.selection import Selection
 from shrinkage.text import Tabular
@@ -46,6 +47,12 @@ class SelectionSummary(Tabular):
     @property
     def selection(self) -> Selection:
         return self.fit.details
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each name, or for each name and class, as "age [gold]"."""
+        suffixes = [f" [{label}]" for label in self.classes] or [""]
+        names = [name + suffix for name in self.names for suffix in suffixes]
+        return frame({"name": names, "estimate": self.estimates.ravel()})
 
     def _title(self) -> str:
         solution, criterion = self.fit.solution, self.selection.path.criterion

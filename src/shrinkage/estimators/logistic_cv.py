@@ -32,6 +32,7 @@ from shrinkage.solvers.convergence import missed_gap, warn_if_missed
 from shrinkage.sources.base import ColumnSource
 from shrinkage.sources.wrapping import as_source
 from shrinkage.stacking import stack_paths
+from shrinkage.tuning.curve import Curve
 from shrinkage.tuning.method import Fit
 
 # Before 1.10, scikit-learn's attributes repeated themselves for each class.
@@ -42,7 +43,7 @@ class LogisticRegressionCV(LogisticModel):
     """`LogisticRegression` with C, and optionally the L1 share, chosen by cross-validation.
 
     Choose it to replace scikit-learn's. `GeneralizedLinearModelCV` fits its grid to the data, and
-    has the one-standard-error rule.
+    can follow the one-standard-error rule.
 
     Args:
         Cs: The values of C to try, or how many to spread from 1e-4 to 1e4.
@@ -56,6 +57,8 @@ class LogisticRegressionCV(LogisticModel):
     Attributes:
         C_: The C that was chosen.
         l1_ratio_
+        alpha_: The same penalty on the scale of `GeneralizedLinearModel`: 1/(C·Σ weights).
+        alpha_1se_: The largest such alpha whose score is within one standard error of the best.
         Cs_, l1_ratios_: The values that were tried.
         scores_: (folds, l1_ratios, Cs): each held-out score.
         coefs_paths_: (folds, l1_ratios, Cs, rows of `coef_`, columns), with any intercept last.
@@ -127,7 +130,9 @@ class LogisticRegressionCV(LogisticModel):
         c, share = np.divmod(best, len(l1_ratios))
         self.C_, self.l1_ratio_ = float(self.Cs_[c].mean()), float(l1_ratios[share].mean())
         self.l1_ratios_, method = l1_ratios, self._method(source, self.l1_ratio_)
-        alpha = 1 / self.C_ / source.weights.sum()
+        self.alpha_ = alpha = 1 / self.C_ / source.weights.sum()
+        best_share = by_c[scored].sum(axis=0).argmax() % len(l1_ratios)
+        self.alpha_1se_ = 1 / self._smallest_good_c(curve, best_share) / source.weights.sum()
         if refit:
             self._adopt(self._fit_at(method, alpha, folds.problem), source)
         else:
@@ -161,6 +166,12 @@ class LogisticRegressionCV(LogisticModel):
         else:
             values = np.array([checked_c("Cs", value) for value in np.ravel(self.Cs).tolist()])
         return values, np.array(shares("l1_ratios", l1_ratios))
+
+    def _smallest_good_c(self, curve: Curve, share: np.intp) -> float:
+        """Apply the one-standard-error rule along the Cs of the L1 share at this position."""
+        rising = np.argsort(self.Cs_)
+        along = curve.mapped(lambda errors: errors[share * len(rising) + rising])
+        return float(self.Cs_[rising[along.choose("1se")]])
 
     def _steps(self, path: Path) -> Iterator[LogisticRegression]:
         """Each step as a fitted estimator, for a scorer to look at."""

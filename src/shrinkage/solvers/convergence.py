@@ -35,9 +35,10 @@ def missed_gap(path: Path, tol: float | None) -> float:
 def warn_if_missed(gap: float) -> None:
     if gap != 0:
         warnings.warn(
-            f"The fit stopped at a duality gap of {gap:.1e} of the null objective, above its "
-            "tolerance. If columns are all but collinear, as high powers of one variable are, drop "
-            "some or centre that variable. On arrays, also try a larger max_iter, alpha or tol.",
+            f"The fit stopped at a gap of {gap:.1e}, above its tolerance. That is the relative "
+            "duality gap or, for MCP and SCAD, the distance from a stationary point. If columns "
+            "are all but collinear, as high powers of one variable are, drop some or centre that "
+            "variable. On arrays, also try a larger max_iter, alpha or tol.",
             ConvergenceWarning,
             stacklevel=4,
         )
