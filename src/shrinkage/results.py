@@ -43,7 +43,8 @@ class Path:
         values: Their coefficients, (steps, len(columns)), in the columns' own units.
         intercepts: The intercept at each step.
         rss: The weighted residual sum of squares on the training rows, or their deviance.
-        gaps: The duality gap, as a share of the null model's objective.
+        gaps: The duality gap, as a share of the null model's objective. For MCP and SCAD, the
+            distance from a stationary point.
         iterations: The solver's rounds at each step.
         n_columns: The number of columns of the data.
         n_rows: The number of training rows of positive weight.
@@ -172,7 +173,7 @@ class Path:
         return frame([*self._figures().items(), *by_name])
 
     def detached(self) -> Self:
-        """The same models, without the hold on their problem."""
+        """The same models without their solver, so that the training rows can be freed."""
         return replace(self, solver=None)
 
     def predict(self, X: Any, offset: ArrayLike | None = None) -> Floats:

@@ -23,7 +23,7 @@ from shrinkage.solvers.elastic_net import ElasticNetSolver
 from shrinkage.solvers.least_squares import least_squares
 from shrinkage.solvers.penalty import Penalty
 
-# Up to this many rows for each control, leaving some out gains less than it risks.
+# With at least this many rows for each control, all are kept: selecting gains less than it risks.
 _ROWS_A_CONTROL = 10
 _ROUNDS = 6
 _BY_TERM = ("estimates", "std_errors", "df")

@@ -10,7 +10,7 @@ from shrinkage.analysis.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.analysis.stability import Stability, halves, stability_of, used_columns
 from shrinkage.arrays import Ints, Mask
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import count, number
+from shrinkage.estimators.arguments import count, number, penalty_from
 from shrinkage.estimators.resampler import Resampler
 from shrinkage.estimators.selected import terms_from
 from shrinkage.problem.problem import work_of
@@ -132,9 +132,9 @@ def _test(
 
 def _forced(estimator: Any, source: Source) -> Mask:
     """The columns that the estimator keeps whatever the target."""
-    p = source.n_columns
+    p, force = source.n_columns, getattr(estimator, "force", None)
     if hasattr(estimator, "penalty_factor"):
-        return np.broadcast_to(estimator._penalty(source, 1.0).factors, p) == 0
-    groups, force = getattr(estimator, "column_groups", None), getattr(estimator, "force", None)
-    terms = terms_from(groups, force, p, source.names)
+        penalty = penalty_from(source, 1.0, estimator.penalty_factor, None, False, force)
+        return np.broadcast_to(penalty.factors, p) == 0
+    terms = terms_from(getattr(estimator, "column_groups", None), force, p, source.names)
     return np.isin(np.arange(p), terms.columns_of(np.flatnonzero(terms.forced)))

@@ -39,6 +39,10 @@ def count(name: str, value: Any, low: int = 1) -> int:
     return int(value)
 
 
+def optional_count(name: str, value: Any, low: int = 1) -> int | None:
+    return None if value is None else count(name, value, low)
+
+
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} is {value!r}; pass True or False.")
@@ -124,16 +128,12 @@ def columns_in(name: str, value: Any, n_columns: int, names: Sequence[str] | Non
     return marked
 
 
-def dfmax_from(dfmax: Any) -> int | None:
-    return None if dfmax is None else count("dfmax", dfmax, 0)
-
-
 def scaling_from(fit_intercept: Any, standardize: Any) -> Scaling:
     return Scaling(flag("fit_intercept", fit_intercept), flag("standardize", standardize))
 
 
 def stopping_from(tol: Any, max_iter: Any) -> dict[str, Any]:
-    """As a penalised method takes them."""
+    """The checked `tol` and `max_iter`, as keywords for a penalised method."""
     return {
         "tol": None if tol is None else number("tol", tol),
         "max_iter": MAX_ITER if max_iter is None else count("max_iter", max_iter),

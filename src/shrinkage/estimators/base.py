@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shrinkage.analysis.penalised_summary import PenalisedSummary
 from shrinkage.arrays import Floats, column_names
-from shrinkage.estimators.arguments import choice, count, penalty_from, scaling_from
+from shrinkage.estimators.arguments import choice, optional_count, penalty_from, scaling_from
 from shrinkage.estimators.docstrings import complete_docstring
 from shrinkage.estimators.inputs import (
     described,
@@ -47,7 +47,7 @@ class LinearEstimator(BaseEstimator):
     """
 
     _several_targets: ClassVar[bool] = True
-    _cost: ClassVar[float] = 1.0  # of a fit, in lasso paths
+    _cost: ClassVar[float] = 1.0  # How many lasso paths one fit costs, roughly.
     coef_: Floats
     intercept_: Any
     solution_: Path
@@ -131,7 +131,7 @@ class LinearEstimator(BaseEstimator):
         return run_job(
             job,
             self._cost * work_of(source),
-            None if n_jobs is None else count("n_jobs", n_jobs, -1024),
+            optional_count("n_jobs", n_jobs, -1024),
         )
 
     def _fit_at(self, method: Method, value: Any, problem: Problem) -> Fit:
@@ -147,7 +147,7 @@ class LinearEstimator(BaseEstimator):
         return self._run(folds.problem.source, lambda: tune(method, data, validation, rule))
 
     def _adopt(self, fit: Fit, source: Source) -> Self:
-        """Become the fit's model. A `y` given as a column keeps its axis in `intercept_`."""
+        """Set the fitted attributes. A `y` given as a column keeps its axis in `intercept_`."""
         self.fit_ = fit
         self.solution_ = solution = fit.solution
         self.coef_ = solution.coefs[0].T.copy()

@@ -8,7 +8,7 @@ from sklearn.utils import check_array
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import choice, count, flag
+from shrinkage.estimators.arguments import choice, count, flag, optional_count
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.inputs import checked_matrix
 from shrinkage.estimators.splits import folds_from
@@ -44,7 +44,7 @@ class ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearMo
     """
 
     _method: ClassVar[type[ComponentMethod]]
-    __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
+    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit all the targets of y at once. Cross-validation splits no group across folds."""
@@ -53,7 +53,7 @@ class ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearMo
         scale = scale if self.standardize is None else flag("standardize", self.standardize)
         scaling = Scaling(flag("fit_intercept", self.fit_intercept), scale)
         rule, limit = choice("rule", self.rule, RULES), self.max_components
-        method = self._method(None if limit is None else count("max_components", limit))
+        method = self._method(optional_count("max_components", limit))
         if isinstance(self.n_components, str):
             choice("n_components", self.n_components, ["cv"])
             folds = folds_from(source, scaling, self.cv, groups)

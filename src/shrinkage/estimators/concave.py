@@ -39,7 +39,7 @@ class _Concave(FamilyModel, LinearModel):
     _cost, _ends = 3.0, ENDS
 
     def _method(self, source: Source, alphas: AlphaRange) -> MCPMethod:
-        """Check the arguments, before any pass over the rows."""
+        """The method to fit. Making it checks the arguments, before any pass over the rows."""
         gamma, least = number("gamma", self.gamma), self._kind.knee
         if gamma <= least:
             raise InputError(f"gamma is {self.gamma!r}; pass a number above {least:g}.")

@@ -192,8 +192,8 @@ def _values(estimator: Any, gram: Gram, parameter: str, given: Any, noise_sd: fl
     if isinstance(estimator, Ridge):
         top, span = 100 * gram.n_rows * np.mean(spreads**2), 1e-5
     else:  # Where even a noisy target leaves every coefficient at zero.
-        pulls = (np.abs(gram.xy) + 3 * noise_sd / np.sqrt(gram.n_rows)) * spreads
-        top, span = pulls.max() / max(getattr(estimator, "l1_ratio", 1.0), 0.01), 1e-3
+        gradient_sizes = (np.abs(gram.xy) + 3 * noise_sd / np.sqrt(gram.n_rows)) * spreads
+        top, span = gradient_sizes.max() / max(getattr(estimator, "l1_ratio", 1.0), 0.01), 1e-3
     return ((top or 1.0) * np.geomspace(1, span, _STEPS)).tolist()
 
 

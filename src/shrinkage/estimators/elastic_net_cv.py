@@ -8,9 +8,9 @@ import numpy as np
 from shrinkage.arrays import Floats
 from shrinkage.estimators.arguments import (
     count,
-    dfmax_from,
     grid_from,
     number,
+    optional_count,
     shares,
     stopping_from,
 )
@@ -33,7 +33,7 @@ class CrossValidatedModel(TunedModel):
     """
 
     _several_targets = False
-    __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
+    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the penalty, then refit on all the rows. No group is split across folds."""
@@ -45,7 +45,9 @@ class CrossValidatedModel(TunedModel):
             alphas = count("n_alphas", self.n_alphas)
         eps = 1e-3 if self.eps is None else number("eps", self.eps, 1e-300, 1)
         grows = self.eps is None
-        method = self._method(source, AlphaRange(alphas, (eps, eps), grows, dfmax_from(self.dfmax)))
+        method = self._method(
+            source, AlphaRange(alphas, (eps, eps), grows, optional_count("dfmax", self.dfmax, 0))
+        )
         folds = folds_from(source, self._scaling(), self.cv, groups)
         self._adopt(self._tune(method, folds), source)
         searches = self._searches()
@@ -61,11 +63,13 @@ class CrossValidatedModel(TunedModel):
         return cast(PenalisedMethod, self.fit_.method).penalty.l1_ratio
 
     def _method(self, source: Source, alphas: AlphaRange) -> PenalisedMethod:
-        """Check the arguments, before any pass over the rows."""
-        raise NotImplementedError
+        """The method to tune, by default the elastic net. Making it checks the arguments."""
+        stopping = stopping_from(self.tol, self.max_iter)
+        l1_ratios = shares("l1_ratio", self.l1_ratio)
+        return ElasticNetMethod(self._penalty(source, 1.0), alphas, l1_ratios=l1_ratios, **stopping)
 
     def _searches(self) -> Sequence[Search]:
-        """Those that `alphas_` and `mse_path_` show."""
+        """The searches that `alphas_` and `mse_path_` show."""
         return self.fit_.searches
 
 
@@ -124,11 +128,6 @@ class ElasticNetCV(CrossValidatedModel):
         self._store(locals())
 
     path = EnetPath()
-
-    def _method(self, source: Source, alphas: AlphaRange) -> PenalisedMethod:
-        stopping = stopping_from(self.tol, self.max_iter)
-        l1_ratios = shares("l1_ratio", self.l1_ratio)
-        return ElasticNetMethod(self._penalty(source, 1.0), alphas, l1_ratios=l1_ratios, **stopping)
 
 
 class LassoCV(ElasticNetCV):

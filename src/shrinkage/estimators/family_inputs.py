@@ -41,7 +41,10 @@ def family_source(
 
 
 def numbered(y: Any, several: bool) -> tuple[Any, Any]:
-    """A binomial target that holds shares, and not two labels, stays as it is."""
+    """Each row's class as a number from 0, and the sorted labels.
+
+    A binomial target of numbers from 0 to 1 stays as it is, and has no labels.
+    """
     values = np.asarray(y)
     is_numeric = values.dtype.kind in "iuf"
     if is_numeric and not several and ((values >= 0) & (values <= 1)).all():

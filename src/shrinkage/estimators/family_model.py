@@ -20,7 +20,7 @@ from shrinkage.results import checked_offset
 from shrinkage.sources.base import ColumnSource, Source
 from shrinkage.tuning.metrics import Metric, absolute_error, misclassification, one_minus_auc
 
-# Each has our name, and then scikit-learn's. None is the deviance.
+# Our four names come first, and then scikit-learn's for the same. None means the deviance.
 _METRICS: dict[str, Metric | None] = {
     "deviance": None,
     "auc": one_minus_auc,

@@ -11,7 +11,7 @@ from shrinkage.analysis.glm_inference import GlmInference, infer_glm
 from shrinkage.analysis.glm_summary import GlmSummary
 from shrinkage.analysis.penalised_summary import PenalisedSummary
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import number, shares, stopping_from
+from shrinkage.estimators.arguments import number, stopping_from
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.elastic_net_cv import CrossValidatedFamilyModel
 from shrinkage.estimators.family_model import FamilyModel
@@ -24,7 +24,6 @@ from shrinkage.problem.training_set import TrainingSet
 from shrinkage.solvers.least_squares import basic_solution, smallest_solution
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.sources.base import Source
-from shrinkage.tuning.grids import AlphaRange
 from shrinkage.tuning.method import Fit
 
 # Up to this much work the standard errors come with the fit, and so survive a pickle.
@@ -182,8 +181,3 @@ class GeneralizedLinearModelCV(CrossValidatedFamilyModel):
         n_jobs: int | None = None,
     ) -> None:
         self._store(locals())
-
-    def _method(self, source: Source, alphas: AlphaRange) -> ElasticNetMethod:
-        stopping = stopping_from(self.tol, self.max_iter)
-        l1_ratios = shares("l1_ratio", self.l1_ratio)
-        return ElasticNetMethod(self._penalty(source, 1.0), alphas, l1_ratios=l1_ratios, **stopping)

@@ -31,7 +31,7 @@ class _Grouped(FamilyModel, LinearModel):
     _cost = 30.0  # So that small fits hold BLAS too, whose own threads would stall them.
 
     def _method(self, source: Source, alphas: AlphaRange) -> GroupLassoMethod:
-        """Check the arguments, before any pass over the rows."""
+        """The method to fit. Making it checks the arguments, before any pass over the rows."""
         if self.groups is not None and self.column_groups is not None:
             raise InputError("groups is another name for column_groups; pass only one of them.")
         argument = "column_groups" if self.groups is None else "groups"

@@ -101,7 +101,7 @@ def _target_in_place(y: Any, several: bool) -> Any:
 def _weights_in_place(sample_weight: Any, n_rows: int) -> Any:
     weights = _checked_in_place("sample_weight", kept_in_place(sample_weight), (1,))
     is_valid = ((weights >= 0) & (weights < np.inf)).all() & weights.any()
-    # Only weights that are at fault come here, to be explained.
+    # Only faulty weights are fetched from the cluster, so that the error can name the row.
     return weights if len(weights) == n_rows and is_valid else checked_weights(weights, n_rows)
 
 

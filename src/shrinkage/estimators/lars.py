@@ -8,7 +8,7 @@ import numpy as np
 
 from shrinkage.arrays import EPSILON
 from shrinkage.errors import ConvergenceWarning
-from shrinkage.estimators.arguments import choice, count, flag, number
+from shrinkage.estimators.arguments import choice, count, flag, number, optional_count
 from shrinkage.estimators.base import LinearModel
 from shrinkage.methods.lars import LarsMethod
 from shrinkage.problem.gram import Gram
@@ -148,7 +148,7 @@ class LassoLars(KnotModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, Xy: Any = None) -> Self:
         """Fit each target of y apart. `Xy` is not needed."""
         alpha, positive = number("alpha", self.alpha), flag("positive", self.positive)
-        steps = None if self.max_iter is None else count("max_iter", self.max_iter, 0)
+        steps = optional_count("max_iter", self.max_iter, 0)
         self._walk(
             X,
             y,
@@ -217,7 +217,7 @@ class LassoLarsIC(LinearModel):
             name = resolve(name, source.n_rows, source.n_columns, "aic")
         else:
             variance, name = number("noise_variance", variance, 1e-300), name.replace("auto", "aic")
-        steps = None if self.max_iter is None else count("max_iter", self.max_iter, 0)
+        steps = optional_count("max_iter", self.max_iter, 0)
         problem = Problem(source, self._scaling())
         scored = self._run(
             source,

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats
-from shrinkage.estimators.arguments import count, flag
+from shrinkage.estimators.arguments import count, flag, optional_count
 from shrinkage.estimators.lars import KnotModel
 from shrinkage.estimators.splits import folds_from
 from shrinkage.methods.lars import LarsMethod
@@ -36,7 +36,7 @@ class LarsCV(KnotModel):
 
     _several_targets = False
     _is_lasso: ClassVar[bool] = False
-    __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
+    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class LarsCV(KnotModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose where to stop, then walk all the rows' path to there."""
         source = self._source(X, y, sample_weight)
-        steps = None if self.max_iter is None else count("max_iter", self.max_iter)
+        steps = optional_count("max_iter", self.max_iter)
         most = count("max_n_alphas", self.max_n_alphas)
         kind: dict[str, Any] = {
             "is_lasso": self._is_lasso,

@@ -71,7 +71,7 @@ class LogisticRegressionCV(LogisticModel):
     1.0
     """
 
-    __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
+    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def __init__(
         self,
@@ -188,7 +188,7 @@ class LogisticRegressionCV(LogisticModel):
         return joined.reshape(len(path), self._width, -1).swapaxes(1, 2)
 
     def _repeat_by_class(self) -> None:
-        """There the axes are (folds, Cs), and then the L1 shares if any were given."""
+        """Reshape the attributes as older scikit-learn has them: (folds, Cs[, L1 shares])."""
         classes = self.classes_[-len(self.coef_) :]
 
         def legacy(values: Any) -> Any:
@@ -207,7 +207,7 @@ class LogisticRegressionCV(LogisticModel):
 
 
 def _training_set(fold: Fold, source: ColumnSource) -> TrainingSet:
-    """The fold's own, or a copy with a trace of the classes that it lacks."""
+    """The fold's training rows. Any class that they lack is added, with a trace of weight."""
     own: Any = fold.problem.source
     rows, codes = own.rows_in(fold.train), source.y[:, 0].astype(int)
     absent = np.flatnonzero(~np.isin(codes, own.y[rows, 0]))

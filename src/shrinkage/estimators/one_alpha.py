@@ -48,5 +48,5 @@ class OneAlphaModel(FamilyModel):
         return whole_path(method, Problem(source, self._scaling()), self._cost)
 
     def _method(self, source: Source, alphas: AlphaRange) -> PenalisedMethod:
-        """Check the arguments, before any pass over the rows."""
+        """The method to fit. Making it checks the arguments, before any pass over the rows."""
         raise NotImplementedError

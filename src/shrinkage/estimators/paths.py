@@ -3,9 +3,9 @@
 from typing import Any
 
 from shrinkage.estimators.arguments import (
-    dfmax_from,
     grid_from,
     number,
+    optional_count,
     penalty_from,
     scaling_from,
     stopping_from,
@@ -81,11 +81,11 @@ def fit_path(
 def range_from(
     alphas: Any, eps: Any, dfmax: Any = None, ends: tuple[float, float] = (1e-4, 1e-2)
 ) -> AlphaRange:
-    """Of a path, which keeps the order of the alphas that it is given."""
+    """The alphas that a path is asked for. Those that are listed keep their order."""
     grid = grid_from(alphas)
     ends = ends if eps is None else (number("eps", eps, 1e-300, 1),) * 2
     given = grid if isinstance(grid, int) else checked_alphas(alphas)
-    return AlphaRange(given, ends, dfmax=dfmax_from(dfmax))
+    return AlphaRange(given, ends, dfmax=optional_count("dfmax", dfmax, 0))
 
 
 def whole_path(method: Method, problem: Problem, cost: float = 1.0) -> Path:

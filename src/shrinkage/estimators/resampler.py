@@ -114,7 +114,7 @@ class Resampler:
             )
 
     def training_set(self, rows: Ints | None = None) -> TrainingSet:
-        """Of these rows, scaled as the estimator does."""
+        """These rows, or all of them, with the estimator's own scaling."""
         scaling = scaling_from(
             getattr(self.estimator, "fit_intercept", True),
             getattr(self.estimator, "standardize", None) or False,

@@ -58,7 +58,7 @@ class RidgeCV(TunedModel):
     1000.0
     """
 
-    __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
+    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from shrinkage.analysis.selection_summary import SelectionSummary
 from shrinkage.arrays import Ints, Mask
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import choice, columns_in, count
+from shrinkage.estimators.arguments import choice, columns_in, optional_count
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
 from shrinkage.estimators.splits import folds_from
@@ -37,7 +37,7 @@ class SelectedModel(LinearModel):
     """
 
     _several_targets = False
-    __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
+    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def summary(self) -> SelectionSummary:
         """The estimates and how they were chosen. The usual p-values would be invalid."""
@@ -94,7 +94,7 @@ class SelectedModel(LinearModel):
 
 
 def size_from(name: str, value: Any, most: float = np.inf) -> int | None:
-    size = None if value is None else count(name, value, 0)
+    size = optional_count(name, value, 0)
     if size is not None and size > most:
         raise InputError(
             f"{name} is {size}, but there are only {most} feature(s) or groups to choose among, "

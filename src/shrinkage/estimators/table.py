@@ -35,7 +35,7 @@ class TableEstimator(BaseEstimator):
         n_features_in_, feature_names_in_
     """
 
-    __metadata_request__fit: ClassVar = {"groups": True}  # Routed groups need no asking for.
+    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -64,7 +64,7 @@ class TableEstimator(BaseEstimator):
         return self
 
     def _columns(self, X: Any, reset: bool) -> dict[str, Any]:
-        """Shares X's values. A frame's names and their order are checked as scikit-learn does."""
+        """X's columns by name, without a copy. scikit-learn checks a frame's names and order."""
         if (frame := nw.from_native(X, eager_only=True, pass_through=True)) is X:
             X = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=1 + reset)
             columns = list(X.T)
@@ -196,7 +196,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
 
 
 def _labels(names: list[str], missing: Any) -> Any:
-    """As a table reads them. The keys end with that of a missing cell."""
+    """The names as a table would read them. The last key is that of a missing cell."""
     return Cells(
         buffers.from_texts(names), [missing] if isinstance(missing, str) else missing
     ).labels

@@ -45,7 +45,10 @@ class MCPMethod(PenalisedMethod):
 
     @classmethod
     def for_table(cls, roles: Roles) -> Self:
-        """Log loss curves a quarter as much, and classes that all but separate need some ridge."""
+        """Classes get four times the gamma, because log loss has a quarter of the curvature.
+
+        They also get a little ridge, which keeps the fit finite where they all but separate.
+        """
         method = cls(roles.penalty, AlphaRange(50, ENDS))
         if not roles.family.is_classifier:
             return method
@@ -60,7 +63,7 @@ class MCPMethod(PenalisedMethod):
         return ConcaveSolver(convex, *shape).path(values)
 
     def fit(self, data: TrainingSet, value: Any = None) -> Fit:
-        """Its details are a sentence if the best coefficients are infinite, and otherwise None."""
+        """Its details are a warning's text if the best coefficients are infinite, or else None."""
         fit = super().fit(data, value)
         solver = fit.solution.solver
         if not (data.is_final and isinstance(solver, ConcaveGlmSolver)):

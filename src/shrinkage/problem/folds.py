@@ -35,11 +35,12 @@ class Fold:
         return TrainingSet(self.problem, self.train, is_final=False)
 
     def deviance(self, path: Path) -> Floats:
+        """Each step's total on the held-out rows. For squared loss it is their RSS."""
         return self.problem.deviance(self.problem.for_stored_rows(path, self.train), self.test)
 
     @property
     def weight(self) -> float:
-        """Of the held-out rows."""
+        """The total weight of the held-out rows."""
         return self.problem.totals(self.test)[1]
 
 

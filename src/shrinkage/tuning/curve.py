@@ -14,8 +14,9 @@ RULES = ("min", "1se")
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """Held-out mean squared error at each step of a path, from the simplest model onwards.
+    """The mean held-out error at each step of a path, from the simplest model onwards.
 
+    It is the squared error or the deviance, unless another metric was asked for.
     When targets are scored apart, `mean` and `standard_error` gain a last axis.
 
     Attributes:

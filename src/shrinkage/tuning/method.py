@@ -89,7 +89,7 @@ class Method(ABC):
     parameter: ClassVar[str] = "alpha"
     #: Whether it leaves some columns out, so that the stability of that choice is of interest.
     selects: ClassVar[bool] = True
-    #: Whether its tuning carries the training targets, so that a scoring fold must tune afresh.
+    #: Whether its settings depend on the training targets, so that a scoring fold tunes afresh.
     needs_nesting: ClassVar[bool] = False
     #: Whether it applies only to the Gaussian family.
     needs_squared_loss: ClassVar[bool] = False

@@ -5,8 +5,9 @@ so a part of a bad step may be bad too. A ridge shortens the next step instead, 
 method. Each alpha starts from the last one's minimum, and takes over its Hessian, which secant
 updates keep near enough to the truth for most steps.
 
-Log loss curves less than the usual penalties bend. A column then gains from entering well before
-its gradient reaches alpha, so each fit also tries a detour through a smaller alpha.
+At the usual gammas, the penalty's negative curvature outweighs the curvature of log loss. A column
+then gains from entering well before its gradient reaches alpha, so each fit also tries a detour
+through a smaller alpha.
 """
 
 from dataclasses import dataclass, replace
@@ -43,7 +44,7 @@ _DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-2, 1e-6, 1e12
 
 @dataclass(frozen=True, eq=False)
 class ConcaveGlmSolver:
-    """As `ConcaveSolver`."""
+    """One problem under a family, ready to be solved at any alphas. See `ConcaveSolver`."""
 
     convex: GlmSolver
     concavity: Concavity

@@ -78,9 +78,9 @@ def stationarity(
     """The objective's steepest descent along one coefficient, beyond rounding, over `y_norm`."""
     sizes = np.abs(coefs)
     slopes = alphas * penalties.l1 * (1 - _bent(penalties, alphas, sizes)[1])
-    pulls = gradients - alphas * penalties.l2 * coefs
-    may_move: Mask = np.where(pulls > 0, penalties.upper, penalties.lower) != 0
-    at_zero = (np.abs(pulls) - slopes) * may_move
-    descents = np.where(coefs == 0, at_zero, np.abs(pulls - np.sign(coefs) * slopes))
+    net = gradients - alphas * penalties.l2 * coefs  # of the loss and the ridge together
+    may_move: Mask = np.where(net > 0, penalties.upper, penalties.lower) != 0
+    at_zero = (np.abs(net) - slopes) * may_move
+    descents = np.where(coefs == 0, at_zero, np.abs(net - np.sign(coefs) * slopes))
     noise = 2 * SLACK * GRADIENT_NOISE * (y_norm + sizes.sum(axis=-1))
     return np.maximum(descents.max(axis=-1, initial=0.0) - noise, 0.0) / (y_norm or 1.0)
