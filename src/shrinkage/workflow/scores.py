@@ -9,13 +9,13 @@ from msgspec import structs
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.families import GAUSSIAN
-from shrinkage.methods.registry import ADDITIVE, stability_rank
 from shrinkage.tables import Schema
 from shrinkage.workflow import significance
+from shrinkage.workflow.best_method import HeldOutLosses, best_method
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.discrimination import auc
 from shrinkage.workflow.link import Link
-from shrinkage.workflow.record import SMALL_LOSS, TIE, Score
+from shrinkage.workflow.record import Score
 from shrinkage.workflow.scoring import (
     ABSOLUTE,
     LOSS,
@@ -35,44 +35,10 @@ def scores_from(
     held_out, family = tally.held_out, design.schema.family
     if not held_out.weight:
         raise InputError("No held-out row has a positive weight. Check --weights.")
-    sample, means = tally.sample(), held_out.sums[:, LOSS] / held_out.weight
-    # Log loss is half the deviance.
-    share = 0.5 if family.is_classifier else 1.0
-    losses = np.sqrt(means) if family == GAUSSIAN else share * means
-    rounding = 1e-9 * losses.min() + 1e-12 * losses[0]
-    # Methods that differ only by rounding tie, and the first in the list wins.
-    best, methods = int(np.argmax(losses <= losses.min() + rounding)), list(kept)
-    beats = [_beats_mean(tally, sample, links[k], k, design.schema) for k in range(len(methods))]
-
-    is_near = losses <= (1 + SMALL_LOSS) * losses.min() + rounding
-    if methods[best] == ADDITIVE:
-        # Curves and pairs are harder to read, so they have to gain more than a standard error.
-        line = int(np.argmin(losses[:best]))
-        if is_near[line] and means[line] - means[best] <= _standard_error(tally, line, best):
-            best = line
-
-    def standard_error(method: int, less: int | None = None) -> float:
-        other = losses[method if less is None else less]
-        slope = 1 / (losses[method] + other or 1.0) if family == GAUSSIAN else share
-        return float(slope * _standard_error(tally, method, less))
-
-    def difference_error(method: int, less: int) -> float:
-        # The mean has a test of its own.
-        refitting = significance.refitting_factor(len(design.cells)) if method and less else 1.0
-        return standard_error(method, less) * refitting
-
-    if best and methods[best] != ADDITIVE:
-        close = [
-            k
-            for k, excess in enumerate(losses - losses[best])
-            if k
-            and methods[k] != ADDITIVE
-            and beats[k] >= beats[best]
-            and is_near[k]
-            and excess <= TIE * difference_error(k, best)
-        ]
-        best = min([best, *close], key=lambda k: (-stability_rank(methods[k]), k != best))
-    differences = np.where(np.abs(losses - losses[best]) > rounding, losses - losses[best], 0.0)
+    sample, losses = tally.sample(), HeldOutLosses(tally, family, len(design.cells))
+    beats = [_beats_mean(tally, sample, links[k], k, design.schema) for k in range(len(kept))]
+    best = best_method(losses, list(kept), beats)
+    differences = losses.excess_over(best)
 
     scores = []
     for k, (method, columns) in enumerate(kept.items()):
@@ -81,22 +47,22 @@ def scores_from(
             method,
             _summary(tally.train, k)[0],
             rmse,
-            standard_error(k) if family == GAUSSIAN else _rmse_error(sample, links[k], k),
+            losses.standard_error(k) if family == GAUSSIAN else _rmse_error(sample, links[k], k),
             mae,
             r2,
             float(differences[k]),
-            difference_error(k, best),
+            losses.difference_error(k, best),
             columns,
             *_summary(test, k),
             beats_mean=beats[k],
         )
         if family != GAUSSIAN:
-            own: dict[str, Any] = {"deviance": float(losses[k])}
+            own: dict[str, Any] = {"deviance": float(losses.values[k])}
             if family.is_classifier:
                 predicted = links[k].mean(sample.eta[:, k])
                 area = auc(family.response(sample.y), predicted, sample.weights)
                 own = {
-                    "log_loss": float(losses[k]),
+                    "log_loss": float(losses.values[k]),
                     # The folds' base rates differ a little, which is no ranking.
                     "auc": area if columns or design.schema.offset else 0.5,
                     "accuracy": 1 - held_out.mean(k, MISSED),
@@ -104,9 +70,9 @@ def scores_from(
                 }
             score = structs.replace(
                 score,
-                loss_se=standard_error(k),
-                train_loss=share * tally.train.mean(k, LOSS),
-                test_loss=share * test.mean(k, LOSS) if test.weight else None,
+                loss_se=losses.standard_error(k),
+                train_loss=losses.scale * tally.train.mean(k, LOSS),
+                test_loss=losses.scale * test.mean(k, LOSS) if test.weight else None,
                 **own,
             )
         scores.append(score)
@@ -129,18 +95,6 @@ def _summary(errors: Errors, method: int) -> tuple[Any, Any, Any]:
     if not errors.weight:
         return None, None, None
     return errors.mean(method, SQUARED) ** 0.5, errors.mean(method, ABSOLUTE), errors.r2(method)
-
-
-def _standard_error(tally: Tally, method: int, less: int | None = None) -> float:
-    """Of one method's mean loss, or of its difference from another's."""
-
-    def losses(sums: Floats) -> tuple[Floats, Floats]:
-        return sums[1 + method] - (0.0 if less is None else sums[1 + less]), sums[0]
-
-    return max(
-        significance.standard_error(*losses(tally.by_cluster)),
-        float(significance.serial_standard_error(*losses(tally.by_period))),
-    )
 
 
 def _beats_mean(tally: Tally, sample: HeldOut, link: Link, method: int, schema: Schema) -> bool:
