@@ -13,7 +13,12 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 
 import shrinkage
-from shrinkage import GeneralizedLinearModel, GeneralizedLinearModelCV, InputError
+from shrinkage import (
+    GeneralizedLinearModel,
+    GeneralizedLinearModelCV,
+    InputError,
+    StepwiseRegression,
+)
 
 RNG = np.random.default_rng(0)
 N = 300
@@ -308,3 +313,12 @@ def test_a_selection_among_classes_has_a_frame():
     assert len(estimates) == 3 * (1 + model.size_)
     assert estimates["x2 [top]"] == model.coef_[2, 2]
     assert estimates["intercept [middle]"] == model.intercept_[1]
+
+
+def test_backward_selection_drops_two_useless_columns_that_cancel():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 3))
+    X[:, 2] = X[:, 1] + 1e-4 * X[:, 2]
+    y = rng.poisson(np.exp(1 + X[:, 0] / 2))
+    model = StepwiseRegression("backward", criterion="bic", family="poisson").fit(X, y)
+    assert np.flatnonzero(model.coef_).tolist() == [0]

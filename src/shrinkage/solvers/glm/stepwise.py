@@ -133,7 +133,12 @@ class GlmTableau:
         if starts is None:
             fits = self._point.take(np.zeros(len(members), dtype=int))
         else:
-            fits = Iterates.at(np.ascontiguousarray(starts), self._loss.evaluate(starts))
+            found, null = self._loss.evaluate(starts), self._null.point
+            # Without one of two terms that cancel, a start can be so far out that it overflows.
+            if not (is_near := found.losses <= null.losses).all():
+                starts = np.where(is_near[:, None], starts, null.coefs[:, self._loss.variables])
+                found = self._loss.evaluate(starts)
+            fits = Iterates.at(np.ascontiguousarray(starts), found)
         refit(self._null, self._loss, self._free(members), fits, EXACT_TOLERANCE)
         return fits
 
