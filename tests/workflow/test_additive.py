@@ -39,6 +39,13 @@ def curved(n=1500, seed=0):
     return table.assign(y=truth + rng.normal(0, 0.3, n))
 
 
+def test_a_missing_number_is_not_said_to_get_the_mean():
+    table = curved(300)
+    model = fit(table)
+    with pytest.warns(shrinkage.ShrinkageWarning, match="or else the average one: 2 in 'a'"):
+        assert_allclose(model.explain(table[:2].assign(a=np.nan)).a, 0, atol=1e-3)
+
+
 def straight(n, seed, slope=1.0):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n, 8)) + rng.normal(size=(n, 1))

@@ -130,7 +130,7 @@ def assess(
             "to score. Add the actual values, or use predict."
         )
     y, eta, weights = map(np.concatenate, zip(*batches, strict=True))
-    notices, has_weights = cautions.notices(), encoded.weights is not None
+    notices, has_weights = cautions.notices(model.predictor), encoded.weights is not None
     n_table = sum(map(len, table.batches([table.header.find(schema.target.name)])))
     if n_table > len(y):
         notices.append(

@@ -61,7 +61,7 @@ class ExportableModel(TableModel):
         for encoded in encoder.batches(table):
             self._request(None).values(encoded, cautions)
             batches.append(explainer.values(encoded))
-        for notice in cautions.notices():
+        for notice in cautions.notices(self.predictor):
             warnings.warn(notice, ShrinkageWarning, stacklevel=2)
         is_pandas = hasattr(data, "iloc") and not hasattr(data, "to_delayed")
         return explainer.to_frame(batches, data.index if is_pandas else None)
@@ -102,7 +102,7 @@ class ExportableModel(TableModel):
             for old, new in zip(wanted, names, strict=True)
             if old != new
         ]
-        return (*cautions.notices(), *renamed)
+        return (*cautions.notices(self.predictor), *renamed)
 
     def to_sql(
         self,

@@ -21,11 +21,13 @@ class Surprises:
     def merge(self, later: "Surprises") -> "Surprises":
         return Surprises(*(vars(self)[kind] + counts for kind, counts in vars(later).items()))
 
-    def notices(self) -> tuple[str, ...]:
+    def notices(self, is_filled: bool = True) -> tuple[str, ...]:
+        """A straight-line model fills a missing number in. An additive one has an effect for it."""
         notices = []
+        given = "the training mean" if is_filled else "their own effect, or else the average one"
         for counts, opening in (
             (self.unseen, "Levels not seen in training got the average effect"),
-            (self.imputed, "Missing numbers got the training mean"),
+            (self.imputed, f"Missing numbers got {given}"),
             (self.far, "Values far outside the training range make predictions unreliable"),
         ):
             if counts:

@@ -249,7 +249,7 @@ class TableModel:
     def _values(self, data: Any, interval: float | None, reading: dict[str, Any]) -> Floats:
         request = self._request(interval)
         values, cautions = request.gathered(*self._open(data, reading, request.reads_weights))
-        for notice in cautions.notices():
+        for notice in cautions.notices(self.predictor):
             warnings.warn(notice, ShrinkageWarning, stacklevel=3)
         return values
 

@@ -9,7 +9,7 @@ from shrinkage.arrays import Floats
 from shrinkage.workflow.describe.notices import bounded_notice
 from shrinkage.workflow.intervals import interval_ends
 from shrinkage.workflow.link import Link
-from shrinkage.workflow.predictor import Predictor
+from shrinkage.workflow.predictor import Line, Predictor
 from shrinkage.workflow.record import Spread
 
 
@@ -28,8 +28,8 @@ class Cautions:
             self.n_unweighted + later.n_unweighted,
         )
 
-    def notices(self) -> list[str]:
-        notices = list(self.surprises.notices())
+    def notices(self, predictor: Predictor) -> list[str]:
+        notices = list(self.surprises.notices(is_filled=isinstance(predictor, Line)))
         if self.n_bounded:
             notices.append(bounded_notice(self.n_bounded))
         if self.n_unweighted:
