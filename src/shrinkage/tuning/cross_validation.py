@@ -47,7 +47,13 @@ def thinned(method: Method, values: Floats) -> tuple[Method, Floats, Callable[[F
         return method, values, lambda errors: errors
     steps = np.arange(len(values))
     scored = np.union1d(steps[::_STRIDE], steps[-1])
-    spread = partial(np.apply_along_axis, partial(np.interp, steps, scored), 0)
+
+    def filled(errors: Floats) -> Floats:
+        reached = scored[: len(errors)]  # A path may end early.
+        runs = errors.reshape(-1, len(reached))  # The relaxed lasso has one for each gamma.
+        return np.concatenate([np.interp(steps[: reached[-1] + 1], reached, run) for run in runs])
+
+    spread = partial(np.apply_along_axis, filled, 0)
     return replace(method, tol=_LOOSE_TOLERANCE), values[scored], spread
 
 

@@ -70,7 +70,7 @@ class AlphaGrid:
 
     def grown(self, curve: Curve) -> Self | None:
         alphas, errors = self.values, curve.mean
-        spacing = np.log10(alphas[0] / alphas[1]) if self.grows and len(alphas) > 1 else 0.0
+        spacing = np.log10(alphas[0] / alphas[1]) if self.grows and len(errors) > 1 else 0.0
         if not spacing or self.added >= _MAX_DECADES:
             return None
         least = errors.min(axis=0)
