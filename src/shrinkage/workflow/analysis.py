@@ -113,9 +113,14 @@ def _finite(data: TrainingSet, columns: Ints) -> Ints:
     except SeparationError as error:
         # Only an indicator has this variance.
         means, scales = data.gram.means[error.columns], data.gram.scales[error.columns]
-        if not np.all(np.isclose(scales**2, means * (1 - means)) & (means < _RARE_SHARE)):
-            raise
         names = listed([(data.problem.source.names or ())[j] for j in error.columns], 5)
+        if not np.all(np.isclose(scales**2, means * (1 - means)) & (means < _RARE_SHARE)):
+            error.args = (
+                "Inference refits the chosen columns to half of the rows without a penalty. There "
+                f"{names} can predict some rows perfectly, which makes effects infinite. Drop "
+                "those columns, merge their levels, or use stability() instead.",
+            )
+            raise
         warnings.warn(
             f"Not tested, since their few testing rows lack one of the outcomes: {names}.",
             ShrinkageWarning,
