@@ -229,9 +229,10 @@ def test_classes_that_are_all_but_separated_are_tuned_exactly():
     assert quadratic_model(training.data, list(training.design.splits(range(4)))) is None
 
 
-def test_a_coarse_grid_inside_the_folds_scores_as_the_full_one_does(monkeypatch):
+@pytest.mark.parametrize("method", ["lasso", "relaxed-lasso"])
+def test_a_coarse_grid_inside_the_folds_scores_as_the_full_one_does(method, monkeypatch):
     def score():
-        return compare(customers(), "tier", "lasso", columns=PREDICTORS, folds=3).scores[0]
+        return compare(customers(), "tier", method, columns=PREDICTORS, folds=3).scores[0]
 
     with using(shared_tuning_from=0):
         shared = score()
@@ -240,6 +241,13 @@ def test_a_coarse_grid_inside_the_folds_scores_as_the_full_one_does(monkeypatch)
         monkeypatch.setattr(fitting, "coarsely", lambda validation: validation)
         full = score()
     assert [coarse.log_loss, shared.log_loss] == pytest.approx([full.log_loss] * 2, rel=2e-3)
+
+
+def test_coarse_tuning_takes_paths_that_end_early():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(30, 2)), columns=["a", "b"])
+    result = compare(table.assign(y=table.a > 0), "y", "mcp", folds=3)
+    assert result.models["mcp"].record.score.accuracy > 0.85
 
 
 def test_missing_cells_of_one_class_do_not_stop_the_unpenalised_fit():
@@ -251,6 +259,28 @@ def test_missing_cells_of_one_class_do_not_stop_the_unpenalised_fit():
     assert "leave out 'age is missing'" in " ".join(model.notices)
 
 
+@pytest.mark.parametrize("method", ["forward", "backward", "stepwise"])
+@pytest.mark.parametrize("levels", ["ab", "abc"])
+def test_selection_passes_over_an_indicator_that_is_left_out(method, levels):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(200, 2)), columns=["age", "fee"])
+    table["plan"] = rng.choice(list(levels), 200)
+    table["left"] = table.fee + 2 * (table.plan == "b") + rng.logistic(size=200) > 1
+    table.loc[table.index[table.left][:3], "age"] = np.nan
+    filled = table.fillna({"age": table.age.mean()})
+    found, expected = (fit(own, "left", method, folds=3) for own in (table, filled))
+    assert {"fee", "plan"} <= set(found.to_frame().term)
+    assert_allclose(found.predict_proba(filled), expected.predict_proba(filled), rtol=1e-6)
+    assert found.record.remarks == expected.record.remarks
+
+
+def test_inference_says_why_a_penalty_does_not_prevent_separation():
+    table = customers().assign(leak=lambda t: (t.left == "yes") & (t.index % 2 == 0))
+    model = fitted("left", "ridge", table, columns=[*PREDICTORS, "leak"])
+    with pytest.raises(SeparationError, match=r"Inference refits.*'leak=true'.*stability"):
+        model.inference()
+
+
 def test_inference_goes_on_without_a_rare_level_of_one_class():
     table = customers()
     table.loc[table.index[table.left == "yes"][:12], "town"] = "Ripon"
@@ -260,10 +290,11 @@ def test_inference_goes_on_without_a_rare_level_of_one_class():
 
 def test_compare_skips_what_does_not_apply():
     table = customers().assign(leak=lambda t: (t.left == "yes") & (t.index < 50))
-    result = compare(table, "left", "ols,lasso,pls", columns=[*PREDICTORS, "leak"], folds=3)
+    result = compare(table, "left", "ols,lasso,pls,pcr", columns=[*PREDICTORS, "leak"], folds=3)
     assert list(result.models) == ["lasso", "mean"]
     assert "Separation: column 'leak" in result.skipped["ols"]
     assert "squared" in result.skipped["pls"]
+    assert "Skipped pls and pcr: each needs squared loss" in result.summary()
     assert "log loss" in result.verdict
     with pytest.raises(SeparationError, match="column 'leak"):
         fitted("left", table=table, columns=[*PREDICTORS, "leak"])

@@ -41,11 +41,8 @@ def stepwise(result: Any, *, names: Sequence[str] | None = None, ax: Axes | None
     name, moves = namer(result, names, fits.n_columns), ["start"]
     for step, moved in zip(selection.steps, np.diff(fits.values != 0, axis=0), strict=True):
         label = step.name if names is None else ", ".join(map(name, fits.columns[moved]))
-        label = (
-            label or result.layout.terms[step.term].name
-            if isinstance(result, TableModel)
-            else label
-        )
+        if isinstance(result, TableModel) and result.training and not label:
+            label = result.training.design.roles.names[step.term]
         moves.append(("+ " if step.action == "add" else "− ") + label)
     if (hidden := len(moves) - MOST_ROWS + 1) > 1:
         gap = slice(MOST_ROWS - 6, MOST_ROWS - 6 + hidden)
@@ -139,10 +136,10 @@ def subset_members(
     """
     result = single(result)
     fits, chosen = _subsets(result)
-    if isinstance(result, TableModel) and (selection := selection_of(result)):
+    if isinstance(result, TableModel) and result.training and (selection := selection_of(result)):
         terms = sorted(set().union(*selection.subsets))
         is_in = np.array([np.isin(terms, subset) for subset in selection.subsets])
-        labels = [result.layout.terms[term].name for term in terms]
+        labels = [result.training.design.roles.names[term] for term in terms]
     else:
         is_in = fits.values != 0
         labels = list(map(namer(result, names, fits.n_columns), fits.columns))

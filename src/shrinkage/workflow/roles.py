@@ -13,7 +13,7 @@ from shrinkage.tuning.method import Roles
 
 
 def roles_of(layout: Layout, terms: Sequence[Ints], family: Family) -> Roles:
-    """`terms` has each term's columns without its reference level."""
+    """`terms` has each term's columns without its reference level. An empty one gets no role."""
     is_forced = np.array([term.forced for term in layout.terms])
     # Forced columns go unpenalised, so a forced factor needs its reference level out.
     factors = [
@@ -25,10 +25,11 @@ def roles_of(layout: Layout, terms: Sequence[Ints], family: Family) -> Roles:
     for j, column in enumerate(layout.columns):
         key = (column.kind == "missing", *layout.terms[column.term].sources)
         groups.setdefault(key, []).append(j)
+    kept = [k for k, columns in enumerate(terms) if len(columns)]
     return Roles(
         Penalty(factors=np.array(factors)),
-        Terms.of(terms, np.flatnonzero(is_forced).tolist()),
+        Terms.of([terms[k] for k in kept], np.flatnonzero(is_forced[kept]).tolist()),
         [np.array(group) for group in groups.values()],
-        [term.name for term in layout.terms],
+        [layout.terms[k].name for k in kept],
         family,
     )

@@ -74,7 +74,7 @@ def tests_by_column(design: Design, found: Estimates | None) -> dict[int, tuple[
     return {
         j: (error, p)
         for j, error, p in rows
-        if np.isfinite(error + p) and not _is_one_group(design, design.layout.columns[j].term)
+        if np.isfinite(error + p) and not _is_one_group(design, j)
     }
 
 
@@ -88,7 +88,7 @@ def remarks_on(design: Design, found: Estimates | None) -> list[str]:
     by_column = np.reshape(found.names, (len(terms.columns) + 1, -1))[1:]
     for term, name in enumerate(design.roles.names):
         names = by_column[terms.starts[term] : terms.starts[term + 1]].ravel().tolist()
-        if len(names) > 1 and not _is_one_group(design, term):
+        if len(names) > 1 and not _is_one_group(design, terms.columns[terms.starts[term]]):
             statistic, df, p_value = found.joint_test(names)
             if np.isfinite(p_value):
                 test = f"F = {figure(statistic, 3)} on {df:,} df, p = {figure(p_value, 2)}"
@@ -96,6 +96,6 @@ def remarks_on(design: Design, found: Estimates | None) -> list[str]:
     return remarks
 
 
-def _is_one_group(design: Design, term: int) -> bool:
+def _is_one_group(design: Design, column: int) -> bool:
     """A group's own effect rests on one cluster, so clustered errors cannot judge it."""
-    return design.schema.groups in design.layout.terms[term].sources
+    return design.schema.groups in design.layout.terms[design.layout.columns[column].term].sources

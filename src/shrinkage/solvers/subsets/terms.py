@@ -26,7 +26,7 @@ class Terms:
 
     @staticmethod
     def of(terms: Sequence[Sequence[int] | Ints], forced: Iterable[int] = ()) -> "Terms":
-        """From each term's columns, and the indices of the terms that every model keeps."""
+        """From each term's columns (one at least), and the indices of those that are forced."""
         is_forced = np.zeros(len(terms), dtype=bool)
         is_forced[list(forced)] = True
         columns = np.concatenate([[], *terms]).astype(np.int64)
