@@ -315,8 +315,9 @@ def test_a_selection_among_classes_has_a_frame():
     assert estimates["intercept [middle]"] == model.intercept_[1]
 
 
-def test_backward_selection_drops_two_useless_columns_that_cancel():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_backward_selection_drops_two_useless_columns_that_cancel(seed):
+    rng = np.random.default_rng(seed)
     X = rng.normal(size=(200, 3))
     X[:, 2] = X[:, 1] + 1e-4 * X[:, 2]
     y = rng.poisson(np.exp(1 + X[:, 0] / 2))
