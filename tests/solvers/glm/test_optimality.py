@@ -180,3 +180,14 @@ def test_a_penalty_that_is_only_rounding_counts_as_none():
     year = rng.uniform(1990, 2020, 300)
     X, y = year[:, None] ** np.arange(1, 5), rng.poisson(np.exp(np.sin(year / 5) + 3))
     assert fit_path(X, y, 0, [1e-4 / 300], family="poisson").gaps[0] <= 1e-9
+
+
+def test_a_slight_ridge_on_wide_sparse_counts_takes_few_rounds(used):
+    rng = np.random.default_rng(0)
+    shares = (np.arange(6000) + 20.0) ** -0.8
+    where = rng.integers(0, 1200, 40_000), rng.choice(6000, 40_000, p=shares / shares.sum())
+    X = sparse.csc_array((rng.exponential(size=40_000), where), shape=(1200, 6000))
+    y = X[:, :100] @ rng.normal(size=100) + rng.logistic(size=1200) > 0
+    path = fit_path(X, y, 0, [1e-4 / 1200], family="binomial")
+    assert used == {"SecantModel"}
+    assert path.iterations[0] < 200

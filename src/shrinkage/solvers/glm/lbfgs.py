@@ -20,7 +20,12 @@ class SecantModel:
     def __init__(self, loss: Loss, penalties: FitPenalties, at: Floats) -> None:
         _, l2, lower, upper = penalties.table.swapaxes(0, 1)
         self._ridges = penalties.alphas[:, None] * l2
-        self._diagonals = (lower < upper) / (self._ridges + _FIRST_CURVATURE)
+        curvatures = np.full((len(l2), 1), _FIRST_CURVATURE)
+        if len(loss.columns) > loss.gram.n_rows:
+            # Most directions then have only the ridge's curvature, so it must set their scales.
+            typical = np.median(self._ridges[:, l2[0] > 0], axis=1, keepdims=True)
+            curvatures = np.minimum(curvatures, 3 * typical)
+        self._diagonals = (lower < upper) / (self._ridges + curvatures)
         self._last: dict[int, tuple[Floats, Floats]] = {}
         self._secants: list[deque[tuple[Floats, Floats, float]]] = [
             deque(maxlen=_MEMORY) for _ in penalties.alphas
