@@ -286,6 +286,11 @@ def test_inference_goes_on_without_a_rare_level_of_one_class():
     table.loc[table.index[table.left == "yes"][:12], "town"] = "Ripon"
     with pytest.warns(ShrinkageWarning, match="Not tested.*'town=Ripon'"):
         assert "age" in fitted("left", "ridge", table).inference().names
+    with pytest.warns(ShrinkageWarning, match="Not tested.*'town=Ripon'"):
+        found = fitted("left", "lasso", table, force="age").inference().to_frame()
+    others = pd.get_dummies(table.town)[["Hull"]].join(table[["age", "noise"]]).astype(float)
+    expected = sm.Logit(table.left == "yes", sm.add_constant(others)).fit(disp=0).params.age
+    assert found.set_index("name").estimate.age == pytest.approx(expected)
 
 
 def test_compare_skips_what_does_not_apply():

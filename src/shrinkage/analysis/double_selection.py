@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from shrinkage.analysis.finite import finite_columns
 from shrinkage.analysis.sandwich import Labeller
 from shrinkage.analysis.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.analysis.stability import used_columns
@@ -90,8 +91,9 @@ def with_forced(
     columns = _columns_to_fit(gram, forced[~is_fixed], forced, offered)
     if not data.is_squared_loss:  # A straight line may miss what matters under the family's link.
         columns = np.union1d(columns, np.intersect1d(split.columns, offered))
+        columns = finite_columns(data, columns)
     whole = infer_on_fresh_rows(data, columns, 0, split.level, clusters, cluster_name, classes)
-    tested = np.intersect1d(forced, split.columns)
+    tested = np.intersect1d(np.intersect1d(forced, columns), split.columns)
     own: dict[str, Any] = {name: getattr(split, name).copy() for name in _BY_TERM}
     for name, values in own.items():
         values[_rows_of(split, tested)] = getattr(whole, name)[_rows_of(whole, tested)]

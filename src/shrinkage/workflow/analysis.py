@@ -4,7 +4,6 @@ Subsamples are unions of the table's folds. Their cross-products are already at 
 or time block is ever cut.
 """
 
-import warnings
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,22 +11,19 @@ import numpy as np
 
 from shrinkage.analysis.covariance import Estimates
 from shrinkage.analysis.double_selection import with_forced
+from shrinkage.analysis.finite import finite_columns
 from shrinkage.analysis.sandwich import Labeller
 from shrinkage.analysis.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.analysis.stability import Stability, halves, stability_of, used_columns
 from shrinkage.arrays import Ints, Mask
-from shrinkage.errors import InputError, SeparationError, ShrinkageWarning
+from shrinkage.errors import InputError
 from shrinkage.problem.problem import work_of
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.solvers.glm.solver import maximum_likelihood
-from shrinkage.tables.header import listed
 from shrinkage.threads import parallel_map, run_job
 from shrinkage.workflow.design import Design
 from shrinkage.workflow.fitting import tuned
 from shrinkage.workflow.in_memory import Training
 from shrinkage.workflow.standard_errors import estimates_of, group_labels
-
-_RARE_SHARE = 0.05
 
 
 def stability(training: Training | None, subsamples: Any) -> Stability:
@@ -84,7 +80,7 @@ def inference(training: Training | None, level: float) -> SplitInference:
         data, chosen = TrainingSet(design.problem, testing), _choose(training, choosing)
         columns = _to_test(design, chosen, design.problem.gram(choosing).varies, data.gram.varies)
         errors = *_clusters(design), design.schema.class_values
-        found = infer_on_fresh_rows(data, _finite(data, columns), n_choosing, level, *errors)
+        found = infer_on_fresh_rows(data, finite_columns(data, columns), n_choosing, level, *errors)
         terms = design.roles.terms
         forced = terms.columns_of(np.flatnonzero(terms.forced))
         return with_forced(found, training.data, forced, terms.columns, *errors)
@@ -102,32 +98,6 @@ def estimates(training: Training | None, level: float) -> Estimates:
             "After any selection or penalty, use inference()."
         )
     return found
-
-
-def _finite(data: TrainingSet, columns: Ints) -> Ints:
-    """Without the rare levels that happen to separate the classes in the testing rows."""
-    if data.is_squared_loss:
-        return columns
-    try:
-        maximum_likelihood(data, columns)
-    except SeparationError as error:
-        # Only an indicator has this variance.
-        means, scales = data.gram.means[error.columns], data.gram.scales[error.columns]
-        names = listed([(data.problem.source.names or ())[j] for j in error.columns], 5)
-        if not np.all(np.isclose(scales**2, means * (1 - means)) & (means < _RARE_SHARE)):
-            error.args = (
-                "Inference refits the chosen columns to half of the rows without a penalty. There "
-                f"{names} can predict some rows perfectly, which makes effects infinite. Drop "
-                "those columns, merge their levels, or use stability() instead.",
-            )
-            raise
-        warnings.warn(
-            f"Not tested, since their few testing rows lack one of the outcomes: {names}.",
-            ShrinkageWarning,
-            stacklevel=2,
-        )
-        return _finite(data, np.setdiff1d(columns, error.columns))
-    return columns
 
 
 def _in_memory(training: Training | None, request: str) -> Training:
