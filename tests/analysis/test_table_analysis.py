@@ -8,7 +8,7 @@ import statsmodels.api as sm
 
 import shrinkage
 from shrinkage.cli.commands import main
-from shrinkage.methods.registry import STRAIGHT_METHODS
+from shrinkage.methods.registry import ADDITIVE, METHODS
 from shrinkage.workflow import design
 from tests.workflow.houses import fold_labels
 
@@ -31,7 +31,7 @@ def is_testing(model):
     return fold_labels(model) >= 5
 
 
-@pytest.mark.parametrize("method", [name for name in STRAIGHT_METHODS if name != "mean"])
+@pytest.mark.parametrize("method", [name for name in METHODS if name not in ("mean", ADDITIVE)])
 def test_every_method_finds_the_true_effect(method):
     table = houses()
     table.loc[::9, "a"] = np.nan

@@ -8,7 +8,7 @@ from scipy import stats
 from shrinkage import InputError, fit_path
 from shrinkage.estimators.family_inputs import family_source
 from shrinkage.families import family_named
-from shrinkage.methods.registry import STRAIGHT_METHODS, method_named
+from shrinkage.methods.registry import ADDITIVE, METHODS, method_named
 from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.imputation import ImputingProblem, Unknowns
@@ -119,7 +119,7 @@ def test_a_refit_that_separates_is_left_as_the_lasso(is_complete):
 
 
 @pytest.mark.parametrize("family", ["binomial", "multinomial", "tweedie"])
-@pytest.mark.parametrize("name", STRAIGHT_METHODS[1:])
+@pytest.mark.parametrize("name", [name for name in METHODS if name not in ("mean", ADDITIVE)])
 def test_every_method_beats_the_mean_or_says_why_not(family, name):
     whole = in_cells(*problem(family, 240), family)
     data, validation = TrainingSet(whole), cross_validation(Splits.by_cell(whole))

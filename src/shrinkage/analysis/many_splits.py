@@ -91,12 +91,18 @@ def aggregate(results: Sequence[SplitInference], n_splits: int) -> ManySplitInfe
     return ManySplitInference(
         tuple(name for _, name in keys),
         np.array([column for column, _ in keys], dtype=np.intp),
-        np.array([np.ma.median(np.ma.masked_invalid(own[:, 0])) or np.nan for own in tests]),
+        np.array([_median(own[:, 0]) for own in tests]),
         np.array([len(own) / n_splits for own in tests]),
         p_values,
         _q_values(p_values),
         n_splits,
     )
+
+
+def _median(estimates: Floats) -> float:
+    """A split in which a column repeats others gives it no estimate."""
+    known = estimates[np.isfinite(estimates)]
+    return float(np.median(known)) if len(known) else np.nan
 
 
 def _over_splits(p_values: Floats, n_splits: int) -> float:

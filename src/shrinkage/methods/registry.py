@@ -40,7 +40,6 @@ _ENTRIES = {
     ADDITIVE: _Entry("additive:AdditiveMethod", True),
 }
 METHODS = tuple(_ENTRIES)
-STRAIGHT_METHODS = tuple(name for name in METHODS if name != ADDITIVE)
 DEFAULT_METHODS = tuple(name for name, entry in _ENTRIES.items() if entry.is_compared)
 
 

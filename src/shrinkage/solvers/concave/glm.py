@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.choose import strategy
 from shrinkage.kernels.concave import ConcavePenalties
 from shrinkage.problem.memory import require_memory
 from shrinkage.results import Path
@@ -32,8 +33,6 @@ from shrinkage.solvers.glm.separation import diverging_columns, newton_step
 from shrinkage.solvers.glm.solver import SATURATED, GlmSolver
 from shrinkage.solvers.screening import largest
 
-# Spare variables in a working set: in memory, and where checking the others would cost a pass.
-_SPARE, _SPARE_STREAMED = 30, 1500
 _WAYPOINT_TOLERANCE = 1e-3
 _STRIDE = 1.25
 _DETOUR, _DETOUR_STEPS = 0.7, 25
@@ -118,7 +117,8 @@ def _variables(objective: Objective, whole: Iterates, promise: Floats) -> Ints:
     l1, _, lower, upper = objective.table
     chosen = (whole.coefs[0] != 0) | ((l1 == 0) & (lower < upper))
     chosen[objective.null.intercepts] = True
-    spare = _SPARE if objective.null.gram.source.is_local else _SPARE_STREAMED
+    rules, is_local = strategy(), objective.null.gram.source.is_local
+    spare = rules.spare_variables if is_local else rules.unscreened_streamed
     chosen[largest(np.where(chosen, -1.0, promise), spare + int(chosen.sum()) // 2, -1.0)] = True
     return np.flatnonzero(chosen)
 
