@@ -21,7 +21,7 @@ import numpy as np
 from shrinkage.arrays import EPSILON, Floats, Ints, Mask
 from shrinkage.errors import InputError, MissingRowsError
 from shrinkage.results import Path, Solver
-from shrinkage.sources.base import Block, Cells, ColumnSource, Source
+from shrinkage.sources.base import Block, CellNumbers, ColumnSource, Source
 from shrinkage.sources.moments import Moments
 from shrinkage.threads import product
 
@@ -49,7 +49,7 @@ class Gram(ABC):
     def __init__(
         self,
         source: Source,
-        cells: Cells,
+        cells: CellNumbers,
         scaling: Scaling,
         n_rows: int,
         weight: float,
@@ -222,7 +222,9 @@ class Gram(ABC):
 class FullGram(Gram):
     """All of G, from one pass over the rows."""
 
-    def __init__(self, source: Source, cells: Cells, scaling: Scaling, moments: Moments) -> None:
+    def __init__(
+        self, source: Source, cells: CellNumbers, scaling: Scaling, moments: Moments
+    ) -> None:
         p, scatter, weight = source.n_columns, moments.scatter, moments.weight
         means, variances = moments.mean, scatter.diagonal() / weight
         super().__init__(

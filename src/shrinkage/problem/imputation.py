@@ -18,7 +18,7 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.problem.gram import FullGram, Gram, Scaling
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path
-from shrinkage.sources.base import Block, Cells, ColumnSource, Result, Source
+from shrinkage.sources.base import Block, CellNumbers, ColumnSource, Result, Source
 from shrinkage.sources.moments import Moments
 from shrinkage.sources.wrapping import as_source
 
@@ -102,7 +102,7 @@ class ImputingProblem(Problem):
         view._grams = {}
         return view
 
-    def gram(self, cells: Cells = None) -> Gram:
+    def gram(self, cells: CellNumbers = None) -> Gram:
         key = self._key(cells)
         if self._grams is not None and key in self._grams:
             return self._grams[key]
@@ -111,7 +111,7 @@ class ImputingProblem(Problem):
             self._grams[key] = gram
         return gram
 
-    def for_stored_rows(self, path: Path, cells: Cells) -> Path:
+    def for_stored_rows(self, path: Path, cells: CellNumbers) -> Path:
         if not (len(self.unknowns.values) or self.unknowns.factors):
             return path
         means = self._stored_means(self._key(cells))[:-1]
@@ -126,7 +126,7 @@ class ImputingProblem(Problem):
             path, columns=columns, values=coefs[:, columns], scales=np.ones(len(columns))
         )
 
-    def _key(self, cells: Cells) -> tuple[int, ...]:
+    def _key(self, cells: CellNumbers) -> tuple[int, ...]:
         return tuple(range(self.source.n_cells) if cells is None else cells)
 
     def _stored_means(self, cells: tuple[int, ...]) -> Floats:
@@ -176,7 +176,7 @@ class _FilledSource(Source):
         self,
         function: Callable[[Block], Result],
         merge: Callable[[Result, Result], Result],
-        cells: Cells = None,
+        cells: CellNumbers = None,
         columns: Ints | None = None,
     ) -> Result | None:
         if columns is not None and not np.isin(columns, self._filling.values).any():

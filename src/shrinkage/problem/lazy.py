@@ -8,7 +8,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.problem.gram import FullGram, Gram, Scaling, column_summary
-from shrinkage.sources.base import Cells, ColumnSource
+from shrinkage.sources.base import CellNumbers, ColumnSource
 from shrinkage.sources.columns import Columns
 from shrinkage.sources.sketch import Sketch
 
@@ -24,7 +24,7 @@ class LazyGram(Gram):
     def __init__(
         self,
         source: ColumnSource,
-        cells: Cells,
+        cells: CellNumbers,
         scaling: Scaling,
         make_full: Callable[[], FullGram],
         make_sketch: Callable[[Floats], Sketch | None],

@@ -16,7 +16,7 @@ from shrinkage.problem.gram import FullGram, Gram, Scaling
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import memory_limit, require_memory, values_of_moments
 from shrinkage.results import Path
-from shrinkage.sources.base import Block, Cells, ColumnSource, Source
+from shrinkage.sources.base import Block, CellNumbers, ColumnSource, Source
 from shrinkage.sources.moments import Moments
 from shrinkage.sources.shared_passes import map_sharing_passes
 from shrinkage.sources.sketch import Sketch
@@ -108,7 +108,7 @@ class Problem:
             return parallel_map(function, items, work)
         return map_sharing_passes(function, items)
 
-    def moments(self, cells: Cells = None) -> Moments:
+    def moments(self, cells: CellNumbers = None) -> Moments:
         with self._lock:
             if self._by_cell is None:
                 require_memory(
@@ -123,7 +123,7 @@ class Problem:
                 self._by_cell if cells is None else [self._by_cell[c] for c in cells]
             )
 
-    def totals(self, cells: Cells = None) -> tuple[int, float]:
+    def totals(self, cells: CellNumbers = None) -> tuple[int, float]:
         """The number of rows of positive weight in the cells, and their weight."""
         if isinstance(self.source, ColumnSource) and (self.source.is_local or self.route == "lazy"):
             rows = self.source.rows_in(cells)
@@ -133,7 +133,7 @@ class Problem:
         ]
         return sum(part.count for part in parts), sum(part.weight for part in parts)
 
-    def gram(self, cells: Cells = None) -> Gram:
+    def gram(self, cells: CellNumbers = None) -> Gram:
         if self.route == "full":
             return self._full_gram(cells)
         assert isinstance(self.source, ColumnSource)
@@ -150,19 +150,19 @@ class Problem:
             self._sketches.update([sketch] if sketch else [])
             return sketch
 
-    def _full_gram(self, cells: Cells) -> FullGram:
+    def _full_gram(self, cells: CellNumbers) -> FullGram:
         return FullGram(self.source, cells, self.scaling, self.training_moments(cells))
 
-    def training_moments(self, cells: Cells) -> Moments:
+    def training_moments(self, cells: CellNumbers) -> Moments:
         moments = self.moments(cells)
         _require_rows(moments.count)
         return moments
 
-    def for_stored_rows(self, path: Path, cells: Cells) -> Path:
+    def for_stored_rows(self, path: Path, cells: CellNumbers) -> Path:
         """The same models over the source's own columns, for a path trained on `cells`."""
         return path
 
-    def deviance(self, path: Path, cells: Cells) -> Floats:
+    def deviance(self, path: Path, cells: CellNumbers) -> Floats:
         """The deviance of each step on the cells' rows, shaped as `rss`.
 
         For squared loss it is the weighted sum of squared errors.
@@ -182,7 +182,7 @@ class Problem:
         total = self.source.reduce(score, operator.add, cells, path.columns)
         return np.zeros(path.rss.shape) if total is None else total.reshape(path.rss.shape)
 
-    def _family_deviance(self, path: Path, cells: Cells) -> Floats:
+    def _family_deviance(self, path: Path, cells: CellNumbers) -> Floats:
         family = self.family
 
         def score(block: Block) -> Floats:

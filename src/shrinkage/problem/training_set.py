@@ -7,7 +7,7 @@ from typing import Any
 from shrinkage.families import GAUSSIAN
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
-from shrinkage.sources.base import Cells
+from shrinkage.sources.base import CellNumbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class TrainingSet:
     """
 
     problem: Problem
-    cells: Cells = None
+    cells: CellNumbers = None
     is_final: bool = True
     memo: dict[object, Any] = field(default_factory=dict, init=False)
 

@@ -15,7 +15,7 @@ from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.solvers.components import Components
 from shrinkage.solvers.subsets.selection import Selection
-from shrinkage.sources.base import Cells, ColumnSource, Source
+from shrinkage.sources.base import CellNumbers, ColumnSource, Source
 from shrinkage.sources.wrapping import as_source
 from shrinkage.tables import DesignColumn
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
@@ -72,7 +72,7 @@ def gram_of(result: Any) -> Gram | None:
     return gram
 
 
-def rows_of(result: Any, gram: Gram | None, X: Any, y: Any = None) -> tuple[Source, Cells]:
+def rows_of(result: Any, gram: Gram | None, X: Any, y: Any = None) -> tuple[Source, CellNumbers]:
     """The rows that were given to a plot of an estimator, or else those of `gram`."""
     if X is None:
         if gram is None:

@@ -24,7 +24,7 @@ from shrinkage.sources.sketch import Sketch
 from shrinkage.threads import check_stop, parallel_map, parallel_sum, shares
 
 Result = TypeVar("Result")
-Cells = Sequence[int] | None
+CellNumbers = Sequence[int] | None
 
 # A block of about this many values stays in the cache between the steps that work on it.
 BLOCK_VALUES = 2**18
@@ -84,7 +84,7 @@ class Source(ABC):
         self,
         function: Callable[[Block], Result],
         merge: Callable[[Result, Result], Result],
-        cells: Cells = None,
+        cells: CellNumbers = None,
         columns: Ints | None = None,
     ) -> Result | None:
         """Apply `function` to blocks of the given cells and columns, and merge in row order.
@@ -92,14 +92,14 @@ class Source(ABC):
         Calls may run concurrently. The result is None when there is no such row.
         """
 
-    def whole(self, cells: Cells, columns: Ints) -> Block:
+    def whole(self, cells: CellNumbers, columns: Ints) -> Block:
         """The cells' rows as one block in memory."""
         blocks = self.reduce(lambda block: [block], operator.add, cells, columns) or []
         x, *others = ([getattr(block, item.name) for block in blocks] for item in fields(Block))
         joined: Any = (None if parts[0] is None else np.concatenate(parts) for parts in others)
         return Block(np.vstack(x) if isinstance(x[0], np.ndarray) else sparse.vstack(x), *joined)
 
-    def in_place(self, cells: Cells) -> Block | None:
+    def in_place(self, cells: CellNumbers) -> Block | None:
         """The cells' rows, but with all of X for `x`, if that is a contiguous float64 array."""
         return None
 
@@ -148,7 +148,7 @@ class ColumnSource(Source):
         sizes = np.diff(run_edges(self.n_rows, n_cells))
         return self.with_cells(np.repeat(np.arange(n_cells, dtype=np.int32), sizes), n_cells)
 
-    def rows_in(self, cells: Cells) -> Ints:
+    def rows_in(self, cells: CellNumbers) -> Ints:
         """The rows of positive weight in the given cells."""
         if cells is None:
             return self._weighed
@@ -168,7 +168,7 @@ class ColumnSource(Source):
         self,
         function: Callable[[Block], Result],
         merge: Callable[[Result, Result], Result],
-        cells: Cells = None,
+        cells: CellNumbers = None,
         columns: Ints | None = None,
     ) -> Result | None:
         rows = self.rows_in(cells)
@@ -189,7 +189,7 @@ class ColumnSource(Source):
         parts = parallel_map(on_share, shares(len(rows), len(rows) * width * 8.0))
         return functools.reduce(skipping_none(merge), parts)
 
-    def whole(self, cells: Cells, columns: Ints) -> Block:
+    def whole(self, cells: CellNumbers, columns: Ints) -> Block:
         rows = self.rows_in(cells)
         return self._block(self.read(rows, columns), rows)
 

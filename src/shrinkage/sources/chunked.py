@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from shrinkage.arrays import Ints
-from shrinkage.sources.base import Block, Cells, ColumnSource, Result, Source, skipping_none
+from shrinkage.sources.base import Block, CellNumbers, ColumnSource, Result, Source, skipping_none
 from shrinkage.sources.moments import Moments
 from shrinkage.sources.shared_passes import shared_scan
 
@@ -47,7 +47,7 @@ class ChunkedSource(Source):
         self,
         function: Callable[[Block], Result],
         merge: Callable[[Result, Result], Result],
-        cells: Cells = None,
+        cells: CellNumbers = None,
         columns: Ints | None = None,
     ) -> Result | None:
         def on_chunk(chunk: Chunk) -> Result | None:

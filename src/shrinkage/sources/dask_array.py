@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.sources.base import Block, Cells, Result, precision_of, run_edges
+from shrinkage.sources.base import Block, CellNumbers, Result, precision_of, run_edges
 from shrinkage.sources.chunked import Chunk, ChunkedSource
 from shrinkage.sources.cluster import Cluster
 from shrinkage.sources.local import local_source
@@ -77,7 +77,7 @@ class DaskSource(TiledSource):
         self,
         function: Callable[[Block], Result],
         merge: Callable[[Result, Result], Result],
-        cells: Cells = None,
+        cells: CellNumbers = None,
         columns: Ints | None = None,
     ) -> Result | None:
         return self._chunked().reduce(function, merge, cells, columns)

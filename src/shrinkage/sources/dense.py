@@ -14,7 +14,7 @@ from shrinkage.choose import strategy
 from shrinkage.kernels.sources.dense import add_row_mixtures, gather_scaled, sums_about
 from shrinkage.kernels.sources.one_pass import scatter_times
 from shrinkage.kernels.sources.scatter import centred_symmetric
-from shrinkage.sources.base import Block, Cells, ColumnSource, as_slice, precision_of
+from shrinkage.sources.base import Block, CellNumbers, ColumnSource, as_slice, precision_of
 from shrinkage.sources.columns import DenseColumns
 from shrinkage.sources.cross_products import ShiftedRows, cross_products, product_work
 from shrinkage.sources.moments import Moments
@@ -43,7 +43,7 @@ class DenseSource(ColumnSource):
     def read(self, rows: Ints, columns: Ints | None) -> Floats:
         return np.asarray(self._select(rows, columns), dtype=np.float64)
 
-    def in_place(self, cells: Cells) -> Block | None:
+    def in_place(self, cells: CellNumbers) -> Block | None:
         return self._block(self.X, self.rows_in(cells)) if self._blas_ready else None
 
     def _select(self, rows: Ints, columns: Ints | None) -> Any:
@@ -60,7 +60,7 @@ class DenseSource(ColumnSource):
         return self.X[rows[:, None], across]
 
     def moments(self) -> list[Moments]:
-        cells: list[Cells] = (
+        cells: list[CellNumbers] = (
             [None] if self.n_cells == 1 else [[cell] for cell in range(self.n_cells)]
         )
         work = product_work(self.n_rows, self.n_columns)

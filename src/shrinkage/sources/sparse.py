@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from shrinkage.arrays import EPSILON, Floats, Ints
-from shrinkage.sources.base import Block, Cells, ColumnSource, as_slice
+from shrinkage.sources.base import Block, CellNumbers, ColumnSource, as_slice
 from shrinkage.sources.columns import SparseColumns, sparse_products
 from shrinkage.sources.moments import Moments
 from shrinkage.threads import parallel_map
@@ -44,7 +44,7 @@ class SparseSource(ColumnSource):
         block = self._by_row[as_slice(rows)]
         return block if columns is None else block[:, columns]
 
-    def whole(self, cells: Cells, columns: Ints) -> Block:
+    def whole(self, cells: CellNumbers, columns: Ints) -> Block:
         """It is stored by column."""
         rows, x = self.rows_in(cells), self.X[:, columns]
         return self._block(x if len(rows) == self.n_rows else x[rows], rows)

@@ -5,7 +5,7 @@ import numpy as np
 from shrinkage.arrays import Floats
 from shrinkage.problem.gram import Gram, Scaling
 from shrinkage.problem.imputation import ImputingProblem, Unknowns
-from shrinkage.sources.base import Cells, Source
+from shrinkage.sources.base import CellNumbers, Source
 from shrinkage.tables import Layout
 from shrinkage.tables.profile import RARE_LEVEL_ROWS
 
@@ -13,7 +13,7 @@ from shrinkage.tables.profile import RARE_LEVEL_ROWS
 class _StreamedProblem(ImputingProblem):
     """Only a fit to all the folds may read the table again."""
 
-    def gram(self, cells: Cells = None) -> Gram:
+    def gram(self, cells: CellNumbers = None) -> Gram:
         gram = super().gram(cells)
         gram.may_reread = cells is None or len(cells) >= self.source.n_cells - 1
         return gram

@@ -21,7 +21,7 @@ from shrinkage.problem.problem import Problem
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.solvers.glm.solver import GlmSolver, maximum_likelihood
 from shrinkage.solvers.penalty import Penalty
-from shrinkage.sources.base import Block, Cells
+from shrinkage.sources.base import Block, CellNumbers
 from shrinkage.sources.chunked import ChunkedSource
 from shrinkage.sources.dense import DenseSource
 from shrinkage.sources.moments import Moments
@@ -88,7 +88,7 @@ class QuadraticProblem(Problem):
         #: The information in the rows, as a number of rare events that would hold as much.
         self.n_events = self._whole.gram.weight / (dispersion or np.inf)
 
-    def gram(self, cells: Cells = None) -> Gram:
+    def gram(self, cells: CellNumbers = None) -> Gram:
         """The penalty keeps the scales of the rows' own weights."""
         gram, own = super().gram(cells), self._data.gram
         gram.penalty_scales = own.penalty_scales * own.scales / gram.scales
