@@ -281,6 +281,15 @@ def test_inference_says_why_a_penalty_does_not_prevent_separation():
         model.inference()
 
 
+@pytest.mark.parametrize("first", [100, 200])
+def test_inference_refuses_a_class_that_comes_too_late(first):
+    table = customers().assign(day=np.arange(400))
+    table.loc[:first, "left"] = "no"
+    model = fit(table, "left", "lasso", columns=PREDICTORS, time="day", folds=4 + first // 200)
+    with pytest.raises(InputError, match="one half has too few folds"):
+        model.inference()
+
+
 def test_inference_goes_on_without_a_rare_level_of_one_class():
     table = customers()
     table.loc[table.index[table.left == "yes"][:12], "town"] = "Ripon"

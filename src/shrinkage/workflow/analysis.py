@@ -72,6 +72,12 @@ def inference(training: Training | None, level: float) -> SplitInference:
         raise InputError(f"level is {level!r}; pass a share between 0 and 1, such as 0.95.")
     middle = len(design.cells) // 2
     choosing, testing = design.cells[:middle], design.cells[middle:]
+    can_tune = not training.fit.searches or any(design.splits(choosing))
+    if not (can_tune and design.can_train(choosing) and design.can_train(testing)):
+        raise InputError(
+            "Inference splits the folds in two, and one half has too few folds that hold each of "
+            "the target's outcomes. Raise --folds, merge rare classes, or fit without --time."
+        )
     n_choosing = design.rows_in(choosing)
     if why := method.obstacle(design.roles, n_choosing):
         raise InputError(f"{method.name} does not apply to half of the rows: {why}")
