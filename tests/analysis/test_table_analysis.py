@@ -9,7 +9,7 @@ import statsmodels.api as sm
 import shrinkage
 from shrinkage.cli.commands import main
 from shrinkage.methods.registry import ADDITIVE, METHODS
-from shrinkage.workflow import design
+from shrinkage.workflow.data import design
 from tests.workflow.houses import fold_labels
 
 

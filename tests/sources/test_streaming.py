@@ -17,7 +17,7 @@ from shrinkage.problem import memory
 from shrinkage.tables import Table
 from shrinkage.tables.formats import parquet, part
 from shrinkage.threads import parallel_map, run_job
-from shrinkage.workflow import design
+from shrinkage.workflow.data import design
 from tests.sources.samples import arrays, assert_same_model, estimator, houses
 
 METHODS = [name for name in NAMES if name != "mean"]

@@ -12,7 +12,8 @@ from numpy.testing import assert_allclose
 import shrinkage
 from shrinkage import InputError, compare
 from shrinkage.tables.formats import part
-from shrinkage.workflow import additive_fits, design
+from shrinkage.workflow.data import design
+from shrinkage.workflow.fits import additive_fits
 from tests.workflow.houses import fold_labels
 
 pytestmark = pytest.mark.filterwarnings("ignore::shrinkage.ShrinkageWarning")

@@ -7,7 +7,7 @@ import pytest
 from benchmarks import error_rates
 from shrinkage import ShrinkageWarning, compare, fit
 from shrinkage.workflow.describe.verdicts import verdict
-from shrinkage.workflow.record import Score
+from shrinkage.workflow.saved.record import Score
 from tests.shared import shared_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::shrinkage.ShrinkageWarning")

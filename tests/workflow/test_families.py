@@ -13,8 +13,9 @@ from sklearn import metrics
 from shrinkage import InputError, ShrinkageWarning, compare, fit, load
 from shrinkage.choose import using
 from shrinkage.errors import SeparationError
-from shrinkage.workflow import design, fitting
-from shrinkage.workflow.quadratic import quadratic_model
+from shrinkage.workflow.data import design
+from shrinkage.workflow.fits import fitting
+from shrinkage.workflow.fits.quadratic import quadratic_model
 from tests.workflow.houses import fold_labels
 
 pytestmark = pytest.mark.filterwarnings("ignore::shrinkage.ShrinkageWarning")

@@ -12,7 +12,7 @@ import shrinkage
 from shrinkage.choose import using
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.tuning import nested
-from shrinkage.workflow import pace
+from shrinkage.workflow.fits import pace
 
 TUNED = ["ridge", "lasso", "elastic-net", "pls", "relaxed-lasso"]
 

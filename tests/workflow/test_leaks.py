@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import shrinkage
 from shrinkage import InputError, compare, fit, load
-from shrinkage.workflow import design
+from shrinkage.workflow.data import design
 from tests.workflow.houses import fold_labels, houses
 
 

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from shrinkage import ShrinkageWarning, compare, fit, load
-from shrinkage.workflow.retransformation import smearing_factor
+from shrinkage.workflow.evaluation.retransformation import smearing_factor
 
 
 def prices(n=3000, noise=0.2):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import shrinkage
 from shrinkage import InputError, fit
-from shrinkage.workflow import design
+from shrinkage.workflow.data import design
 
 
 def panel():

@@ -21,9 +21,9 @@ from shrinkage.problem.problem import work_of
 from shrinkage.tables import Options
 from shrinkage.threads import run_job
 from shrinkage.tuning.curve import RULES
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.fitting import Plan, Progress
-from shrinkage.workflow.pace import Pace
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.fits.fitting import Plan, Progress
+from shrinkage.workflow.fits.pace import Pace
 from shrinkage.workflow.training import train
 
 _DEFAULTS = {"folds": 10, "seed": 0, "rule": "min", "test_size": 0.0}

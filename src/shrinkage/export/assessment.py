@@ -13,11 +13,11 @@ from shrinkage.export.parts import formula_of
 from shrinkage.families import GAUSSIAN
 from shrinkage.frames import frame
 from shrinkage.text import Tabular, figure
-from shrinkage.workflow.discrimination import auc
-from shrinkage.workflow.intervals import interval_ends
+from shrinkage.workflow.evaluation.discrimination import auc
+from shrinkage.workflow.evaluation.scoring import ABSOLUTE, LOSS, MISSED, SQUARED, measures
 from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.predicting import Cautions
-from shrinkage.workflow.scoring import ABSOLUTE, LOSS, MISSED, SQUARED, measures
+from shrinkage.workflow.saved.intervals import interval_ends
 
 _TITLES = {
     "rmse": "RMSE",

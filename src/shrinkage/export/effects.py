@@ -11,7 +11,7 @@ from shrinkage.frames import by_column
 from shrinkage.tables import Schema
 from shrinkage.workflow.describe.terms import knot_label
 from shrinkage.workflow.model import TableModel
-from shrinkage.workflow.record import Score
+from shrinkage.workflow.saved.record import Score
 
 Row = dict[str, Any]
 _ORDER = (

@@ -10,9 +10,9 @@ from shrinkage.errors import InputError, ShrinkageWarning
 from shrinkage.export.effects import effect_columns
 from shrinkage.export.explanation import Explainer
 from shrinkage.frames import frame
-from shrinkage.workflow.intervals import checked_level
 from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.predicting import Cautions
+from shrinkage.workflow.saved.intervals import checked_level
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -11,7 +11,7 @@ from shrinkage.errors import InputError
 from shrinkage.report import canvas
 from shrinkage.report.canvas import BLUE, GREY, LINES
 from shrinkage.report.reading import lacking, single, training_of
-from shrinkage.workflow.discrimination import auc, captured
+from shrinkage.workflow.evaluation.discrimination import auc, captured
 from shrinkage.workflow.model import TableModel
 
 _MOST_POINTS = 400

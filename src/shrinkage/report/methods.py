@@ -19,7 +19,7 @@ from shrinkage.workflow.comparison import Ranking
 from shrinkage.workflow.describe.effects import sources_of
 from shrinkage.workflow.describe.verdicts import ties_with_best
 from shrinkage.workflow.model import TableModel
-from shrinkage.workflow.record import TIE, Effect
+from shrinkage.workflow.saved.record import TIE, Effect
 
 
 def comparison(result: Ranking | TableModel, *, ax: Axes | None = None) -> Axes:

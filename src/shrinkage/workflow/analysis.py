@@ -20,10 +20,10 @@ from shrinkage.errors import InputError
 from shrinkage.problem.problem import work_of
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.threads import parallel_map, run_job
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.fitting import tuned
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.fits.fitting import tuned
+from shrinkage.workflow.fits.standard_errors import estimates_of, group_labels
 from shrinkage.workflow.in_memory import Training
-from shrinkage.workflow.standard_errors import estimates_of, group_labels
 
 
 def stability(training: Training | None, subsamples: Any) -> Stability:

@@ -10,7 +10,7 @@ from shrinkage.workflow.describe import verdicts
 from shrinkage.workflow.describe.notices import DOMINANT, ranked
 from shrinkage.workflow.describe.summaries import describe_comparison
 from shrinkage.workflow.model import TableModel
-from shrinkage.workflow.record import Score
+from shrinkage.workflow.saved.record import Score
 
 Kind = TypeVar("Kind", bound=TableModel)
 

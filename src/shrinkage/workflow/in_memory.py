@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from shrinkage.arrays import Floats
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.tuning.method import Fit
-from shrinkage.workflow.design import Design
+from shrinkage.workflow.data.design import Design
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from shrinkage.workflow import model_file
 from shrinkage.workflow.describe.terms import matches_schema
 from shrinkage.workflow.model import TableModel
-from shrinkage.workflow.record import Score, effect_names
+from shrinkage.workflow.saved import model_file
+from shrinkage.workflow.saved.record import Score, effect_names
 
 
 def read_model(path: str | os.PathLike[str]) -> TableModel:

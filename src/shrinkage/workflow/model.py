@@ -17,14 +17,14 @@ from shrinkage.additive.terms import AdditiveTerm
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError, ShrinkageWarning
 from shrinkage.text import Text
-from shrinkage.workflow import model_file
 from shrinkage.workflow.describe.notices import ranked
 from shrinkage.workflow.describe.summaries import describe_model
-from shrinkage.workflow.intervals import checked_level
-from shrinkage.workflow.link import Link
 from shrinkage.workflow.predicting import Predicting
-from shrinkage.workflow.predictor import Line, Lookups, Predictor
-from shrinkage.workflow.record import Effect, Record, effect_names
+from shrinkage.workflow.saved import model_file
+from shrinkage.workflow.saved.intervals import checked_level
+from shrinkage.workflow.saved.link import Link
+from shrinkage.workflow.saved.predictor import Line, Lookups, Predictor
+from shrinkage.workflow.saved.record import Effect, Record, effect_names
 
 if TYPE_CHECKING:
     from shrinkage.analysis.covariance import Estimates

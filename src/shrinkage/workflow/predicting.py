@@ -7,10 +7,10 @@ import numpy as np
 from shrinkage import tables
 from shrinkage.arrays import Floats
 from shrinkage.workflow.describe.notices import bounded_notice
-from shrinkage.workflow.intervals import interval_ends
-from shrinkage.workflow.link import Link
-from shrinkage.workflow.predictor import Line, Predictor
-from shrinkage.workflow.record import Spread
+from shrinkage.workflow.saved.intervals import interval_ends
+from shrinkage.workflow.saved.link import Link
+from shrinkage.workflow.saved.predictor import Line, Predictor
+from shrinkage.workflow.saved.record import Spread
 
 
 @dataclass

@@ -9,23 +9,23 @@ from shrinkage.errors import InputError
 from shrinkage.methods.registry import ADDITIVE
 from shrinkage.problem.folds import Split
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.workflow.additive_fits import additive_record
-from shrinkage.workflow.candidates import fit_candidates
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.fitting import Plan, scoring_splits
-from shrinkage.workflow.holdout import Holdout
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.evaluation.holdout import Holdout
+from shrinkage.workflow.evaluation.missed_curves import CurveCheck, watched_columns
+from shrinkage.workflow.evaluation.notices import column_notices, error_notices
+from shrinkage.workflow.evaluation.scores import scores_from
+from shrinkage.workflow.evaluation.scoring import Errors, HeldOut, score_rows
+from shrinkage.workflow.evaluation.spread import spread_of
+from shrinkage.workflow.fits.additive_fits import additive_record
+from shrinkage.workflow.fits.candidates import fit_candidates
+from shrinkage.workflow.fits.fitting import Plan, scoring_splits
+from shrinkage.workflow.fits.recording import record_of
 from shrinkage.workflow.in_memory import Training
-from shrinkage.workflow.intervals import residuals_of
-from shrinkage.workflow.link import Link
-from shrinkage.workflow.missed_curves import CurveCheck, watched_columns
 from shrinkage.workflow.model import TableModel
-from shrinkage.workflow.model_file import FORMAT, VERSION, ModelFile
-from shrinkage.workflow.notices import column_notices, error_notices
-from shrinkage.workflow.record import Spread
-from shrinkage.workflow.recording import record_of
-from shrinkage.workflow.scores import scores_from
-from shrinkage.workflow.scoring import Errors, HeldOut, score_rows
-from shrinkage.workflow.spread import spread_of
+from shrinkage.workflow.saved.intervals import residuals_of
+from shrinkage.workflow.saved.link import Link
+from shrinkage.workflow.saved.model_file import FORMAT, VERSION, ModelFile
+from shrinkage.workflow.saved.record import Spread
 
 
 def train(design: Design, plan: Plan) -> tuple[dict[str, TableModel], dict[str, str]]:

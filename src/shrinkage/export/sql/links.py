@@ -3,7 +3,7 @@
 from typing import Any
 
 from shrinkage.export.sql.query import Query, case, total
-from shrinkage.workflow.link import Link
+from shrinkage.workflow.saved.link import Link
 
 
 def bounded(query: Query, value: str, bounds: tuple[float, float] | None) -> str:

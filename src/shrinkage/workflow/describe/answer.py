@@ -8,7 +8,7 @@ from shrinkage.workflow.describe.drivers import Driver, disagreements, drivers_o
 from shrinkage.workflow.describe.terms import multiplies
 from shrinkage.workflow.describe.verdicts import beats_baseline, ties
 from shrinkage.workflow.describe.words import Described
-from shrinkage.workflow.record import SMALL_LOSS
+from shrinkage.workflow.saved.record import SMALL_LOSS
 
 
 @dataclass(frozen=True)

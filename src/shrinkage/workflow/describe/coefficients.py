@@ -7,7 +7,7 @@ from shrinkage.text import aligned, figure
 from shrinkage.workflow.describe.effects import ColumnEffects, sources_of
 from shrinkage.workflow.describe.tuning import choices
 from shrinkage.workflow.describe.words import Described, ratio_text, wrapped
-from shrinkage.workflow.record import Effect
+from shrinkage.workflow.saved.record import Effect
 
 _SHOWN_EFFECTS, _SHOWN_ZEROS = 60, 40
 

@@ -9,7 +9,7 @@ from shrinkage.tables import DesignColumn, Factor
 from shrinkage.tables.level_order import natural_order
 from shrinkage.text import series
 from shrinkage.workflow.describe.words import Described
-from shrinkage.workflow.record import Effect
+from shrinkage.workflow.saved.record import Effect
 
 _NAMED_BASELINES = 3
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from shrinkage.text import aligned, figure
 from shrinkage.workflow.describe.words import baseline_name
-from shrinkage.workflow.record import Record, Score
+from shrinkage.workflow.saved.record import Record, Score
 
 
 def other_measures(score: Score) -> dict[str, str]:

@@ -13,7 +13,7 @@ from shrinkage.workflow.describe.terms import term_lines, terms_meaning
 from shrinkage.workflow.describe.tuning import choice_lines
 from shrinkage.workflow.describe.verdicts import verdict
 from shrinkage.workflow.describe.words import Described, paragraphs, wrapped
-from shrinkage.workflow.model_file import ModelFile
+from shrinkage.workflow.saved.model_file import ModelFile
 
 _SHOWN_UNUSED = 40
 

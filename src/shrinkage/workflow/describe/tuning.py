@@ -3,7 +3,7 @@
 from shrinkage.tables import Schema
 from shrinkage.text import exact_share, figure
 from shrinkage.workflow.describe.words import counted_columns, wrapped
-from shrinkage.workflow.record import Choice, Record, Score, Tuning
+from shrinkage.workflow.saved.record import Choice, Record, Score, Tuning
 
 CONVENTIONS = {
     "sklearn": "scikit-learn's alpha in RSS/2n + alpha*penalty",

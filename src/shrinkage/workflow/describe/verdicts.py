@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from shrinkage.methods.registry import ADDITIVE
 from shrinkage.text import figure, series
 from shrinkage.workflow.describe.words import baseline_name, counted_columns
-from shrinkage.workflow.record import SMALL_LOSS, TIE, Record, Score
+from shrinkage.workflow.saved.record import SMALL_LOSS, TIE, Record, Score
 
 # A simpler model is advised if it keeps at most this share of the best's columns.
 _MUCH_SIMPLER = 2 / 3

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from shrinkage.tables import Layout, Schema
 from shrinkage.text import Text, figure, printable
-from shrinkage.workflow.model_file import ModelFile
-from shrinkage.workflow.record import Score
+from shrinkage.workflow.saved.model_file import ModelFile
+from shrinkage.workflow.saved.record import Score
 
 
 class Described(Protocol):

@@ -12,8 +12,8 @@ import numpy as np
 
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.workflow.link import Link
-from shrinkage.workflow.record import Spread
+from shrinkage.workflow.saved.link import Link
+from shrinkage.workflow.saved.record import Spread
 
 
 def residuals_of(link: Link, y: Floats, eta: Floats) -> Floats:

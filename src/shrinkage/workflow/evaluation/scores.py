@@ -10,13 +10,11 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.families import GAUSSIAN
 from shrinkage.tables import Schema
-from shrinkage.workflow import significance
-from shrinkage.workflow.best_method import HeldOutLosses, best_method
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.discrimination import auc
-from shrinkage.workflow.link import Link
-from shrinkage.workflow.record import Score
-from shrinkage.workflow.scoring import (
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.evaluation import significance
+from shrinkage.workflow.evaluation.best_method import HeldOutLosses, best_method
+from shrinkage.workflow.evaluation.discrimination import auc
+from shrinkage.workflow.evaluation.scoring import (
     ABSOLUTE,
     LOSS,
     MISSED,
@@ -26,6 +24,8 @@ from shrinkage.workflow.scoring import (
     Tally,
     measures,
 )
+from shrinkage.workflow.saved.link import Link
+from shrinkage.workflow.saved.record import Score
 
 
 def scores_from(

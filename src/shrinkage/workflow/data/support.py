@@ -9,7 +9,7 @@ import numpy as np
 from shrinkage import tables
 from shrinkage.arrays import Floats, Mask
 from shrinkage.errors import InputError
-from shrinkage.workflow.rows import Rows
+from shrinkage.workflow.data.rows import Rows
 
 # Nested cross-validation leaves two folds out of a training set.
 _LEAST_FOLDS = 3

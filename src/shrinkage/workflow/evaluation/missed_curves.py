@@ -15,9 +15,9 @@ from shrinkage.problem.gram import Gram
 from shrinkage.tables import Number
 from shrinkage.tables.spelling import DATES
 from shrinkage.text import series
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.link import Link
-from shrinkage.workflow.scoring import HeldOut
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.evaluation.scoring import HeldOut
+from shrinkage.workflow.saved.link import Link
 
 _WATCHED_COLUMNS, _ROWS, _BINS = 24, 5_000, 8
 # The chi-squared statistic must exceed its degrees of freedom by this much, and the bins must

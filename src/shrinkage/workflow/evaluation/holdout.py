@@ -9,9 +9,9 @@ import numpy as np
 from shrinkage import tables
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.predictor import Predictor, Stack
-from shrinkage.workflow.scoring import Errors, Scorer
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.evaluation.scoring import Errors, Scorer
+from shrinkage.workflow.saved.predictor import Predictor, Stack
 
 
 class Holdout:

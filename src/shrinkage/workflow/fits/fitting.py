@@ -19,9 +19,9 @@ from shrinkage.tuning.cross_validation import coarsely, cross_validation
 from shrinkage.tuning.method import Fit, Method
 from shrinkage.tuning.nested import SharedTuning
 from shrinkage.tuning.tune import tune
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.pace import Pace
-from shrinkage.workflow.quadratic import QuadraticProblem, quadratic_model
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.fits.pace import Pace
+from shrinkage.workflow.fits.quadratic import QuadraticProblem, quadratic_model
 
 Progress = Callable[[int, int], None]
 

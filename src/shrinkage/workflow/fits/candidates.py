@@ -14,13 +14,13 @@ from shrinkage.problem.folds import Split
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.tuning.method import Fit
-from shrinkage.workflow.additive_fits import fit_additive
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.fitting import Plan, fit_all
-from shrinkage.workflow.predictor import Line, Lookups, Predictor
-from shrinkage.workflow.record import Effect
-from shrinkage.workflow.recording import effects_of
-from shrinkage.workflow.standard_errors import estimates_of, remarks_on
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.fits.additive_fits import fit_additive
+from shrinkage.workflow.fits.fitting import Plan, fit_all
+from shrinkage.workflow.fits.recording import effects_of
+from shrinkage.workflow.fits.standard_errors import estimates_of, remarks_on
+from shrinkage.workflow.saved.predictor import Line, Lookups, Predictor
+from shrinkage.workflow.saved.record import Effect
 
 
 @dataclass(frozen=True, eq=False)

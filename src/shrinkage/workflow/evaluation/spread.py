@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.workflow.record import Shape, Spread
+from shrinkage.workflow.saved.record import Shape, Spread
 
 _LOWER_HALF = np.concatenate([[0.0005, 0.001, 0.0025], np.arange(1, 100) / 200])
 _MOST_BINS, _BIN_ROWS = 20, 20

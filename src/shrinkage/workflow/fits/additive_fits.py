@@ -26,9 +26,9 @@ from shrinkage.families import GAUSSIAN
 from shrinkage.problem.folds import Split
 from shrinkage.tables.spelling import DATES
 from shrinkage.threads import parallel_map
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.record import Record
-from shrinkage.workflow.rows import Rows
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.data.rows import Rows
+from shrinkage.workflow.saved.record import Record
 
 # A fit holds this many rows, or fewer where classes and columns would take over that many values.
 SAMPLE_ROWS, _SAMPLE_VALUES = 80_000, 30_000_000

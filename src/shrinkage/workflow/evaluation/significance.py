@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from shrinkage.arrays import Floats
-from shrinkage.workflow.record import TIE
+from shrinkage.workflow.saved.record import TIE
 
 _TAIL = 0.025
 

@@ -7,9 +7,9 @@ import numpy as np
 from shrinkage.arrays import Floats
 from shrinkage.families import GAUSSIAN, Family
 from shrinkage.methods.registry import ADDITIVE, stability_rank
-from shrinkage.workflow import significance
-from shrinkage.workflow.record import SMALL_LOSS, TIE
-from shrinkage.workflow.scoring import LOSS, Tally
+from shrinkage.workflow.evaluation import significance
+from shrinkage.workflow.evaluation.scoring import LOSS, Tally
+from shrinkage.workflow.saved.record import SMALL_LOSS, TIE
 
 
 class HeldOutLosses:

@@ -10,11 +10,11 @@ import numpy as np
 from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.families import GAUSSIAN
 from shrinkage.problem.folds import Split
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.link import Link
-from shrinkage.workflow.predictor import Predictor, Stack
-from shrinkage.workflow.retransformation import fitted_links
-from shrinkage.workflow.rows import PERIODS, Rows
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.data.rows import PERIODS, Rows
+from shrinkage.workflow.evaluation.retransformation import fitted_links
+from shrinkage.workflow.saved.link import Link
+from shrinkage.workflow.saved.predictor import Predictor, Stack
 
 SAMPLE_ROWS = 50_000
 _FEW_CLASSES = 10  # More make the sample smaller in proportion.

@@ -11,10 +11,10 @@ from shrinkage.analysis.covariance import Estimates
 from shrinkage.arrays import Floats
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.tuning.method import Fit
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.fitting import Plan
-from shrinkage.workflow.record import Choice, Effect, Record, Score, Tuning, effect_names
-from shrinkage.workflow.standard_errors import tests_by_column
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.fits.fitting import Plan
+from shrinkage.workflow.fits.standard_errors import tests_by_column
+from shrinkage.workflow.saved.record import Choice, Effect, Record, Score, Tuning, effect_names
 
 
 def effects_of(

@@ -20,10 +20,10 @@ from shrinkage.tables.survey import resolve
 from shrinkage.tables.table import MAX_THREADS
 from shrinkage.threads import check_stop
 from shrinkage.tuning.method import Method, Roles
-from shrinkage.workflow.design_problem import problem_of
-from shrinkage.workflow.roles import roles_of
-from shrinkage.workflow.rows import PERIODS, Encoding, Rows, require_unchanged
-from shrinkage.workflow.support import support_of
+from shrinkage.workflow.data.design_problem import problem_of
+from shrinkage.workflow.data.roles import roles_of
+from shrinkage.workflow.data.rows import PERIODS, Encoding, Rows, require_unchanged
+from shrinkage.workflow.data.support import support_of
 
 # A larger design is read again for each pass, unless its cross-products would be larger still.
 IN_MEMORY_VALUES = 2**25

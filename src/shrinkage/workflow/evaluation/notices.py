@@ -7,10 +7,10 @@ from shrinkage.problem.gram import FullGram, Gram
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.tables.header import listed
 from shrinkage.text import series
+from shrinkage.workflow.data.design import Design
 from shrinkage.workflow.describe.notices import DOMINANT, bounded_notice
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.link import Link
-from shrinkage.workflow.scoring import LOSS, Tally
+from shrinkage.workflow.evaluation.scoring import LOSS, Tally
+from shrinkage.workflow.saved.link import Link
 
 _ALL_BUT_EQUAL = 0.999
 _FEWEST_TO_DOMINATE = 30

@@ -11,7 +11,7 @@ import msgspec
 from shrinkage.additive.terms import AdditiveFunction
 from shrinkage.errors import InputError, LimitError
 from shrinkage.tables import replacing
-from shrinkage.workflow.record import Effect, Record, Spread
+from shrinkage.workflow.saved.record import Effect, Record, Spread
 
 FORMAT, VERSION = "shrinkage-model", 2
 MAX_BYTES = 200 * 2**20

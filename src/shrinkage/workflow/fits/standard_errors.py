@@ -15,8 +15,8 @@ from shrinkage.problem.training_set import TrainingSet
 from shrinkage.sources.base import ColumnSource
 from shrinkage.text import figure
 from shrinkage.tuning.method import Fit
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.rows import Rows
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.data.rows import Rows
 
 # More distinct times than this are pooled into as many periods, which bounds the memory.
 _MOST_PERIODS = 2**16

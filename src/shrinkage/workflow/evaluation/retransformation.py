@@ -12,10 +12,10 @@ from statistics import NormalDist
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.workflow.design import Design
-from shrinkage.workflow.link import Link
-from shrinkage.workflow.predictor import Stack
-from shrinkage.workflow.rows import Rows
+from shrinkage.workflow.data.design import Design
+from shrinkage.workflow.data.rows import Rows
+from shrinkage.workflow.saved.link import Link
+from shrinkage.workflow.saved.predictor import Stack
 
 # The models share this many sampled rows: with ten folds, 50,000 each.
 _SAMPLED_FITS = 550_000

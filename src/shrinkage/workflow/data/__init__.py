@@ -1,0 +1,1 @@
+"""A table as the engine reads it: encoded rows, their folds, and each column's role."""

@@ -1,0 +1,1 @@
+"""Judge the fits on held-out rows: scores, intervals and notices."""

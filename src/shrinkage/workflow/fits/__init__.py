@@ -1,0 +1,1 @@
+"""Fit each method to a table, with and without each scoring fold."""

@@ -1,0 +1,1 @@
+"""What a model keeps, and all that a prediction needs from it."""
