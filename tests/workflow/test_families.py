@@ -364,3 +364,11 @@ def test_requests_that_do_not_suit_the_target():
         fitted("cost").predict_proba(customers())
     with pytest.raises(InputError, match="'years'"):
         fitted("claims", exposure="years").predict(customers().drop(columns="years"))
+
+
+def test_zeros_fitted_near_zero_do_not_loosen_the_bounds():
+    rng = np.random.default_rng(0)
+    dose = np.concatenate([rng.uniform(-40, -5, 100), rng.uniform(0, 2, 100)])
+    table = pd.DataFrame({"dose": dose, "cases": rng.poisson(np.exp(dose))})
+    model = fit(table, "cases", "ols", family="poisson", folds=4)
+    assert model.predict(pd.DataFrame({"dose": [1000.0]}))[0] < 20 * table.cases.max()

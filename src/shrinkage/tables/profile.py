@@ -231,7 +231,7 @@ def _cautions(schema: Schema, units: KeySample) -> list[str]:
     notices, groups, target = [], schema.groups, schema.target
     if gaps:
         notices.append(
-            f"Missing numbers ({sum(gaps.values()):,}) get the training mean and an indicator: "
+            f"Missing numbers ({sum(gaps.values()):,}) get an effect of their own: "
             f"{listed(list(gaps))}."
         )
     if rare:

@@ -11,7 +11,7 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.workflow.data.design import Design
 from shrinkage.workflow.evaluation.scoring import Errors, Scorer
-from shrinkage.workflow.saved.predictor import Predictor, Stack
+from shrinkage.workflow.saved.predictor import Line, Predictor, Stack
 
 
 class Holdout:
@@ -50,7 +50,8 @@ class Holdout:
         notices = [f"The test scores come from the {count:,} test rows that have a target."]
         if (column := schema.weights) and column.name not in self.table.header:
             notices.append(f"The test table has no {column.name!r}, so its rows count equally.")
-        return total, notices + [f"In the test table: {text}" for text in surprises.notices()]
+        found = surprises.notices(is_filled=all(isinstance(own, Line) for own in predictors))
+        return total, notices + [f"In the test table: {text}" for text in found]
 
 
 def _score(

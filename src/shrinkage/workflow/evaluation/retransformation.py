@@ -91,11 +91,16 @@ def fitted_links(
 def _fitted(link: Link, low: float, high: float, sample: Floats) -> Link:
     weights, times, logs, linear = sample
     low, high = sorted((low, high))
-    margin = (high - low) * (_LOG_TARGET_MARGIN if link.log_target else _FAMILY_MARGIN)
+    floor = low
+    if not link.log_target and np.isfinite(logs).any():
+        # Zeros can be fitted as near to zero as the model likes. That must not widen the margin,
+        # so the range counts only as far down as the targets and their number can show.
+        floor = max(low, high - max(np.ptp(logs[np.isfinite(logs)]), np.log(len(logs))))
+    margin = (high - floor) * (_LOG_TARGET_MARGIN if link.log_target else _FAMILY_MARGIN)
     if len(times) and np.ptp(times):
         # A trend may go on for as long again as it was seen.
         spans = (times - times.mean()) / np.ptp(times)
-        margin += abs(spans @ np.clip(linear, low, high)) / (spans @ spans)
+        margin += abs(spans @ np.clip(linear, floor, high)) / (spans @ spans)
     link = replace(link, bounds=(float(low - margin), float(high + margin)))
     if link.log_target and len(logs):
         return replace(link, smearing=smearing_factor(logs - link.eta(linear), weights))
