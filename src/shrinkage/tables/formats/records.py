@@ -76,8 +76,9 @@ def _end_of_rows(data: bytearray, separator: str) -> int:
     if b'"' not in data:
         last = data.rfind(b"\n")
         return max(last, data.rfind(b"\r", last + 1)) + 1
-    cell = rf'(?: *+"(?:[^"]++|"")*+"|(?! *+"))[^{separator}\r\n]*+'
-    rows = re.compile(rf"(?:{cell}(?:[{separator}]{cell})*+[\r\n])*+".encode())
+    # Repeated groups are atomic, since before Python 3.11.5 a failed repeat could keep its bytes.
+    cell = rf'(?: *+"(?>[^"]++|"")*+"|(?! *+"))[^{separator}\r\n]*+'
+    rows = re.compile(rf"(?>{cell}(?>[{separator}]{cell})*+[\r\n])*+".encode())
     # A quote that follows text and ends a cell leaves no quote open, whatever came before it.
     # Starting at one near the end saves reading the whole block.
     closing = re.compile(rf'[^" {separator}\r\n]"[{separator}\r\n]'.encode())
