@@ -88,6 +88,11 @@ def _every_estimator() -> None:
                     kind().fit(X, 1 + (y > 0))
 
 
+def _several_classes() -> None:
+    X, y = _data(100, 10)
+    shrinkage.fit_path(X, np.digitize(y, [-1, 1]), alphas=10, family="multinomial")
+
+
 def _tables() -> None:
     X, y = _data(100, 4)
     table = {f"x{j}": column for j, column in enumerate(X.T)} | {"level": ["a", "b"] * 50}
@@ -95,4 +100,13 @@ def _tables() -> None:
 
 
 #: The first few share no large kernel, so that workers do not compile the same one at once.
-JOBS = _dense_lasso, _subsets, _groups, _components, _sparse, _every_estimator, _tables
+JOBS = (
+    _dense_lasso,
+    _subsets,
+    _groups,
+    _components,
+    _sparse,
+    _several_classes,
+    _every_estimator,
+    _tables,
+)

@@ -146,8 +146,9 @@ def price_swaps(state: TableauState, owners: Ints, falls: Floats) -> int:
 
 @kernel(inner=True, allocates=False)
 def first_largest(values: Floats) -> int:
+    """A later value must win by more than rounding, so the first of copied columns is taken."""
     index, largest = -1, -np.inf
     for j in range(len(values)):
         if values[j] > largest:
-            index, largest = j, values[j]
+            index, largest = j, values[j] + 1e-12 * abs(values[j])
     return index
