@@ -27,6 +27,11 @@ def stack_paths(paths: Sequence[Path]) -> Path:
     return replace(paths[0], columns=columns, values=values, scales=scales, **by_step)
 
 
+def in_given_order(path: Path, order: Ints) -> Path:
+    """A path that was solved at `alphas[order]`, with its steps back in the order of `alphas`."""
+    return path if (order[1:] > order[:-1]).all() else path.take(np.argsort(order))
+
+
 def with_steps(path: Path, steps: Ints, others: Path, chosen: Ints) -> Path:
     """`path` with the given steps replaced by the `chosen` steps of `others`."""
     order = np.arange(len(path))

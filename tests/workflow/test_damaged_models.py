@@ -1,7 +1,6 @@
 """Any edit to a model file, of any family or kind of term, gives a model or a clear error."""
 
 import contextlib
-import json
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 
 from shrinkage import InputError, fit, load
 from tests.workflow.houses import houses
-from tests.workflow.test_model import JUNK, places
+from tests.workflow.test_model import JUNK, edited
 
 pytestmark = pytest.mark.filterwarnings("ignore::shrinkage.ShrinkageWarning")
 
@@ -49,14 +48,7 @@ def saved(request, tmp_path_factory):
 @given(place=st.integers(0, 10**6), junk=st.sampled_from(JUNK), remove=st.booleans())
 def test_any_edit_gives_a_working_model_or_a_clear_error(saved, place, junk, remove):
     path, new = saved
-    stored = json.loads(path.read_text())
-    everywhere = list(places(stored))
-    container, key = everywhere[place % len(everywhere)]
-    if remove:
-        del container[key]
-    else:
-        container[key] = junk
-    path.with_name("edited.json").write_text(json.dumps(stored))
+    path.with_name("edited.json").write_text(edited(path, place, junk, remove))
     with contextlib.suppress(InputError):
         model = load(path.with_name("edited.json"))
         assert model.summary()

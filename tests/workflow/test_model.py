@@ -131,6 +131,17 @@ def places(value):
             yield from places(item)
 
 
+def edited(file, place, junk, remove):
+    stored = json.loads(file.read_text())
+    everywhere = list(places(stored))
+    container, key = everywhere[place % len(everywhere)]
+    if remove:
+        del container[key]
+    else:
+        container[key] = junk
+    return json.dumps(stored)
+
+
 JUNK = [None, True, -1, 0, 10**400, 1e308, -0.5, "", "area", [], [[]], {}, {"keys": 1}, ["a", "a"]]
 
 
@@ -142,14 +153,7 @@ JUNK = [None, True, -1, 0, 10**400, 1e308, -0.5, "", "area", [], [[]], {}, {"key
     remove=st.booleans(),
 )
 def test_any_edit_gives_a_working_model_or_a_clear_error(tmp_path, file, place, junk, remove):
-    stored = json.loads(file.read_text())
-    everywhere = list(places(stored))
-    container, key = everywhere[place % len(everywhere)]
-    if remove:
-        del container[key]
-    else:
-        container[key] = junk
-    (tmp_path / "m.json").write_text(json.dumps(stored))
+    (tmp_path / "m.json").write_text(edited(file, place, junk, remove))
     with contextlib.suppress(InputError):
         model = load(tmp_path / "m.json")
         assert model.summary()

@@ -31,7 +31,7 @@ from shrinkage.solvers.ridge import ridge_path
 from shrinkage.solvers.screening import Solutions, path_through, screen, with_waypoints
 from shrinkage.solvers.task import Task
 from shrinkage.solvers.verifier import ByColumn
-from shrinkage.stacking import stack_paths
+from shrinkage.stacking import in_given_order, stack_paths
 
 Start = tuple[float, Floats]  # an alpha, and its coefficients in the columns' own units
 
@@ -91,7 +91,7 @@ class ElasticNetSolver:
             ridge = ridge_path(self.gram, totals, replace(self.penalty, y_scale=1.0))
             parts.append(replace(ridge, alphas=smooth, solver=self))
         path = stack_paths(parts)
-        return path if (order[1:] > order[:-1]).all() else path.take(np.argsort(order))
+        return in_given_order(path, order)
 
     def solve(self, alphas: Floats) -> Path:
         self.gram.require_unchanged()

@@ -21,7 +21,7 @@ from shrinkage.solvers.glm.separation import diverging_columns, newton_step, sep
 from shrinkage.solvers.glm.walk import AlphaWalk
 from shrinkage.solvers.linalg.qr import qr_factor
 from shrinkage.solvers.penalty import Penalty, resting_point
-from shrinkage.stacking import stack_paths
+from shrinkage.stacking import in_given_order, stack_paths
 
 #: A path of classes may end once this share of the null deviance is left.
 SATURATED = 1e-3
@@ -83,7 +83,7 @@ class GlmSolver:
         if n_zeros := len(alphas) - len(positive):
             paths += [replace(self._without_penalty().at_rest(), solver=self)] * n_zeros
         path = stack_paths(paths)
-        return path if (order[1:] > order[:-1]).all() else path.take(np.argsort(order))
+        return in_given_order(path, order)
 
     def solve(self, alphas: Floats) -> Path:
         self.data.gram.require_unchanged()

@@ -25,7 +25,7 @@ from shrinkage.solvers.groups.grouping import Grouping
 from shrinkage.solvers.groups.newton import divergence
 from shrinkage.solvers.interpolation import sparingly
 from shrinkage.solvers.penalty import Penalty
-from shrinkage.stacking import stack_paths, stack_targets
+from shrinkage.stacking import in_given_order, stack_paths, stack_targets
 from shrinkage.threads import parallel_map, thread_count
 
 
@@ -59,7 +59,7 @@ class GroupSolver:
         if len(grouped) < len(falling):
             parts.append(self._plain_path(falling[len(grouped) :]))
         path = replace(stack_paths(parts), known_df=None, solver=self)
-        return path if (order[1:] > order[:-1]).all() else path.take(np.argsort(order))
+        return in_given_order(path, order)
 
     def solve(self, alphas: Floats) -> Path:
         self.gram.require_unchanged()
