@@ -58,6 +58,39 @@ def test_every_argument_is_accepted(name):
     assert set(theirs) <= set(ours)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_its_defaults_give_our_default_fit(name):
+    y = TARGETS["binomial" if "Logistic" in name else "gamma"]
+    theirs, kind = getattr(linear_model, name)().fit(Z, y), getattr(shrinkage, name)
+    ours = kind(**theirs.get_params()).fit(Z, y)
+    assert_allclose(ours.coef_, kind().fit(Z, y).coef_)
+    assert {key for key in vars(theirs) if key[0] != "_"} <= set(dir(ours))
+
+
+def test_alpha_is_the_reciprocal_of_c():
+    y, options = TARGETS["binomial"], {"scoring": "neg_log_loss", "use_legacy_attributes": False}
+    ours = shrinkage.LogisticRegression(alpha=20).fit(Z, y)
+    assert_same(ours, linear_model.LogisticRegression(C=0.05, **TIGHT).fit(Z, y), ["coef_"])
+    ours = shrinkage.LogisticRegressionCV(alphas=[100, 4, 0], **options).fit(Z, y)
+    theirs = linear_model.LogisticRegressionCV(Cs=[0.01, 0.25, np.inf], **options, **TIGHT)
+    assert_same(ours, theirs.fit(Z, y), ["coef_", "C_", "Cs_", "scores_"])
+    assert ours.alpha_ == 1 / theirs.C_
+    for model in ours.set_params(Cs=3), shrinkage.LogisticRegression(alpha=2, C=2):
+        with pytest.raises(shrinkage.InputError, match="not both"):
+            model.fit(Z, y)
+
+
+@pytest.mark.parametrize(("name", "power"), [("PoissonRegressor", 1), ("GammaRegressor", 2)])
+def test_an_l1_share_is_optimal(name, power):
+    y = TARGETS["gamma"]
+    model = getattr(shrinkage, name)(alpha=0.2, l1_ratio=0.75).fit(Z, y)
+    mean, used = model.predict(Z), model.coef_ != 0
+    gradient = Z.T @ ((y - mean) / mean ** (power - 1)) / len(y) - 0.05 * model.coef_
+    assert 0 < used.sum() < len(used)
+    assert_allclose(gradient[used], 0.15 * np.sign(model.coef_[used]), atol=1e-7)
+    assert np.abs(gradient[~used]).max() <= 0.15
+
+
 @pytest.mark.parametrize("family", ["binomial", "multinomial"])
 @pytest.mark.parametrize(
     "options",
@@ -143,14 +176,15 @@ def test_same_regression(name, family, options):
     assert_allclose(ours.score(Z, y, WEIGHTS), theirs.score(Z, y, WEIGHTS), rtol=1e-4)
 
 
-def test_tuned_logistic_regression_gives_its_penalties_as_alphas():
+def test_tuned_logistic_regression_follows_the_one_standard_error_rule():
     y, cs = TARGETS["binomial"], np.array([3, 0.003, 0.3, 0.1, 0.03, 30])
     options = {"scoring": "neg_log_loss", "use_legacy_attributes": False}
     model = shrinkage.LogisticRegressionCV(cs, l1_ratios=[0, 1], **options).fit(X, y)
-    same = shrinkage.GeneralizedLinearModel("binomial", model.alpha_, model.l1_ratio_).fit(X, y)
+    same = shrinkage.GeneralizedLinearModel("binomial", model.alpha_ / len(y), model.l1_ratio_)
+    same.fit(X, y)
     assert_allclose(model.coef_[0], same.coef_, atol=1e-7)
     scores = model.scores_[:, int(model.l1_ratio_)]
     mean, error = scores.mean(axis=0), scores.std(axis=0, ddof=1) / np.sqrt(len(scores))
     smallest = cs[mean >= mean.max() - error[mean.argmax()]].min()
-    assert model.alpha_1se_ == pytest.approx(1 / smallest / len(y))
+    assert model.alpha_1se_ == pytest.approx(1 / smallest)
     assert model.alpha_1se_ > model.alpha_

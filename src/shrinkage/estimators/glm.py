@@ -59,8 +59,8 @@ class SummarisedModel(FamilyModel):
             if errors == "classical":
                 return super().summary()
             raise InputError(
-                "Standard errors are valid only without a penalty or bounds. Fit with alpha=0 (or "
-                "C=np.inf), or pass this estimator to split_inference."
+                "Standard errors are valid only without a penalty or bounds. Fit with alpha=0, or "
+                "pass this estimator to split_inference."
             )
         fit, level = self._inference or self._infer(), number("level", level, 0, 1)
         if fit.classes and errors in ("hc3", "HC3"):

@@ -57,6 +57,7 @@ ATTRIBUTES = {
     "feature_names_in_": "Their names, if X was a frame.",
     "classes_": "Under a family of classes, their sorted labels.",
     "n_iter_": "The number of rounds that the solver took.",
+    "solver_": 'Always "exact".',
     "dual_gap_": "The most by which the objective can exceed its minimum.",
     "alpha_": "The alpha that was chosen.",
     "alpha_1se_": "The largest alpha whose error is within one standard error of the least.",

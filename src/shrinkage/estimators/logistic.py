@@ -1,4 +1,4 @@
-"""scikit-learn's logistic regression, whose penalty is weighed against the whole loss by C."""
+"""scikit-learn's logistic regression, whose penalty is weighed against the sum of the losses."""
 
 from numbers import Real
 from typing import Any, Self
@@ -40,6 +40,7 @@ class LogisticModel(ClassifierMixin, FamilyModel):
         coef_: (1, columns) for the log odds of the second of two classes; else (classes, columns).
         intercept_: One for each row of `coef_`.
         classes_: The sorted labels.
+        solver_
     """
 
     family = "multinomial"
@@ -92,22 +93,23 @@ class LogisticModel(ClassifierMixin, FamilyModel):
 
     def _adopt(self, fit: Fit, source: Source) -> Self:
         super()._adopt(fit, source)
+        self.solver_ = "exact"
         self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.array(self.intercept_, ndmin=1)
         return self
 
 
 class LogisticRegression(LogisticModel, SummarisedModel):
-    """Minimise C·Σ log loss + l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|², exactly.
+    """Minimise Σ log loss + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²), exactly.
 
-    Choose it to replace scikit-learn's. With `C=np.inf` it has a `summary()`, and columns that
+    Choose it to replace scikit-learn's. With `alpha=0` it has a `summary()`, and columns that
     separate the classes raise `SeparationError`.
 
     Args:
-        C: The weight of the loss, so a smaller one shrinks more. `np.inf`, or the older
+        C: The older way to set the strength: 1/alpha. `np.inf`, or the still older
             `penalty=None`, gives the unpenalised fit.
 
     >>> X, y = [[0], [0], [0], [1], [1], [1]], ["no", "no", "yes", "no", "yes", "yes"]
-    >>> LogisticRegression(C=np.inf).fit(X, y).predict_proba([[1]]).round(3)
+    >>> LogisticRegression(alpha=0).fit(X, y).predict_proba([[1]]).round(3)
     array([[0.333, 0.667]])
     """
 
@@ -115,7 +117,8 @@ class LogisticRegression(LogisticModel, SummarisedModel):
         self,
         penalty: str | None = "deprecated",
         *,
-        C: float = 1.0,
+        alpha: float = 1.0,
+        C: float | str = 1.0,
         l1_ratio: float | None = 0.0,
         class_weight: Any = None,
         fit_intercept: bool = True,
@@ -128,19 +131,22 @@ class LogisticRegression(LogisticModel, SummarisedModel):
         dual: bool = False,
         intercept_scaling: float = 1,
         random_state: Any = None,
-        solver: str = "lbfgs",
+        solver: str = "auto",
         verbose: Any = 0,
     ) -> None:
         self._store(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit at `C`."""
+        """Fit at `alpha`."""
         source = self._source(X, y, sample_weight)
         name = choice("penalty", self.penalty, [*PENALTIES, None])
         l1_ratio = PENALTIES.get(name, 0.0)
         if l1_ratio is None:
             l1_ratio = self.l1_ratio if name == "elasticnet" else self.l1_ratio or 0.0
-        strength = 1 / checked_c("C", self.C) * (name is not None)
+        alpha, c = number("alpha", self.alpha), checked_c("C", given_or(self.C, 1.0))
+        if alpha != 1 and c != 1:
+            raise InputError("You must set either 'alpha' or 'C', which is 1/alpha, but not both.")
+        strength = 0.0 if name is None else alpha / c
         self._fit_penalty(source, self._method(source, l1_ratio), strength / source.weights.sum())
         self.n_iter_ = np.array([self.n_iter_], dtype=np.int32)
         return self
@@ -153,6 +159,11 @@ def with_every_class(weights: Floats, codes: Ints) -> Floats:
     """
     is_absent = (np.bincount(codes, weights) == 0)[codes]
     return np.where(is_absent, 1e-12 * weights.sum() / np.bincount(codes)[codes], weights)
+
+
+def given_or(value: Any, default: Any) -> Any:
+    """The default, where the value is a word by which scikit-learn marks an argument as unset."""
+    return default if isinstance(value, str) and value in ("deprecated", "warn") else value
 
 
 def checked_c(name: str, value: Any) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.group_lasso import GroupLasso, GroupLassoCV
+from shrinkage.estimators.path_functions import EnetPath
 from shrinkage.sources.base import Source
 from shrinkage.tuning.method import Fit
 
@@ -13,7 +14,7 @@ from shrinkage.tuning.method import Fit
 class _MultiTask(LinearModel):
     _several_targets = True
     column_groups = groups = None
-    l1_ratio = 1.0
+    path = EnetPath()
 
     def _adopt(self, fit: Fit, source: Source) -> Self:
         super()._adopt(fit, source)
@@ -36,6 +37,8 @@ class MultiTaskLasso(_MultiTask, GroupLasso):
     array([[1.8, 0. ],
            [2.4, 0. ]])
     """
+
+    l1_ratio = 1.0
 
     def __init__(
         self,
@@ -64,6 +67,8 @@ class MultiTaskLassoCV(_MultiTask, GroupLassoCV):
     >>> MultiTaskLassoCV(rule="1se").fit(X, Y).coef_.any(axis=0).nonzero()
     (array([0]),)
     """
+
+    l1_ratio = 1.0
 
     def __init__(
         self,

@@ -23,8 +23,7 @@ class Ridge(LinearModel):
         tol, max_iter: No effect.
 
     Attributes:
-        n_iter_
-        solver_: Always "exact".
+        n_iter_, solver_
 
     >>> X, y = np.array([[0.0], [1.0], [2.0]]), np.array([0.0, 1.0, 2.0])
     >>> Ridge(alpha=2.0).fit(X, y).coef_

@@ -1,4 +1,4 @@
-"""scikit-learn's Poisson, Gamma and Tweedie regressors: ridge penalties, with a log link."""
+"""scikit-learn's Poisson, Gamma and Tweedie regressors, which have a ridge penalty by default."""
 
 from numbers import Real
 from typing import Any, Self
@@ -14,21 +14,25 @@ from shrinkage.families.tweedie import IdentityTweedie
 from shrinkage.methods.elastic_net import ElasticNetMethod
 
 
-class _RidgeRegressor(SummarisedModel, LinearModel):
-    """Minimise deviance/(2n) + alpha/2·|b|².
+class _Regressor(SummarisedModel, LinearModel):
+    """Minimise deviance/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²).
 
     Args:
         tol, max_iter, warm_start: No effect.
+
+    Attributes:
+        solver_
     """
 
     def __init__(
         self,
         *,
         alpha: float = 1.0,
+        l1_ratio: float = 0.0,
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
-        solver: str = "lbfgs",
+        solver: str = "auto",
         max_iter: int = 100,
         tol: float = 1e-4,
         warm_start: bool = False,
@@ -39,12 +43,12 @@ class _RidgeRegressor(SummarisedModel, LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit at `alpha`. `offset` is added to the linear predictor: a log exposure, say."""
         source = self._source(X, y, sample_weight, offset)
-        penalty = self._penalty(source, 0.0)
+        penalty, self.solver_ = self._penalty(source, self.l1_ratio), "exact"
         return self._fit_penalty(source, ElasticNetMethod(penalty), number("alpha", self.alpha))
 
 
-class PoissonRegressor(_RidgeRegressor):
-    """Minimise the Poisson deviance/(2n) + alpha/2·|b|², with a log link.
+class PoissonRegressor(_Regressor):
+    """Minimise the Poisson deviance/(2n) plus an elastic net penalty, with a log link.
 
     Choose it for counts, or for rates with their exposures as weights.
 
@@ -55,8 +59,8 @@ class PoissonRegressor(_RidgeRegressor):
     family = "poisson"
 
 
-class GammaRegressor(_RidgeRegressor):
-    """Minimise the Gamma deviance/(2n) + alpha/2·|b|², with a log link.
+class GammaRegressor(_Regressor):
+    """Minimise the Gamma deviance/(2n) plus an elastic net penalty, with a log link.
 
     Choose it for positive amounts whose spread grows in proportion to their mean.
 
@@ -67,8 +71,8 @@ class GammaRegressor(_RidgeRegressor):
     family = "gamma"
 
 
-class TweedieRegressor(_RidgeRegressor):
-    """Minimise the Tweedie deviance/(2n) + alpha/2·|b|².
+class TweedieRegressor(_Regressor):
+    """Minimise the Tweedie deviance/(2n) plus an elastic net penalty.
 
     Choose it, with a power between 1 and 2, for amounts that are often exactly zero.
 
@@ -86,11 +90,12 @@ class TweedieRegressor(_RidgeRegressor):
         *,
         power: float = 0.0,
         alpha: float = 1.0,
+        l1_ratio: float = 0.0,
         link: str = "auto",
         fit_intercept: bool = True,
         standardize: bool = False,
         penalty_factor: Any = None,
-        solver: str = "lbfgs",
+        solver: str = "auto",
         max_iter: int = 100,
         tol: float = 1e-4,
         warm_start: bool = False,
