@@ -118,6 +118,7 @@ def test_same_logistic_fit(options, family):
         {},
         {"scoring": "neg_log_loss", "class_weight": "balanced", "l1_ratios": [0]},
         {"scoring": "neg_log_loss", "refit": False, "fit_intercept": False},
+        {"scoring": "neg_log_loss", "use_legacy_attributes": True},
     ],
 )
 def test_same_logistic_tuning(options, family):

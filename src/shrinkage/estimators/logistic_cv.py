@@ -222,9 +222,10 @@ class LogisticRegressionCV(LogisticModel):
     def _repeat_by_alphalass(self) -> None:
         """Reshape the attributes as older scikit-learn has them: (folds, Cs[, L1 shares])."""
         classes = self.classes_[-len(self.coef_) :]
+        has_shares = not _IS_LEGACY or given_or(self.l1_ratios, None) is not None
 
         def legacy(values: Any) -> Any:
-            return values[:, 0] if given_or(self.l1_ratios, None) is None else values.swapaxes(1, 2)
+            return values.swapaxes(1, 2) if has_shares else values[:, 0]
 
         by_alphalass = zip(classes, np.moveaxis(self.coefs_paths_, 3, 0), strict=True)
         self._store(
