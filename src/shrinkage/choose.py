@@ -94,6 +94,7 @@ class Strategy:
     # others. On each alpha descent (group-descent, 1.3×) comes before tracking, and tracking
     # (group-tracking, 3.9×) before Newton's method.
     least_stretch: int = 25
+    most_stretches: int | None = None  # by default, the threads that the work deserves
 
     # Lanczos's method finds the first principal components, if the matrix's side is this many
     # times their number (pcr-lanczos, 2.5×).
@@ -109,6 +110,10 @@ class Strategy:
     wide_for_narrow: float = 3
     # From this many columns, backward selection works on the inverse of G (elimination, 3.3×).
     elimination_from: float = 300
+    # The searches of a proof pool what they found after at most this much work each. The size of
+    # its tree is estimated after this much in all, so that a hopeless proof is given up.
+    longest_search: float = 5e7
+    tree_estimated_from: float = 2e7
 
     # From this many columns × rank², scoring folds share their inner fits (shared-tuning, 2.6×).
     shared_tuning_from: float = 2e8
@@ -121,6 +126,10 @@ class Strategy:
     unscreened_variables: int = 256
     unscreened_streamed: int = 1500
     spare_variables: int = 30
+    # Its columns are kept between passes if they hold up to this many values, whatever X's shape.
+    held_values: int = 2**21
+    # Beyond this many variables, stepwise tests only the terms with the largest gradients.
+    tested_variables: int = 400
     # Kernels evaluate the loss of most families. Without this, NumPy does.
     compiled_passes: bool = True
 

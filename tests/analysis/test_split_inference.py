@@ -13,7 +13,10 @@ from shrinkage import (
     Lasso,
     LassoCV,
     LinearRegression,
+    LogisticRegression,
     Ridge,
+    SeparationError,
+    ShrinkageWarning,
     StepwiseRegression,
     split_inference,
 )
@@ -152,3 +155,14 @@ def test_bad_input_is_named(estimator, options, message):
     rng = np.random.default_rng(0)
     with pytest.raises(InputError, match=message):
         split_inference(estimator, rng.normal(size=(30, 20)), rng.normal(size=30), **options)
+
+
+def test_a_rare_level_that_separates_is_not_tested_and_any_other_column_is_refused():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=400), np.arange(400) < 8])
+    y = (X[:, 0] + rng.logistic(size=400) > 0) | (X[:, 1] == 1)
+    with pytest.warns(ShrinkageWarning, match="Not tested.*column 1"):
+        assert split_inference(LogisticRegression(), X, y).names == ("(Intercept)", "x0")
+    assert split_inference(LogisticRegression(), X, y, splits=4).findings() == ["x0"]
+    with pytest.raises(SeparationError, match="Inference refits without a penalty"):
+        split_inference(LogisticRegression(), X, X[:, 0] > 0)

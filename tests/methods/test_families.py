@@ -6,7 +6,8 @@ import statsmodels.api as sm
 from scipy import stats
 
 from shrinkage import InputError, fit_path
-from shrinkage.estimators.family_inputs import family_source
+from shrinkage.choose import using
+from shrinkage.estimators.family_inputs import family_from, family_source
 from shrinkage.families import family_named
 from shrinkage.methods.registry import ADDITIVE, METHODS, method_named
 from shrinkage.problem.folds import Splits
@@ -14,7 +15,6 @@ from shrinkage.problem.gram import Scaling
 from shrinkage.problem.imputation import ImputingProblem, Unknowns
 from shrinkage.problem.problem import Problem
 from shrinkage.problem.training_set import TrainingSet
-from shrinkage.solvers.glm import stepwise
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.subsets.terms import Terms
 from shrinkage.sources.chunked import Chunk, ChunkedSource
@@ -31,7 +31,7 @@ LOG = sm.families.links.Log()
 
 
 def in_cells(X, y, family, count=3):
-    source = family_source(X, y, None, family)[0]
+    source = family_source(X, y, None, family_from(family))[0]
     return Problem(source.with_cells(np.arange(len(y)) % count, count), SCALING)
 
 
@@ -83,12 +83,12 @@ def test_p_values_are_those_of_likelihood_ratios():
         assert step.statistic == pytest.approx(stats.chi2.sf(fall, step.df))
 
 
-def test_forward_among_many_columns_tests_a_shortlist(monkeypatch):
+def test_forward_among_many_columns_tests_a_shortlist():
     X, y = problem("poisson", 120, 300, strength=2)
     method = method_named("forward")(Terms.of(np.arange(300)[:, None]))
     whole = method.fit(TrainingSet(in_cells(X, y, "poisson"))).details.terms
-    monkeypatch.setattr(stepwise, "_TESTED_VARIABLES", 30)
-    assert method.fit(TrainingSet(in_cells(X, y, "poisson"))).details.terms == whole != ()
+    with using(tested_variables=30):
+        assert method.fit(TrainingSet(in_cells(X, y, "poisson"))).details.terms == whole != ()
 
 
 @pytest.mark.parametrize("family", ["binomial", "multinomial", "gamma"])
@@ -140,7 +140,9 @@ def test_folds_fill_and_scale_from_their_own_rows(route, family):
     is_missing, cells = np.arange(len(y)) % 7 == 0, np.arange(len(y)) % 3
     stored = np.column_stack([np.where(is_missing, 9.0, X[:, 0]), X[:, 1:], is_missing])
     offset = None if family == "multinomial" else np.sin(np.arange(len(y)))
-    source = family_source(stored, y, None, family, offset=offset)[0].with_cells(cells, 3)
+    source = family_source(stored, y, None, family_from(family), offset=offset)[0].with_cells(
+        cells, 3
+    )
     unknowns = Unknowns(np.array([0]), np.array([8]), np.array([9.0]), [])
     folds, alphas = (
         Splits.by_cell(ImputingProblem(source, SCALING, unknowns)),

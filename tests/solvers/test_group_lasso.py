@@ -22,7 +22,6 @@ from shrinkage import (
     MultiTaskLassoCV,
 )
 from shrinkage.choose import using
-from shrinkage.solvers.groups import lasso
 from tests.solvers.problems import (
     HARD,
     convex_solution,
@@ -141,12 +140,12 @@ def test_each_solver_follows_a_path(only, kind, n, route):
         assert path.iterations.mean() < 15
 
 
-def test_a_path_in_stretches_is_the_same_path(route, monkeypatch):
+def test_a_path_in_stretches_is_the_same_path(route):
     X, y = simulated(30, 120)
     model = GroupLasso(groups=4)
     whole = model.fit_path(X, y)
-    monkeypatch.setattr(lasso, "thread_count", lambda _: 3)
-    stretched = model.fit_path(X, y)
+    with using(most_stretches=3):
+        stretched = model.fit_path(X, y)
     assert_allclose(stretched.coefs, whole.coefs, atol=1e-7)
     assert_allclose(stretched.rss, whole.rss, atol=1e-8 * whole.null_rss)
 

@@ -13,7 +13,7 @@ from shrinkage.text import series
 _RARE_SHARE = 0.05
 
 
-def finite_columns(data: TrainingSet, columns: Ints) -> Ints:
+def finite_columns(data: TrainingSet, columns: Ints, warns: bool = True) -> Ints:
     """Without the rare levels that happen to separate the classes in the testing rows."""
     if data.is_squared_loss:
         return columns
@@ -32,10 +32,8 @@ def finite_columns(data: TrainingSet, columns: Ints) -> Ints:
                 "their levels, or look at the selection's stability instead.",
             )
             raise
-        warnings.warn(
-            f"Not tested, since their few testing rows lack one of the outcomes: {names}.",
-            ShrinkageWarning,
-            stacklevel=2,
-        )
-        return finite_columns(data, np.setdiff1d(columns, found))
+        if warns:
+            notice = f"Not tested, since their few testing rows lack one of the outcomes: {names}."
+            warnings.warn(notice, ShrinkageWarning, stacklevel=2)
+        return finite_columns(data, np.setdiff1d(columns, found), warns)
     return columns

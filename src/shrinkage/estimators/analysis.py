@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from shrinkage.analysis.double_selection import with_forced
+from shrinkage.analysis.finite import finite_columns
 from shrinkage.analysis.many_splits import ManySplitInference, aggregate
 from shrinkage.analysis.splitting import SplitInference, infer_on_fresh_rows
 from shrinkage.analysis.stability import Stability, halves, stability_of, used_columns
@@ -99,8 +100,8 @@ def split_inference(
     for places in (rng.permutation(n_units) for _ in range(splits)):
         chooser = sample.fit(sample.rows_of(places >= n_tested))
         try:
-            results.append(_test(sample, places, n_tested, chooser, level, robust=False))
-        except InputError as error:  # It chose more than the other rows can test, so finds nothing.
+            results.append(_test(sample, places, n_tested, chooser, level, is_pooled=True))
+        except InputError as error:  # The other rows cannot test its choice, so it finds nothing.
             refusal = error
     if refusal is not None and not results:
         raise refusal
@@ -108,7 +109,12 @@ def split_inference(
 
 
 def _test(
-    sample: Resampler, places: Ints, n_tested: int, chooser: Any, level: float, robust: bool = True
+    sample: Resampler,
+    places: Ints,
+    n_tested: int,
+    chooser: Any,
+    level: float,
+    is_pooled: bool = False,
 ) -> SplitInference:
     """Test the chooser's columns on the units whose place is among the first `n_tested`."""
     source, choosing = sample.source, sample.rows_of(places >= n_tested)
@@ -122,8 +128,9 @@ def _test(
         n_offered = np.count_nonzero(sample.training_set(choosing).gram.varies)
         always = forced | (len(chosen) >= n_offered > 0)
         columns = np.union1d(chosen, np.flatnonzero(always & data.gram.varies))
+        columns = finite_columns(data, columns, warns=not is_pooled)
         errors = clusters, "group", sample.classes
-        found = infer_on_fresh_rows(data, columns, len(choosing), level, *errors, robust)
+        found = infer_on_fresh_rows(data, columns, len(choosing), level, *errors, not is_pooled)
         everything = np.arange(source.n_columns)
         return with_forced(found, sample.training_set(), everything[forced], everything, *errors)
 

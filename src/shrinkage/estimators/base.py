@@ -20,6 +20,7 @@ from shrinkage.estimators.inputs import (
     source_from,
 )
 from shrinkage.estimators.splits import ignores_groups
+from shrinkage.families import GAUSSIAN, Family
 from shrinkage.placement import brought_here
 from shrinkage.problem.folds import Splits
 from shrinkage.problem.gram import Scaling
@@ -69,6 +70,10 @@ class LinearEstimator(BaseEstimator):
         names, classes = (getattr(self, name, None) for name in ("feature_names_in_", "classes_"))
         has_intercept = bool(getattr(self, "fit_intercept", True))
         return PenalisedSummary.of(self.fit_, type(self).__name__, names, classes, has_intercept)
+
+    def family_for(self, y: Any) -> Family:
+        """The family under which `fit` takes this target."""
+        return GAUSSIAN
 
     def _linear(self, X: Any) -> Floats:
         check_is_fitted(self, "coef_")

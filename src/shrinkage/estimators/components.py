@@ -41,6 +41,8 @@ class ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearMo
         x_weights_: (columns, components): each direction, in what the earlier ones leave of X.
         x_rotations_: (columns, components): what turns the centred and scaled X into its scores.
         x_loadings_, y_loadings_: The regressions of the scaled X and y on those scores.
+        x_mean_, x_std_, y_mean_, y_std_: What X and y are centred and scaled by.
+        training_rows_
     """
 
     _method: ClassVar[type[ComponentMethod]]
@@ -73,7 +75,7 @@ class ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearMo
         return self
 
     def _describe(self, gram: Gram, found: Components) -> None:
-        self._rows = TrainingRows(gram)
+        self.training_rows_ = TrainingRows(gram)
         self.n_components_ = self._n_features_out = len(found.variances)
         self.x_weights_, self.x_rotations_, self.x_loadings_ = found.vectors.transpose(0, 2, 1)
         y_std = target_scales(gram)
@@ -83,8 +85,8 @@ class ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearMo
         # Scores are on scikit-learn's scale, whose deviations divide by n − 1.
         corrected = gram.scaling.standardize and gram.weight >= 2
         unbiased = np.sqrt(gram.weight / (gram.weight - 1)) if corrected else 1.0
-        self._x_mean, self._x_std = gram.means, x_std * unbiased
-        self._y_mean, self._y_std = gram.y_mean, y_std * unbiased
+        self.x_mean_, self.x_std_ = gram.means, x_std * unbiased
+        self.y_mean_, self.y_std_ = gram.y_mean, y_std * unbiased
 
     @property
     def explained_variance_ratio_(self) -> Floats:
@@ -97,11 +99,11 @@ class ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearMo
 
     def inverse_transform(self, X: Any) -> Floats:
         """The rows that the given scores stand for."""
-        return restored(X, self.x_loadings_, self._x_std, self._x_mean)
+        return restored(X, self.x_loadings_, self.x_std_, self.x_mean_)
 
     def _scores(self, X: Any) -> Floats:
-        rotations = self.x_rotations_ / self._x_std[:, None]
-        return np.asarray(X @ rotations) - self._x_mean @ rotations
+        rotations = self.x_rotations_ / self.x_std_[:, None]
+        return np.asarray(X @ rotations) - self.x_mean_ @ rotations
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -12,30 +12,33 @@ from shrinkage.results import checked_offset
 from shrinkage.sources.base import ColumnSource
 
 
+def family_from(family: Any, power: Any = None) -> Family:
+    """From a name, or a `Family` as it is."""
+    return family if isinstance(family, Family) and power is None else family_named(family, power)
+
+
 def family_source(
     X: Any,
     y: Any,
     sample_weight: Any,
-    family: Any,
-    power: Any = None,
+    family: Family,
     offset: Any = None,
     device: Any = None,
     several_targets: bool = True,
 ) -> tuple[ColumnSource, Any]:
     """The source, and the sorted labels that its classes' numbers stand for, or None."""
-    is_made = isinstance(family, Family) and power is None
-    kind, labels = family if is_made else family_named(family, power), None
-    if kind.is_classifier and y is not None:
-        y, labels = numbered(brought_here(y), bool(kind.shape))
-        kind = Multinomial(len(labels)) if kind.shape else kind
-    source = source_from(X, y, sample_weight, several_targets and kind == GAUSSIAN, device)
+    labels = None
+    if family.is_classifier and y is not None:
+        y, labels = numbered(brought_here(y), bool(family.shape))
+        family = Multinomial(len(labels)) if family.shape else family
+    source = source_from(X, y, sample_weight, several_targets and family == GAUSSIAN, device)
     if offset is None:
-        return source.with_family(kind), labels
-    if kind.shape:
+        return source.with_family(family), labels
+    if family.shape:
         raise InputError("offset would shift every class alike, and so change nothing. Omit it.")
     offset = checked_offset(brought_here(offset), source.n_rows)
-    if kind != GAUSSIAN:
-        return source.with_family(kind, offset), labels
+    if family != GAUSSIAN:
+        return source.with_family(family, offset), labels
     shifted = source.y - offset[:, None] if source.y_has_axis else source.y[:, 0] - offset
     return source_from(X, shifted, sample_weight, device=device), None
 

@@ -12,9 +12,9 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice
 from shrinkage.estimators.base import LinearEstimator
-from shrinkage.estimators.family_inputs import family_source
+from shrinkage.estimators.family_inputs import family_from, family_source
 from shrinkage.estimators.inputs import checked_target, checked_weights
-from shrinkage.families import FAMILIES, GAUSSIAN
+from shrinkage.families import FAMILIES, GAUSSIAN, Family
 from shrinkage.placement import brought_here
 from shrinkage.results import checked_offset
 from shrinkage.sources.base import ColumnSource, Source
@@ -109,13 +109,12 @@ class FamilyModel(LinearEstimator):
         tags.target_tags.positive_only = self.family in ("poisson", "gamma", "tweedie")
         return tags
 
-    def _family(self, y: Any) -> tuple[Any, Any]:
-        """The family and its power, as `family_source` takes them."""
-        return self.family, getattr(self, "power", None)
+    def family_for(self, y: Any) -> Family:
+        return family_from(self.family, getattr(self, "power", None))
 
     def _source(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> ColumnSource:
         source, labels = family_source(
-            X, y, sample_weight, *self._family(y), offset, several_targets=self._several_targets
+            X, y, sample_weight, self.family_for(y), offset, several_targets=self._several_targets
         )
         self._note_columns(X, source)
         self._is_labelled = labels is not None

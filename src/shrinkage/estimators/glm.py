@@ -34,7 +34,7 @@ class SummarisedModel(FamilyModel):
     """An elastic net at one alpha, which has standard errors if that alpha is zero.
 
     Attributes:
-        n_iter_, dual_gap_
+        n_iter_, dual_gap_, training_rows_
     """
 
     n_iter_: Any
@@ -65,7 +65,7 @@ class SummarisedModel(FamilyModel):
         fit, level = self._inference or self._infer(), number("level", level, 0, 1)
         if fit.classes and errors in ("hc3", "HC3"):
             raise InputError("HC3 is not defined for several classes. Use errors='cluster'.")
-        return fit.summary(level, robust_from(fit, self._rows.gram, errors, groups, lags))
+        return fit.summary(level, robust_from(fit, self.training_rows_.gram, errors, groups, lags))
 
     def _fit_penalty(self, source: Source, method: ElasticNetMethod, alpha: float) -> Self:
         penalty = method.penalty
@@ -84,14 +84,14 @@ class SummarisedModel(FamilyModel):
 
         self._adopt(self._run(source, solve), source)
         self._note_accuracy()
-        self._rows, self._inference = TrainingRows(data.gram), None
+        self.training_rows_, self._inference = TrainingRows(data.gram), None
         if self._is_maximum_likelihood and work_of(source) < _CHEAP_INFERENCE and source.is_local:
             with suppress(InputError):  # `summary` raises it again.
                 self._infer()
         return self
 
     def _infer(self) -> GlmInference:
-        gram, solution = self._rows.gram("summary()"), self._basic
+        gram, solution = self.training_rows_.gram("summary()"), self._basic
         if solution.family == GAUSSIAN:  # That solver gives the least norm, not the basic solution.
             solution = basic_solution(gram, qr_factor(gram, self._columns))
         self._inference = self._run(

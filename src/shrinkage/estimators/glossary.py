@@ -52,6 +52,7 @@ ATTRIBUTES = {
     "solution_": """The model as a `Path` of one step, with its RSS or deviance, duality gap, count
         of non-zeros, norms and effective degrees of freedom.""",
     "fit_": "The `Fit` behind it: its method, and all that tuning tried.",
+    "training_rows_": "A reference to the rows, for what reads them again. It is never pickled.",
     "search_": "The grid that the choice was made from, with its error curve.",
     "n_features_in_": "The number of columns of X.",
     "feature_names_in_": "Their names, if X was a frame.",

@@ -41,6 +41,7 @@ class LinearRegression(LinearModel):
     Attributes:
         rank_: The number of independent columns, decided on scaled columns.
         singular_: The singular values of the centred X.
+        training_rows_
 
     >>> X = np.array([[1.0, 1.0], [1.0, 2.0], [2.0, 2.0], [2.0, 3.0]])
     >>> LinearRegression().fit(X, X @ [1, 2] + 3).coef_
@@ -79,7 +80,7 @@ class LinearRegression(LinearModel):
             return gram, replace(basic, solution=smallest), fits
 
         gram, fit, self._fits = self._run(source, solve)
-        self._rows = TrainingRows(gram)
+        self.training_rows_ = TrainingRows(gram)
         self._adopt(fit, source)
         if source.y_has_axis:
             self.coef_ = np.atleast_2d(self.coef_)
@@ -109,14 +110,14 @@ class LinearRegression(LinearModel):
         fit, level = self._inference(target), number("level", level, 0, 1)
 
         def gram(request: str) -> Gram:
-            return self._rows.gram(request).for_target(target or 0)
+            return self.training_rows_.gram(request).for_target(target or 0)
 
         return fit.summary(level, robust_from(fit, gram, errors, groups, lags))
 
     def diagnostics(self, target: int | None = None) -> Diagnostics:
         """Each training row's residual, leverage and Cook's distance. Reads the rows again."""
         fit = self._inference(target)
-        return diagnose(self._rows.gram("diagnostics()").for_target(target or 0), fit)
+        return diagnose(self.training_rows_.gram("diagnostics()").for_target(target or 0), fit)
 
     def predict_interval(
         self,
@@ -146,7 +147,7 @@ class LinearRegression(LinearModel):
 
     @property
     def singular_(self) -> Floats:
-        gram = self._rows.gram("singular_")
+        gram = self.training_rows_.gram("singular_")
         values = np.zeros(min(gram.source.n_rows, gram.n_columns))
         found = decompose(gram, np.where(gram.varies, gram.scales**-2, np.inf), 0.0).eigenvalues
         values[: len(found)] = np.sqrt(found * gram.weight)

@@ -18,6 +18,7 @@ from shrinkage.estimators.family_inputs import numbered
 from shrinkage.estimators.family_model import FamilyModel
 from shrinkage.estimators.glm import SummarisedModel
 from shrinkage.estimators.inputs import checked_weights
+from shrinkage.families import Binomial, Family, Multinomial
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.placement import brought_here
 from shrinkage.sources.base import ColumnSource, Source
@@ -62,8 +63,9 @@ class LogisticModel(ClassifierMixin, FamilyModel):
         self.coef_ = self.sparsify().coef_.toarray()
         return self
 
-    def _family(self, y: Any) -> tuple[Any, Any]:
-        return "multinomial" if len(numbered(brought_here(y), True)[1]) > 2 else "binomial", None
+    def family_for(self, y: Any) -> Family:
+        n_classes = len(numbered(brought_here(y), True)[1])
+        return Multinomial(n_classes) if n_classes > 2 else Binomial()
 
     def _source(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> ColumnSource:
         if y is None:

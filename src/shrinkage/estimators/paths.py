@@ -10,7 +10,7 @@ from shrinkage.estimators.arguments import (
     scaling_from,
     stopping_from,
 )
-from shrinkage.estimators.family_inputs import family_source
+from shrinkage.estimators.family_inputs import family_from, family_source
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.problem.problem import Problem, work_of
 from shrinkage.problem.training_set import TrainingSet
@@ -68,7 +68,7 @@ def fit_path(
     >>> path.at(0.25).coefs
     array([[0.8, 0. ]])
     """
-    source, _ = family_source(X, y, sample_weight, family, power, offset, device)
+    source, _ = family_source(X, y, sample_weight, family_from(family, power), offset, device)
     penalty = penalty_from(source, l1_ratio, penalty_factor, bounds, positive, force)
     wanted, stopping = range_from(alphas, eps, dfmax), stopping_from(tol, max_iter)
     given = wanted.alphas

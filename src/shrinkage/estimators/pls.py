@@ -72,15 +72,15 @@ class PLSRegression(ComponentModel):
 
     @property
     def x_scores_(self) -> Floats:
-        source: Any = self._rows.gram("x_scores_").source
-        rotations = self.x_rotations_.T / self._x_std
-        return source.combine(rotations).T - rotations @ self._x_mean
+        source: Any = self.training_rows_.gram("x_scores_").source
+        rotations = self.x_rotations_.T / self.x_std_
+        return source.combine(rotations).T - rotations @ self.x_mean_
 
     @property
     def y_scores_(self) -> Floats:
-        source: Any = self._rows.gram("y_scores_").source
+        source: Any = self.training_rows_.gram("y_scores_").source
         overlaps = self.y_loadings_.T @ self.y_loadings_
-        scores = (source.y - self._y_mean) / self._y_std @ self.y_loadings_
+        scores = (source.y - self.y_mean_) / self.y_std_ @ self.y_loadings_
         scores -= self.x_scores_ @ np.triu(overlaps, 1)
         return scores / np.where(overlaps.diagonal() > 0, overlaps.diagonal(), 1.0)
 
@@ -94,8 +94,8 @@ class PLSRegression(ComponentModel):
         if y is None:
             return scores
         y = check_array(brought_here(y), ensure_2d=False, input_name="y")
-        y = with_width("y", y.reshape(len(y), -1), len(self._y_std))
-        return scores, (y - self._y_mean) / self._y_std @ self.y_rotations_
+        y = with_width("y", y.reshape(len(y), -1), len(self.y_std_))
+        return scores, (y - self.y_mean_) / self.y_std_ @ self.y_rotations_
 
     def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
         """The scores of X and of y, as in scikit-learn."""
@@ -106,4 +106,4 @@ class PLSRegression(ComponentModel):
         rows = super().inverse_transform(X)
         if y is None:
             return rows
-        return rows, restored(y, self.y_loadings_, self._y_std, self._y_mean)
+        return rows, restored(y, self.y_loadings_, self.y_std_, self.y_mean_)

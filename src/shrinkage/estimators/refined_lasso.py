@@ -4,6 +4,8 @@ from typing import Any, Self
 
 from shrinkage.estimators.arguments import choice, number, shares, stopping_from
 from shrinkage.estimators.elastic_net_cv import CrossValidatedFamilyModel
+from shrinkage.estimators.family_inputs import family_from
+from shrinkage.families import Family
 from shrinkage.methods.adaptive_lasso import FIRST_FITS, AdaptiveLassoMethod
 from shrinkage.methods.relaxed_lasso import GAMMAS, RelaxedLassoMethod
 from shrinkage.sources.base import Source
@@ -117,8 +119,8 @@ class AdaptiveLassoCV(CrossValidatedFamilyModel):
     ) -> None:
         self._store(locals())
 
-    def _family(self, y: Any) -> tuple[Any, Any]:
-        return self.family, None
+    def family_for(self, y: Any) -> Family:
+        return family_from(self.family)
 
     def _method(self, source: Source, alphas: AlphaRange) -> AdaptiveLassoMethod:
         return AdaptiveLassoMethod(

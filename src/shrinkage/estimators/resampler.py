@@ -13,7 +13,6 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import scaling_from
 from shrinkage.estimators.base import LinearEstimator
 from shrinkage.estimators.family_inputs import family_source
-from shrinkage.estimators.family_model import FamilyModel
 from shrinkage.estimators.inputs import checked_matrix, finite_product
 from shrinkage.estimators.splits import group_codes
 from shrinkage.families import GAUSSIAN
@@ -55,11 +54,8 @@ class Resampler:
         if offset is not None and not has_fit_parameter(estimator, "offset"):
             raise InputError(f"{type(estimator).__name__} takes no offset; leave it out.")
         matrix = checked_matrix(X)
-        family, power = (
-            estimator._family(y) if isinstance(estimator, FamilyModel) else ("gaussian", None)
-        )
         source, self.classes = family_source(
-            matrix, y, sample_weight, family, power, offset, several_targets=False
+            matrix, y, sample_weight, estimator.family_for(y), offset, several_targets=False
         )
         self.source = source
         source.names = column_names(X)

@@ -9,7 +9,7 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, number
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.glm import SummarisedModel
-from shrinkage.families import family_named
+from shrinkage.families import GAUSSIAN, Family, family_named
 from shrinkage.families.tweedie import IdentityTweedie
 from shrinkage.methods.elastic_net import ElasticNetMethod
 
@@ -103,20 +103,20 @@ class TweedieRegressor(_Regressor):
     ) -> None:
         self._store(locals())
 
-    def _family(self, y: Any) -> tuple[Any, Any]:
+    def family_for(self, y: Any) -> Family:
         power = number("power", self.power, -np.inf)
         link = choice("link", self.link, ("auto", "identity", "log"))
         if link == "log" or (link == "auto" and power > 0):
-            return "tweedie", power
+            return family_named("tweedie", power)
         if not power:
-            return "gaussian", None
+            return GAUSSIAN
         family_named("tweedie", power)  # This refuses a power that has no distribution.
         if not self.fit_intercept:
             raise InputError(
                 f"With power={power:g} and the identity link the mean must stay positive, which "
                 "needs an intercept. Pass fit_intercept=True, or link='log'."
             )
-        return IdentityTweedie(power), None
+        return IdentityTweedie(power)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -167,7 +167,7 @@ def _project(result: Any, found: Components, X: Any, kept: Ints) -> _Projected:
     if gram is not None and isinstance(result, TableModel):
         means, scales = gram.means, gram.scales * gram.penalty_scales
     else:
-        means, scales = result._x_mean, result._x_std
+        means, scales = result.x_mean_, result.x_std_
     _, rotations, directions = found.vectors[:, : _count(found)]
 
     def on_block(block: Block) -> list[_Projected]:

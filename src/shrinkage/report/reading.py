@@ -60,9 +60,9 @@ def gram_of(result: Any) -> Gram | None:
     """That of the training rows, if the result still holds them."""
     if isinstance(result, TableModel):
         return training_of(result).data.gram
-    if hasattr(result, "_rows"):
+    if hasattr(result, "training_rows_"):
         try:
-            return result._rows.gram("This plot")
+            return result.training_rows_.gram("This plot")
         except MissingRowsError:
             return None
     fits = result if isinstance(result, Path) else getattr(result, "solution_", None)

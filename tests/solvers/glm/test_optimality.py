@@ -6,7 +6,7 @@ from scipy import sparse, special
 
 from shrinkage import fit_path
 from shrinkage.choose import using
-from shrinkage.solvers.glm import loss, models, newton
+from shrinkage.solvers.glm import models, newton
 from tests.solvers.glm.problems import FAMILIES, gradients, problem, violation
 
 
@@ -148,12 +148,13 @@ def test_one_class_can_have_nearly_all_the_weight(family, density):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("density", [1.0, 0.3])
 @pytest.mark.parametrize("compiled", [True, False])
-def test_columns_that_are_read_again_for_each_pass(monkeypatch, family, density, compiled):
-    monkeypatch.setattr(loss, "_HELD_VALUES", 0)
+def test_columns_that_are_read_again_for_each_pass(family, density, compiled):
     X, y = problem(family, 400, density=density)
     weights = 1.0 * (np.arange(400) % 5)
     for few in 0, 256:
-        with using(unscreened_variables=few, spare_variables=1, compiled_passes=compiled):
+        with using(
+            held_values=0, unscreened_variables=few, spare_variables=1, compiled_passes=compiled
+        ):
             check(X, y, family, sample_weight=weights)
 
 

@@ -8,7 +8,7 @@ import statsmodels.api as sm
 from sklearn.linear_model import LogisticRegression
 
 from shrinkage import InputError, SeparationError, fit_path
-from shrinkage.estimators.family_inputs import family_source
+from shrinkage.estimators.family_inputs import family_from, family_source
 from shrinkage.problem.gram import Scaling
 from shrinkage.problem.problem import Problem
 from shrinkage.problem.training_set import TrainingSet
@@ -30,7 +30,9 @@ GROUPS = [np.array([0, 5]), np.array([1]), np.array([2, 3, 4]), np.array([6, 7])
 
 
 def training_set(X, y, family):
-    return TrainingSet(Problem(family_source(X, y, None, family)[0], Scaling(True, True)))
+    return TrainingSet(
+        Problem(family_source(X, y, None, family_from(family))[0], Scaling(True, True))
+    )
 
 
 @pytest.mark.parametrize(("family", "power"), PEERS)

@@ -58,9 +58,9 @@ def _search(request, monkeypatch):
         monkeypatch.setattr(best_subset, "greedy_passes", in_column_order)
         monkeypatch.setattr(best_subset, "improve", lambda *_: None)
         monkeypatch.setattr(best_subset, "descend", lambda *_: None)
-    if request.param == "proof in small pieces":
-        monkeypatch.setattr(proof, "_LAST_QUOTA", 1.0)
-        monkeypatch.setattr(proof, "_WORTH_ESTIMATING", 0.0)
+    in_pieces = {"longest_search": 1.0, "tree_estimated_from": 0.0}
+    with using(**in_pieces if request.param == "proof in small pieces" else {}):
+        yield
 
 
 @pytest.mark.usefixtures("_search")

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.choose import strategy
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.solvers.glm.blocks import Basis, gradient_sums, hessian_sums, linear
@@ -19,8 +20,6 @@ from shrinkage.solvers.glm.compiled import CompiledPass, compiled_power
 from shrinkage.sources.base import Block
 from shrinkage.threads import parallel_map, shares
 
-# Blocks of up to this many values in all are kept between passes, whatever the shape of X.
-_HELD_VALUES = 2**21
 _BLOCK_ROWS = 1024
 
 
@@ -54,7 +53,7 @@ class Loss:
         self.basis = Basis.of(gram.means[self.columns], gram.factors[self.columns])
         self.n_stored = gram.source.n_stored * len(self.columns) / gram.n_columns
         if holds is None:
-            is_small = self.n_stored <= max(_HELD_VALUES, 5 * gram.n_columns**2)
+            is_small = self.n_stored <= max(strategy().held_values, 5 * gram.n_columns**2)
             holds = isinstance(gram, LazyGram) or (gram.source.is_local and is_small)
         self.held = (
             self.basis.shifted(gram.source.whole(gram.cells, self.columns)) if holds else None

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.choose import strategy
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
 from shrinkage.solvers.convergence import EXACT_TOLERANCE
@@ -24,8 +25,6 @@ from shrinkage.solvers.subsets.terms import Terms
 
 # A test's estimate of a change in deviance is trusted to within this factor.
 _DOUBT = 2.0
-# Beyond this many variables, only the terms with the largest gradients are tested.
-_TESTED_VARIABLES = 400
 _RIDGE = 1e-10  # lets aliased columns through a solve
 
 
@@ -102,7 +101,7 @@ class GlmTableau:
             coefs = whole.coefs[:, self._loss.variables] * self._free(self.inside)
             refitted = self._refits(self.inside[None], coefs)
         tested, widths = np.arange(len(self.terms)), self.terms.widths * null.shape[0]
-        if np.array_equal(tested, self._tested) and widths.sum() <= _TESTED_VARIABLES:
+        if np.array_equal(tested, self._tested) and widths.sum() <= strategy().tested_variables:
             self._point = refitted
         else:
             whole = null.completed(self._loss, refitted)
@@ -110,8 +109,8 @@ class GlmTableau:
             promise = np.bincount(self.terms.owners, squares[self.terms.columns], len(tested))
             order = np.argsort(-promise / np.sqrt(widths.clip(1)), kind="stable")
             order = order[np.isin(order, self._ranks.additions()[0])]
-            order = order[widths[order].cumsum() - widths[order] < _TESTED_VARIABLES]
-            few = widths.sum() <= _TESTED_VARIABLES
+            order = order[widths[order].cumsum() - widths[order] < strategy().tested_variables]
+            few = widths.sum() <= strategy().tested_variables
             self._use(tested if few else np.union1d(np.flatnonzero(self.inside), order))
             self._point = whole.take([0], self._loss.variables)
         self._hessian: Floats | None = None

@@ -87,7 +87,7 @@ class GroupSolver:
 
     def _stretches(self, falling: Floats) -> list[Floats]:
         """The alphas for each thread. Smaller ones cost more, so later stretches are shorter."""
-        threads = thread_count(work_of(self.gram.source) / 2000)
+        threads = strategy().most_stretches or thread_count(work_of(self.gram.source) / 2000)
         count = min(threads, len(falling) // strategy().least_stretch)
         ends = len(falling) * np.sqrt(np.arange(1, count) / count)
         return np.split(falling, ends.astype(int))

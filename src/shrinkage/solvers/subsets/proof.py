@@ -7,6 +7,7 @@ then all pool what they found. Nothing depends on timing or on the number of thr
 import numpy as np
 
 from shrinkage.arrays import EPSILON, Floats, Ints
+from shrinkage.choose import strategy
 from shrinkage.kernels.linalg.elimination import ALIASED
 from shrinkage.kernels.subsets.branch_and_bound import DEPTH, DROPPED, FIXED, FREE, Found, tighten
 from shrinkage.kernels.subsets.open_nodes import explore
@@ -20,10 +21,10 @@ from shrinkage.threads import parallel_map
 
 _SEARCHES = 16
 _NODES_A_ROUND = 32 * _SEARCHES
-_FIRST_QUOTA, _LAST_QUOTA = 1e6, 5e7
+_FIRST_QUOTA = 1e6
 _MOST_COLUMNS = 1000
-# After this much work the tree's size is estimated. One that needs this many budgets is given up.
-_WORTH_ESTIMATING, _HOPELESS = 2e7, 10
+# A tree that is estimated to need this many budgets is given up.
+_HOPELESS = 10
 
 
 def prove(model: Tableau, records: Records, sizes: range | None, budget: float) -> bool:
@@ -50,13 +51,13 @@ def prove(model: Tableau, records: Records, sizes: range | None, budget: float) 
 
     nodes, spent, estimated = _root(matrix, starts), 0.0, False
     while len(nodes) and spent < budget:
-        if not estimated and spent + width**3 > _WORTH_ESTIMATING:
+        if not estimated and spent + width**3 > strategy().tree_estimated_from:
             estimated, enough = True, _HOPELESS * budget
             size = tree_work(gram, terms, full, bounds.reach, bounds.apart, bounds.most, enough)
             if size > enough:
                 break
         share = (budget - spent) / _SEARCHES + 1e4
-        quota = min(_FIRST_QUOTA + spent / _SEARCHES, _LAST_QUOTA, share)
+        quota = min(_FIRST_QUOTA + spent / _SEARCHES, strategy().longest_search, share)
         dealt, nodes = nodes[-_NODES_A_ROUND:], nodes[:-_NODES_A_ROUND]
         hands = [dealt[own::_SEARCHES] for own in range(min(_SEARCHES, len(dealt)))]
         left, works, losses, subsets = zip(
