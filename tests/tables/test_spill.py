@@ -71,6 +71,52 @@ def test_numbers_that_turn_out_to_be_levels_are_parsed_again(parsed, tmp_path):
     assert parses_again(saved(tmp_path, as_csv(late)), parsed)
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        "1.5,2.5,a",
+        "1.5,NA,a",
+        "1.5, n/a ,a",
+        '1.5,"1,234.5",a',
+        "1.5,1.234,a",
+        "1.5,-999,a",
+        "1.5,1e308,a",
+        "1.5,3000000000.5,a",
+        "1.5,0.1234567890123,a",
+        "1.5,inf,a",
+        "1.5,+nan,a",
+        "1.5,0x10,a",
+        "1.5,tall,a",
+        ",tall,a",
+        "NA,NA,",
+        ",,",
+        "1.5,2.5",
+    ],
+)
+def test_typed_blocks_read_as_text_does(row, parsed, tmp_path, monkeypatch):
+    lines = [f"{n % 17}.25,{n}.5,{'ab'[n % 2]}" for n in range(1500)]
+    path = saved(tmp_path, "\n".join(["y,x,kind", *lines[:1400], row, *lines[1400:]]))
+    options, parse, types = Options(target="y"), records.parse, set()
+
+    def noted(*arguments):
+        columns = parse(*arguments)
+        types.add(columns[1].type)
+        return columns
+
+    def outcome(table, settle):
+        try:
+            profile = profile_table(table, options)
+        except InputError as error:
+            return str(error)
+        rows = encoded(profile.schema, settle(profile.schema)).tolist()
+        return profile.schema, profile.notices, profile.rows, rows
+
+    monkeypatch.setattr(records, "parse", noted)
+    plain, table = open_table(path), RememberingTable(open_table(path), options, 0)
+    assert outcome(table, table.settled) == outcome(plain, lambda _: plain)
+    assert pa.float64() in types
+
+
 def test_a_full_disk_only_costs_time(parsed, tmp_path, monkeypatch):
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")

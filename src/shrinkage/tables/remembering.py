@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from shrinkage.tables.formats.part import Stamp
+from shrinkage.tables.formats.part import Load, Part, Stamp
+from shrinkage.tables.formats.text import TextFile
 from shrinkage.tables.options import Options
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.spill import Spill, SpilledTable
@@ -23,13 +24,14 @@ class RememberingTable(Table):
         self._may_spill = self.n_rows is None
         self._spill: Spill | None = None
         self._stamps: list[Stamp] = []
+        self._decimals: set[str] = set()
 
     def batches(self, names: Sequence[str] | None = None) -> Iterator[Batch]:
         if self._kept and self._kept[0].columns.keys() >= set(names or self.header.names):
             yield from self._kept
             return
         spill = Spill(self._target, self._missing) if self._may_spill else None
-        self._may_spill = False
+        self._may_spill, self._decimals = False, set() if spill is None else spill.decimals
         kept: list[Batch] = []
         size = 0
         for batch in super().batches(names):
@@ -43,6 +45,11 @@ class RememberingTable(Table):
         self._kept = kept
         if spill is not None and spill.extents:
             self._spill, self._stamps = spill, [Stamp.of(str(path)) for path in self.paths]
+
+    def _read(self, part: Part, positions: list[int]) -> Iterator[Load]:
+        if isinstance(part, TextFile):
+            return part.read(positions, self._decimals)
+        return part.read(positions)
 
     def _prepare(self, batch: Batch) -> None:
         if self.n_rows is None and self._target in batch.columns:

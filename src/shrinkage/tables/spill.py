@@ -25,13 +25,15 @@ from shrinkage.tables.cells import Cells, Readings
 from shrinkage.tables.formats.part import Stamp
 from shrinkage.tables.table import Batch, Table, consecutive
 
+_DIVISORS = 10.0 ** np.arange(10)
+
 
 class Extent(NamedTuple):
-    """Where one batch lies in the file, and which of its columns are values rather than text."""
+    """Where one batch lies in the file, and the divisor of each column that is kept as values."""
 
     offset: int
     size: int
-    parsed: frozenset[str]
+    divisors: dict[str, float]
 
 
 class Spill:
@@ -42,6 +44,8 @@ class Spill:
         self.extents: list[Extent] = []
         # For each column that is kept as values, the readings under which they are all right.
         self._readings: dict[str, set[str]] = {}
+        #: The columns that have shown plain numbers with a decimal point, and no other reading.
+        self.decimals: set[str] = set()
 
     @cached_property
     def _file(self) -> IO[bytes]:
@@ -57,13 +61,17 @@ class Spill:
         if batch.exact or not len(batch):
             return not batch.exact
         # No column has an empty name.
-        arrays, parsed = {"": buffers.wrap(batch.rows), **batch.columns}, set()
-        # The target stays text, as its numbers may turn out to be the names of classes.
-        for name in batch.columns.keys() - {self._target}:
-            if found := _values(batch.cells(name, self._missing)):
-                arrays[name] = buffers.wrap(found[0])
-                self._readings[name] = found[1] & self._readings.get(name, found[1])
-                parsed.add(name)
+        arrays, divisors = {"": buffers.wrap(batch.rows), **batch.columns}, {}
+        for name in batch.columns:
+            cells = batch.cells(name, self._missing)
+            if found := _values(cells):
+                readings = found[1] & self._readings.get(name, found[1])
+                if readings == {"point"} and cells.only_digits:
+                    self.decimals.add(name)
+                # A target of whole numbers stays text, as they may be the names of classes.
+                if name != self._target or name in self.decimals:
+                    arrays[name], divisors[name] = _packed(found[0])
+                    self._readings[name] = readings
         record = pa.record_batch(list(arrays.values()), names=list(arrays))
         try:
             end = self._file.tell()
@@ -75,7 +83,7 @@ class Spill:
             self._file.flush()
         except OSError:
             return False
-        self.extents.append(Extent(start, self._file.tell() - start, frozenset(parsed)))
+        self.extents.append(Extent(start, self._file.tell() - start, divisors))
         return True
 
     def serves(self, name: str, reading: str | None) -> bool:
@@ -90,8 +98,8 @@ class Spill:
         record = pa.ipc.open_stream(pa.py_buffer(mapped)).read_next_batch()
         rows = np.frombuffer(record[""].buffers()[1], np.int64, record.num_rows)
         batch = Batch(rows.copy(), {name: record[name] for name in names})
-        for name in extent.parsed.intersection(names):
-            values = buffers.to_floats(record[name])
+        for name in extent.divisors.keys() & names:
+            values = buffers.to_floats(record[name]) / extent.divisors[name]
             batch.cells(name, self._missing).readings = Readings({readings[name]: values}, {})
         return batch
 
@@ -110,6 +118,16 @@ def _values(cells: Cells) -> tuple[Floats, set[str]] | None:
     first = values[alive[0]]
     same = {r for r in alive if values[r] is first or np.array_equal(values[r], first, True)}
     return (first, same) if same.issuperset(alive[:2]) else None
+
+
+def _packed(values: Floats) -> tuple[pa.Array, float]:
+    """Numerators and their divisor. Most written numbers are exact in 32 bits, at half the size."""
+    with np.errstate(over="ignore"):
+        errors = np.rint(values[:64, None] * _DIVISORS) / _DIVISORS - values[:64, None]
+        divisor = float(_DIVISORS[(np.abs(errors) > 0).any(axis=0).argmin()])
+        whole = buffers.from_floats(np.rint(values * divisor)).cast(pa.int32(), safe=False)
+    n_exact = np.count_nonzero(buffers.to_floats(whole) / divisor == values) + whole.null_count
+    return (whole, divisor) if n_exact == len(values) else (buffers.wrap(values), 1.0)
 
 
 def _folder_on_disk() -> str:

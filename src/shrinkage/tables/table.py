@@ -132,10 +132,13 @@ class Table:
         start: Future[int] = Future()
         start.set_result(self.first_row)
         for part in self.parts:
-            for load in part.read([part.header.positions[name] for name in names]):
+            for load in self._read(part, [part.header.positions[name] for name in names]):
                 end: Future[int] = Future()
                 yield partial(numbered, load, start, end)
                 start = end
+
+    def _read(self, part: Part, positions: list[int]) -> Iterator[Load]:
+        return part.read(positions)
 
     def _prepare(self, batch: Batch) -> None:
         """Work on a batch that is best done by the thread that parsed it."""

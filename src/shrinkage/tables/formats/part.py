@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shrinkage.arrays import Mask
 from shrinkage.errors import InputError, LimitError
 from shrinkage.tables import buffers
 from shrinkage.tables.header import Header
@@ -59,13 +60,21 @@ def explaining_errors(name: str, remedy: str, *errors: type[Exception]) -> Itera
         raise InputError(f"Cannot read {name}: {cause}. {remedy}") from error
 
 
-def without_empty_rows(columns: list[pa.Array], positions: list[int]) -> list[pa.Array]:
+def empty_rows(columns: list[pa.Array]) -> Mask:
     empty = np.ones(len(columns[0]), bool)
     for column in columns:
-        blank = buffers.to_codes(pc.binary_length(pc.utf8_trim_whitespace(column))) <= 0
-        empty &= blank
+        if column.type == pa.float64():
+            empty &= ~buffers.is_valid(column)
+        else:
+            empty &= buffers.to_codes(pc.binary_length(pc.utf8_trim_whitespace(column))) <= 0
         if not empty.any():
-            return [columns[position] for position in positions]
+            break
+    return empty
+
+
+def without_empty_rows(columns: list[pa.Array], positions: list[int]) -> list[pa.Array]:
+    if not (empty := empty_rows(columns)).any():
+        return [columns[position] for position in positions]
     filled = buffers.from_mask(~empty)
     return [columns[position].filter(filled) for position in positions]
 

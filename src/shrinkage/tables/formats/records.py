@@ -16,10 +16,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shrinkage.tables import buffers
+from shrinkage.tables.formats.part import empty_rows
 from shrinkage.tables.formats.subheader import is_numeric
+from shrinkage.tables.spelling import MISSING
 
 MAX_ROW_BYTES = 64 << 20
 _TAIL_BYTES = 1 << 16
+_NULLS = [*MISSING, *map(str.upper, MISSING), "NaN"]
 
 
 class BadRow(Exception):
@@ -89,11 +92,21 @@ def _end_of_rows(data: bytearray, separator: str) -> int:
     return 0
 
 
-def parse(block: pa.Buffer, separator: str, width: int, numeric: Sequence[int]) -> list[pa.Array]:
-    """A block's columns, as text. `numeric` are the positions that usually hold numbers."""
+def parse(
+    block: pa.Buffer,
+    separator: str,
+    width: int,
+    numeric: Sequence[int],
+    decimals: Sequence[int] = (),
+) -> list[pa.Array]:
+    """A block's columns, as text. `numeric` are the positions that usually hold numbers.
+
+    The columns at `decimals` come as numbers, which is quicker, if all their cells are plain.
+    """
     from pyarrow import csv as arrow_csv
 
-    names = list(map(str, range(width)))
+    types = dict.fromkeys(map(str, range(width)), pa.string())
+    types |= dict.fromkeys(map(str, decimals), pa.float64())
     data = np.frombuffer(block, np.uint8)
     quoted = bool((data == ord('"')).any())
     # Arrow is a third faster on pieces that fit the cache, unless it must mind quotes to cut them.
@@ -101,20 +114,29 @@ def parse(block: pa.Buffer, separator: str, width: int, numeric: Sequence[int]) 
     try:
         table = arrow_csv.read_csv(
             block,
-            arrow_csv.ReadOptions(column_names=names, block_size=piece, use_threads=False),
+            arrow_csv.ReadOptions(column_names=list(types), block_size=piece, use_threads=False),
             arrow_csv.ParseOptions(
                 delimiter=separator, quote_char='"' if quoted else False, newlines_in_values=quoted
             ),
             arrow_csv.ConvertOptions(
-                check_utf8=bool(data.max() > 127), column_types=dict.fromkeys(names, pa.string())
+                check_utf8=bool(data.max() > 127), column_types=types, null_values=_NULLS
             ),
         )
         columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
     except pa.ArrowInvalid:
-        columns = _parse_loosely(str(block, "utf-8"), separator, width)
-    if quoted and any(_has_many_lines(column, separator, width) for column in columns):
+        columns = [] if decimals else _parse_loosely(str(block, "utf-8"), separator, width)
+    if decimals and not (columns and _needs_no_text(columns, decimals)):
+        return parse(block, separator, width, numeric)
+    texts = (column for column in columns if column.type == pa.string())
+    if quoted and any(_has_many_lines(column, separator, width) for column in texts):
         _refuse_swallowed_rows(str(block, "utf-8"), separator, width, numeric)
     return columns
+
+
+def _needs_no_text(columns: list[pa.Array], decimals: Sequence[int]) -> bool:
+    """Arrow takes `inf` for a number, and its nulls do not tell an empty row from a row of `NA`."""
+    is_finite = (np.isfinite(pc.sum(columns[at], min_count=0).as_py()) for at in decimals)
+    return all(is_finite) and not empty_rows(columns).any()
 
 
 def _parse_loosely(text: str, separator: str, width: int) -> list[pa.Array]:

@@ -3,7 +3,7 @@
 import codecs
 import io
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, NoReturn
@@ -27,9 +27,7 @@ from shrinkage.tables.options import Options
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 BLOCK_BYTES = 8 << 20
 _PREFIX_BYTES = 4 << 20
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-# Bytes that need no recoding. chardet has no name for text that is padded with NUL.
-_AS_STORED = ("ascii", "utf-8", "utf-8-sig", None)
+_ENCODINGS = ["ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 class _Top(NamedTuple):
@@ -53,7 +51,10 @@ class TextFile:
         self._compression = COMPRESSIONS.get(path.suffix.lower())
         with explaining_errors(self.name, self._REMEDY):
             self._stamp = Stamp.of(self.name)
-            lines = self._first_lines()
+            with pa.input_stream(self.name, self._compression) as stream:
+                prefix = stream.read(_PREFIX_BYTES + 4)  # With the rest of the last character.
+            self._encoding = _encoding_of(prefix)
+            lines = _first_lines(prefix, self._encoding)
             text = "".join(lines)
             # A separator that no line holds can only mean a file of one column.
             separators = dict.fromkeys([*(mark for mark in ",;\t|" if mark in text), ";"])
@@ -67,44 +68,31 @@ class TextFile:
         self._separator, self._numeric = top.separator, numeric_positions(rows[skipped:])
         self._skipped_lines = top.body[skipped - 1][1] if skipped else top.header_lines
         self._skipped_bytes = len("".join(lines[: self._skipped_lines]).encode())
+        # The work on each column of a block has a fixed cost, which enough rows must repay.
+        cell_bytes = len(text) / len(lines) / len(top.names)
+        self._block_bytes = int(
+            BLOCK_BYTES * min(max(cell_bytes / 4, 1 + (len(top.names) > 2000)), 3)
+        )
 
-    def _first_lines(self) -> list[str]:
-        """Also settles the encoding."""
-        import chardet
-
-        with pa.input_stream(self.name, self._compression) as stream:
-            prefix = stream.read(_PREFIX_BYTES)
-        # A long file is cut between characters: at a line's end, and at an even length for UTF-16.
-        end = prefix.rfind(b"\n") // 2 * 2 if len(prefix) == _PREFIX_BYTES else 0
-        found = chardet.detect(
-            prefix,
-            include_encodings=_ENCODINGS,
-            max_bytes=end if end > 0 else _PREFIX_BYTES,
-            compat_names=False,
-        )["encoding"]
-        self._encoding = "utf-8" if found in _AS_STORED else str(found)
-        # The prefix may end inside a character, which this decoder holds back.
-        text = codecs.getincrementaldecoder(self._encoding)().decode(prefix)
-        lines = list(itertools.islice(io.StringIO(text, newline=""), HEADER_ROWS + 1))
-        if len(lines) > HEADER_ROWS or (len(prefix) == _PREFIX_BYTES and len(lines) > 1):
-            lines.pop()  # It may be cut short.
-        return lines
-
-    def read(self, positions: list[int]) -> Iterator[Load]:
+    def read(self, positions: list[int], decimals: Collection[str] = ()) -> Iterator[Load]:
+        """The columns named in `decimals`, which may grow meanwhile, may come as numbers."""
         count = 0
         with self._stamp.unchanged(), explaining_errors(self.name, self._REMEDY):
             try:
                 for block in self._blocks():
-                    yield partial(self._parse, block, count, positions)
+                    typed = [self.header.positions[name] for name in decimals]
+                    yield partial(self._parse, block, count, positions, typed)
                     count += 1
             except records.BadRow as bad:
                 yield partial(self._refuse, bad, count)  # A fault in an earlier block comes first.
 
-    def _parse(self, block: pa.Buffer, number: int, positions: list[int]) -> list[pa.Array]:
+    def _parse(
+        self, block: pa.Buffer, number: int, positions: list[int], decimals: list[int]
+    ) -> list[pa.Array]:
         try:
             with explaining_errors(self.name, self._REMEDY):
                 width = len(self.header.names)
-                columns = records.parse(block, self._separator, width, self._numeric)
+                columns = records.parse(block, self._separator, width, self._numeric, decimals)
         except records.BadRow as bad:
             self._refuse(bad, number)
         return without_empty_rows(columns, positions)
@@ -115,12 +103,10 @@ class TextFile:
         raise InputError(f"Row {line:,} of {self.name} {bad.problem}") from None
 
     def _blocks(self) -> Iterator[pa.Buffer]:
-        # A block of a wide table needs enough rows to repay the work on each of its columns.
-        size = BLOCK_BYTES * (2 if len(self.header.names) > 2000 else 1)
         with pa.input_stream(self.name, self._compression) as stored:
             stream = pa.transcoding_input_stream(stored, self._encoding, "utf-8")
             stream.read(self._skipped_bytes)
-            yield from records.blocks(stream, self._separator, size)
+            yield from records.blocks(stream, self._separator, self._block_bytes)
 
     def _lines_in(self, n_blocks: int) -> int:
         """The lines of the file up to the end of so many blocks. Only an error needs them."""
@@ -129,6 +115,23 @@ class TextFile:
             lines += len(block.splitlines()) - (previous + block[:1] == b"\r\n")
             previous = block[-1:]
         return lines
+
+
+def _encoding_of(prefix: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(prefix, max_bytes=_PREFIX_BYTES, include_encodings=_ENCODINGS)
+    # ASCII is a part of UTF-8. chardet gives it no name when it is padded with NUL.
+    return "utf-8" if found["encoding"] in ("ascii", None) else str(found["encoding"])
+
+
+def _first_lines(prefix: bytes, encoding: str) -> list[str]:
+    # The prefix may end inside a character, which this decoder holds back.
+    text = codecs.getincrementaldecoder(encoding)().decode(prefix)
+    lines = list(itertools.islice(io.StringIO(text, newline=""), HEADER_ROWS + 1))
+    if len(lines) > HEADER_ROWS or (len(prefix) > _PREFIX_BYTES and len(lines) > 1):
+        lines.pop()  # It may be cut short.
+    return lines
 
 
 def _top(text: str, separator: str, wanted: Sequence[str]) -> _Top:
