@@ -116,7 +116,7 @@ class Strategy:
     tree_estimated_from: float = 2e7
 
     # From this many columns × rank², scoring folds share their inner fits (shared-tuning, 2.6×).
-    shared_tuning_from: float = 2e8
+    shared_tuning_from: float = 1e7
 
     # Under other families, Newton's method holds the Hessian of up to this many dense variables, or
     # of `exact_columns` sparse ones. Beyond, it takes coordinate descent or L-BFGS.

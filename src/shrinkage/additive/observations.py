@@ -1,7 +1,7 @@
 """The rows that an additive model is fitted to, as raw columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ class Observations:
     weights: Floats
     offsets: Floats
     groups: Floats | None = None
+    _distinct: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def joined(parts: Sequence["Observations"]) -> "Observations":
@@ -32,6 +33,12 @@ class Observations:
         )
         arrays: list[Any] = [None if own[0] is None else np.concatenate(own) for own in by_field]
         return Observations(columns, *arrays)
+
+    def distinct(self, name: str) -> tuple[Floats, Ints]:
+        """A column's distinct values in order, and each row's position among them."""
+        if name not in self._distinct:
+            self._distinct[name] = np.unique(self.columns[name], return_inverse=True)
+        return self._distinct[name]
 
     def without_repeats(self) -> "Observations":
         """One row of each group, if groups are small. Their rows are often all but copies.

@@ -7,7 +7,7 @@ enough for each, whatever the loss.
 """
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 from msgspec.structs import replace
@@ -18,9 +18,9 @@ from shrinkage.additive.detail import HatRows
 from shrinkage.additive.features import KnotGrid
 from shrinkage.additive.lookups import Component, components_of, finest_grids
 from shrinkage.additive.observations import Observations
-from shrinkage.additive.terms import AdditiveFunction, Axis, Locator
+from shrinkage.additive.terms import AdditiveFunction, Axis, date_part
 from shrinkage.additive.working import ScaledLoss
-from shrinkage.arrays import Floats
+from shrinkage.arrays import Floats, Mask
 
 # Blocks overlap, so their steps together would overshoot. Each pass tries this share of them.
 _TRIAL_SHARE = 0.3
@@ -35,20 +35,26 @@ class Trial:
     loss: ScaledLoss
     weight_unit: float
 
-    def residual_sums(self, rows: Observations) -> Floats:
-        """Minus the loss's gradient in `cells`."""
-        locator, top, terms = Locator(rows.columns), 1, []
+    def residual_sums(self, rows: Observations, is_used: Mask | bool = True) -> Floats:
+        """Minus the loss's gradient in `cells`, over the rows that are used."""
+
+        @cache
+        def positions_on(axis: Axis) -> Floats:
+            values, codes = rows.distinct(axis.column)
+            return axis.locate(date_part(values, axis.part)).astype(np.float32).take(codes)
+
+        top, terms = 1, []
         for axes in self.axes:
-            positions = [locator(axis).astype(np.float32) for axis in axes]
-            hats = HatRows(positions, [axis.size for axis in axes])
+            hats = HatRows(list(map(positions_on, axes)), [axis.size for axis in axes])
             terms.append((hats, slice(top, top := top + hats.size)))
         eta = self.cells[:, :1] + rows.offsets
         for cells, fitted in zip(self.cells, eta, strict=True):
             for hats, span in terms:
                 hats.add(cells[span], fitted)
+        weights = rows.weights * is_used / self.weight_unit
         y, sums = self.loss.scaled(rows.y), np.zeros_like(self.cells)
         for k, own in enumerate(sums):
-            residuals = self.loss.derivatives(y, eta, k)[0] * rows.weights / self.weight_unit
+            residuals = self.loss.derivatives(y, eta, k)[0] * weights
             own[0] = residuals.sum()
             for hats, span in terms:
                 own[span] = hats.sums(residuals, residuals)[0]

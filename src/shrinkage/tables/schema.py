@@ -1,7 +1,6 @@
 """What a model remembers about its table: each column's meaning, and no rows."""
 
 import math
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
@@ -14,7 +13,6 @@ from shrinkage.families import FAMILIES, Family, family_named
 from shrinkage.tables.options import MAX_DEGREE, MAX_LEVELS, MAX_POOLED_LEVELS
 from shrinkage.tables.spelling import KINDS, READINGS
 
-_LARGEST = sys.float_info.max
 # A column stores these only where they differ from their defaults, which older files rely on.
 _OPTIONAL = {
     "own_origin": None,
@@ -26,8 +24,7 @@ _OPTIONAL = {
     "pooled": False,
     "ordered": False,
 }
-
-_SINCE_FORMAT_2 = {"family_name", "power", "classes", "exposure", "offset"}
+_MAY_BE_ABSENT = {*_OPTIONAL, "family_name", "power", "classes", "exposure", "offset"}
 
 
 @dataclass(frozen=True)
@@ -68,6 +65,12 @@ class Number:
         """Where powers and products start: from zero, those of a year would be all but equal."""
         return origin_of(self.low, self.high) if self.own_origin is None else self.own_origin
 
+    def is_consistent(self) -> bool:
+        is_finite = all(map(math.isfinite, (self.low, self.high, self.own_origin or 0.0)))
+        return (
+            is_finite and self.low <= self.high and self.reading in READINGS and self.missing >= 0
+        )
+
 
 def origin_of(low: float, high: float) -> float:
     """Zero, or a round number at the near end of a range that lies far from zero."""
@@ -100,6 +103,14 @@ class Factor:
         if self.baseline in self.keys:
             return self.keys.index(self.baseline)
         return self.counts.index(max(self.counts))
+
+    def is_consistent(self) -> bool:
+        keys, most = set(self.keys), MAX_POOLED_LEVELS + 1 if self.pooled else MAX_LEVELS
+        return (
+            2 <= len(keys) == len(self.keys) == len(self.levels) == len(self.counts) <= most
+            and min(self.counts) > 0
+            and len(keys & set(self.exact)) == len(self.exact)
+        )
 
 
 @dataclass(frozen=True)
@@ -153,8 +164,7 @@ class Schema:
     def to_json(self) -> dict[str, Any]:
         """Values that `json.dumps` accepts."""
         stored = msgspec.to_builtins(self)
-        roles = ("target", "weights", "time", "classes", "exposure", "offset")
-        for column in (*map(stored.get, roles), *stored["predictors"]):
+        for column in (*map(stored.get, _ROLES), *stored["predictors"]):
             for name, default in _OPTIONAL.items():
                 if column and column.get(name) == default:
                     column.pop(name, None)
@@ -163,50 +173,36 @@ class Schema:
     @classmethod
     def from_json(cls, stored: Any) -> "Schema":
         """The inverse of `to_json`. Anything else raises InputError."""
-        stored = _record(stored, cls)
-        predictors = tuple(
-            _factor(column) if "keys" in column else _number(column)
-            for column in _sequence(stored["predictors"], dict, "predictors")
-        )
-        names = {column.name for column in predictors}
-        _require(len(names) == len(predictors), "predictors")
-        pairs = _sequence(stored["interactions"], (list, tuple), "interactions")
-        pairs = tuple(_sequence(pair, str, "interactions") for pair in pairs)
-        _require(all(len(set(p)) == len(p) == 2 and names >= set(p) for p in pairs), "interactions")
-        forced = _sequence(stored["forced"], str, "forced")
-        _require(names >= set(forced), "forced")
-        _require(isinstance(stored["groups"], str | None), "groups")
-        _require(isinstance(stored["log_target"], bool), "log_target")
-        _require(type(stored["degree"]) is int and 1 <= stored["degree"] <= MAX_DEGREE, "degree")
-        family, classes = stored.get("family_name", "gaussian"), stored.get("classes")
-        classes = None if classes is None else _factor(classes)
-        n_classes = 0 if classes is None else len(classes.keys)
-        _require(isinstance(family, str) and family in FAMILIES, "family_name")
+        given = _with_all_fields(stored, cls)
+        columns = _converted(given["predictors"], list[dict[str, Any]], "predictors")
+        values: dict[str, Any] = {
+            "predictors": tuple(_column(c, Factor if "keys" in c else Number) for c in columns)
+        }
+        for field in fields(cls):
+            if field.name in _ROLES and given.get(field.name) is not None:
+                values[field.name] = _column(given[field.name], _ROLES[field.name])
+            elif field.name in given and field.name != "predictors":
+                values[field.name] = _converted(given[field.name], field.type, field.name)
+        schema = cls(**values)
+        schema._check()
+        return schema
+
+    def _check(self) -> None:
+        names, family = {column.name for column in self.predictors}, self.family_name
+        n_classes = 0 if self.classes is None else len(self.classes.keys)
+        _require(len(names) == len(self.predictors), "predictors")
+        _require(all(len(names & set(pair)) == 2 for pair in self.interactions), "interactions")
+        _require(names >= set(self.forced), "forced")
+        _require(1 <= self.degree <= MAX_DEGREE, "degree")
+        _require(family in FAMILIES, "family_name")
         _require((n_classes > 2) == (family == "multinomial"), "classes")
         _require(n_classes != 2 or family == "binomial", "classes")
-        power = stored.get("power")
-        _require(power is None or (family == "tweedie" and isinstance(power, int | float)), "power")
-        weights, time, exposure, offset = (
-            None if stored.get(role) is None else _number(stored[role])
-            for role in ("weights", "time", "exposure", "offset")
-        )
-        return cls(
-            target=_number(stored["target"]),
-            predictors=predictors,
-            weights=weights,
-            time=time,
-            groups=stored["groups"],
-            log_target=stored["log_target"],
-            degree=stored["degree"],
-            interactions=pairs,
-            forced=forced,
-            missing=_sequence(stored["missing"], str, "missing"),
-            family_name=family,
-            power=power,
-            classes=classes,
-            exposure=exposure,
-            offset=offset,
-        )
+        _require(self.power is None or family == "tweedie", "power")
+
+
+_ROLES = dict.fromkeys(["target", "weights", "time", "exposure", "offset"], Number) | {
+    "classes": Factor
+}
 
 
 def as_numbers(keys: Sequence[str]) -> list[float] | None:
@@ -222,49 +218,29 @@ def as_numbers(keys: Sequence[str]) -> list[float] | None:
 
 def _require(holds: bool, what: str) -> None:
     if not holds:
-        raise InputError(f"The model's schema is damaged at {what!r}; fit and save it again.")
+        raise _damaged(what)
 
 
-def _record(stored: Any, kind: Any) -> dict[str, Any]:
-    expected = {field.name for field in fields(kind)}
-    whole = (
-        isinstance(stored, dict)
-        and expected - {*_OPTIONAL, *_SINCE_FORMAT_2} <= set(stored) <= expected
-    )
-    _require(whole, kind.__name__.lower())
+def _damaged(what: str) -> InputError:
+    return InputError(f"The model's schema is damaged at {what!r}; fit and save it again.")
+
+
+def _with_all_fields(stored: Any, kind: Any) -> dict[str, Any]:
+    """A default must not stand in for a field that has been lost."""
+    expected = kind.__dataclass_fields__.keys()
+    is_whole = isinstance(stored, dict) and expected - _MAY_BE_ABSENT <= stored.keys() <= expected
+    _require(is_whole, kind.__name__.lower())
     return stored
 
 
-def _sequence(stored: Any, kind: type | tuple[type, ...], what: str) -> tuple[Any, ...]:
-    _require(isinstance(stored, list | tuple) and all(isinstance(x, kind) for x in stored), what)
-    return tuple(stored)
+def _converted(stored: Any, kind: Any, what: str) -> Any:
+    try:
+        return msgspec.convert(stored, kind)
+    except (msgspec.ValidationError, UnicodeError):
+        raise _damaged(what) from None
 
 
-def _number(stored: Any) -> Number:
-    column = Number(**_record(stored, Number))
-    _require(isinstance(column.name, str), "name")
-    origin = 0.0 if column.own_origin is None else column.own_origin
-    figures = _sequence([column.low, column.high, origin], (int, float), column.name)
-    _require(all(abs(figure) <= _LARGEST for figure in figures), column.name)
-    _require(column.low <= column.high and column.reading in READINGS, column.name)
-    _require(type(column.missing) is int and column.missing >= 0, column.name)
-    _sequence([column.binary, column.settled, column.guarded, column.flagged], bool, column.name)
-    _require(isinstance(column.currency, str), column.name)
+def _column(stored: Any, kind: Any) -> Any:
+    column = _converted(_with_all_fields(stored, kind), kind, str(stored["name"]))
+    _require(column.is_consistent(), column.name)
     return column
-
-
-def _factor(stored: Any) -> Factor:
-    name = _record(stored, Factor)["name"]
-    _require(isinstance(name, str), "name")
-    keys, levels = _sequence(stored["keys"], str, name), _sequence(stored["levels"], str, name)
-    counts = _sequence(stored["counts"], int, name)
-    pooled = stored.get("pooled", False)
-    ordered = stored.get("ordered", False)
-    _sequence([pooled, ordered], bool, name)
-    most = MAX_POOLED_LEVELS + 1 if pooled else MAX_LEVELS
-    _require(2 <= len(set(keys)) == len(keys) == len(levels) == len(counts) <= most, name)
-    _require(min(counts) > 0, name)
-    exact = _sequence(stored.get("exact", ()), str, name)
-    _require(len(set(exact) & set(keys)) == len(exact), name)
-    _require(isinstance(stored.get("baseline"), str | None), name)
-    return Factor(name, keys, levels, counts, exact, stored.get("baseline"), pooled, ordered)

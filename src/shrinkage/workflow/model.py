@@ -103,6 +103,8 @@ class TableModel:
 
     @cached_property
     def schema(self) -> tables.Schema:
+        if self.training is not None:
+            return self.training.design.schema
         return tables.Schema.from_json(self.contents.schema)
 
     @cached_property

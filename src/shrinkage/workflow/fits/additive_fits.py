@@ -7,7 +7,7 @@ penalties, and a few shared passes then refit the coefficients to every row.
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from msgspec import structs
@@ -168,14 +168,14 @@ def _sample(design: Design, read: _Reader, columns: Ints) -> tuple[Observations,
 def _residual_sums(
     read: _Reader, trials: Sequence[tuple[Trial, Sequence[int]]], rows: Rows
 ) -> list[Floats]:
-    def summed(pair: tuple[Trial, Sequence[int]]) -> Floats:
-        trial, index = pair[0], rows.source.rows_in(pair[1])
-        total = np.zeros_like(trial.cells)
-        for top in range(0, len(index), _BLOCK_ROWS):
-            total += trial.residual_sums(read(rows, index[top : top + _BLOCK_ROWS]))
-        return total
+    def summed(index: Ints) -> list[Floats]:
+        block, cells = read(rows, index), rows.source.cells[index]
+        return [trial.residual_sums(block, np.isin(cells, train)) for trial, train in trials]
 
-    return parallel_map(summed, trials)
+    index = rows.source.rows_in(sorted({cell for _, train in trials for cell in train}))
+    blocks = np.array_split(index, 2 * (1 + len(index) // (2 * _BLOCK_ROWS)))
+    zeros = [np.zeros_like(trial.cells) for trial, _ in trials]
+    return reduce(_added, parallel_map(summed, filter(len, blocks)), zeros)
 
 
 def _added(first: list[Floats], second: list[Floats]) -> list[Floats]:
