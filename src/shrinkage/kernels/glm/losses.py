@@ -1,11 +1,14 @@
-"""The losses of `families`, for a tile of rows with one fit in each lane. Tests compare the two.
+"""The losses of `families`, for a tile of linear predictors. Tests compare the two.
 
-`by_row` is (rows, 3): y, weight and offset.
+The lanes may hold several fits of one row, or several rows of one fit. `labels` is laid out in the
+same way, and holds a tile each of y, of the weights and of the `constants`.
 """
 
 import numpy as np
 
 from shrinkage.arrays import Floats
+from shrinkage.families import Binomial
+from shrinkage.families.base import log_or_zero
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.lanes import (
     LANES,
@@ -25,53 +28,63 @@ TILE = 64
 _LARGEST_EXPONENT = 300.0
 
 
+def constants(y: Floats, power: float) -> Floats:
+    """What each row's loss needs of y alone, so that no pass has to take a logarithm of it."""
+    if power == LOGIT:
+        return Binomial().log_constant(y) if np.any(y * (1 - y)) else np.zeros(1)
+    if 1 < power < 2:
+        return y ** (2 - power) / ((power - 1) * (2 - power))
+    return log_or_zero(y)
+
+
 @kernel(inner=True, allocates=False)
-def expand(by_row: Floats, power: float, eta: Floats, scratch: Floats, sums: Floats) -> None:
+def expand(labels: Floats, power: float, eta: Floats, scratch: Floats, sums: Floats) -> None:
     """Replace η by the weighted residuals. Add the loss, the decrement and those to `sums`."""
     if power == LOGIT:
-        _binomial(by_row, eta, scratch, sums)
+        _binomial(labels, eta, scratch, sums)
     else:
-        _tweedie(by_row, power, eta, scratch, sums)
+        _tweedie(labels, power, eta, scratch, sums)
 
 
 @kernel(inner=True, allocates=False)
-def _binomial(by_row: Floats, eta: Floats, scratch: Floats, sums: Floats) -> None:
+def _binomial(labels: Floats, eta: Floats, scratch: Floats, sums: Floats) -> None:
     loss = decrement = total = zero_like(eta)
-    _exp_of_sizes(eta, 1.0, len(by_row), scratch)
-    for i in range(len(by_row)):
-        y, weight, own, odds = by_row[i, 0], by_row[i, 1], load(eta, i), load(scratch, i)
-        rarer = 1.0 / (1.0 + odds)  # the chance of the less likely class
+    _exp_of_sizes(eta, 1.0, len(eta), scratch)
+    for i in range(len(eta)):
+        y, weight = load(labels, i), load(labels, TILE + i)
+        own, odds = load(eta, i), load(scratch, i)
+        inverse = 1.0 / ((1.0 + odds) * (1.0 + 2.0 * odds))  # One division serves for both.
+        rarer = inverse * (1.0 + 2.0 * odds)  # the chance of the less likely class
         residual = where_positive(own, rarer + (y - 1.0), y - rarer)
-        least = y * np.log(y) + (1 - y) * np.log(1 - y) if 0 < y < 1 else 0.0
-        loss += weight * (larger(own, 0.0) - y * own + least)
+        loss += weight * (larger(own, 0.0) - y * own + load(labels, 2 * TILE + i))
         decrement += weight * residual * residual * (odds + 3.0)  # at least 1/curvature
         total += weight * residual
         store(eta, i, weight * residual)
-        store(scratch, i, 1.0 / (1.0 + 2.0 * odds))
-    for i in range(len(by_row)):
-        loss += by_row[i, 1] * _log_of_ratio(load(scratch, i))  # log(1 + 1/odds)
+        store(scratch, i, inverse * (1.0 + odds))
+    for i in range(len(eta)):
+        loss += load(labels, TILE + i) * _log_of_ratio(load(scratch, i))  # log(1 + 1/odds)
     _add_three(sums, loss, decrement, total)
 
 
 @kernel(inner=True, allocates=False)
-def _tweedie(by_row: Floats, power: float, eta: Floats, scratch: Floats, sums: Floats) -> None:
+def _tweedie(labels: Floats, power: float, eta: Floats, scratch: Floats, sums: Floats) -> None:
     """For a power from 1 (Poisson) to 2 (Gamma)."""
     loss = decrement = total = zero = zero_like(eta)
-    _exp_of_sizes(eta, power - 1, len(by_row) * (power > 1), scratch)
-    _exp_of_sizes(eta, 2 - power, len(by_row) * (power < 2), scratch[TILE:])
-    for i in range(len(by_row)):
-        y, weight, own = by_row[i, 0], by_row[i, 1], load(eta, i)
-        first, second = load(scratch, i), load(scratch, TILE + i)
+    _exp_of_sizes(eta, power - 1, len(eta) * (power > 1), scratch)
+    _exp_of_sizes(eta, 2 - power, len(eta) * (power < 2), scratch[TILE:])
+    for i in range(len(eta)):
+        y, weight, constant = load(labels, i), load(labels, TILE + i), load(labels, 2 * TILE + i)
+        own, first, second = load(eta, i), load(scratch, i), load(scratch, TILE + i)
         observed = y * (where_positive(own, 1.0 / first, first) if power > 1 else zero + 1.0)
         expected = where_positive(own, second, 1.0 / second) if power < 2 else zero + 1.0
         residual = observed - expected
         if power == 1:
-            loss += weight * (y * ((np.log(y) if y > 0 else 0.0) - own) - residual)
+            loss += weight * (y * (constant - own) - residual)
         elif power == 2:
-            loss += weight * (residual + own - np.log(y))
+            loss += weight * (residual + own - constant)
         else:
-            least = y ** (2 - power) / ((power - 1) * (2 - power))
-            loss += weight * (observed * (1 / (power - 1)) + expected * (1 / (2 - power)) - least)
+            terms = observed * (1 / (power - 1)) + expected * (1 / (2 - power))
+            loss += weight * (terms - constant)
         curvature = (power - 1) * observed + (2 - power) * expected
         decrement += weight * residual * residual / curvature
         total += weight * residual
@@ -83,7 +96,7 @@ def _tweedie(by_row: Floats, power: float, eta: Floats, scratch: Floats, sums: F
 def expand_classes(labels: Floats, n_classes: int, eta: Floats, odds: Floats, sums: Floats) -> None:
     """As `expand`, for one multinomial fit. Here the lanes hold rows, and a class fills a tile.
 
-    `labels` is a tile of y and then one of weights. `sums` has three rows for each class.
+    `sums` has three rows for each class.
     """
     height, zero = TILE // LANES, zero_like(eta)
     for i in range(height):
@@ -94,7 +107,7 @@ def expand_classes(labels: Floats, n_classes: int, eta: Floats, odds: Floats, su
             store(eta, k * height + i, load(eta, k * height + i) - top)
     _exp_of_sizes(eta, 1.0, n_classes * height, odds)
     for i in range(height):
-        y, weight = load(labels, i), load(labels, height + i)
+        y, weight = load(labels, i), load(labels, TILE + i)
         own = others = logit = zero
         for k in range(n_classes):
             differs, value = abs(y - 1.0 * k), 1.0 / load(odds, k * height + i)

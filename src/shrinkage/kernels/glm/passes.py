@@ -1,7 +1,7 @@
 """The loss and gradient of several fits in one pass over X, with one fit in each lane.
 
 With so few fits, BLAS would spend longer repacking X than multiplying. A `Query` holds what is
-asked, and receives the answer. `by_row` is as in `losses`.
+asked, and receives the answer. `by_row` is (rows, 4): y, weight, constant and offset.
 """
 
 import numpy as np
@@ -27,7 +27,7 @@ def _by_numpy(x: Floats, by_row: Floats, query: Query) -> None:
     power, coefs, means, factors, sums, residuals = query
     family = Binomial() if power == LOGIT else family_named("tweedie", abs(power))
     family = Multinomial(int(-power)) if power < 0 else family
-    (y, weights, offset), slopes = by_row.T, coefs[:, 1:] * factors
+    (y, weights, _, offset), slopes = by_row.T, coefs[:, 1:] * factors
     eta = slopes @ x.T + (coefs[:, 0] - slopes @ means)[:, None] + offset
     by_fit = eta.reshape(-1, *family.shape, len(y)).swapaxes(1, -1)
     loss, residual, decrement = family.expansion(y, by_fit)
@@ -53,10 +53,10 @@ def dense_pass(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query: Quer
     count, width = len(query[1]), len(columns)
     n_groups, height = (count + LANES - 1) // LANES, width + 11
     slopes, totals = aligned(n_groups * height), aligned(n_groups * height)
-    eta, scratch = aligned(TILE), aligned(2 * TILE)
+    eta, scratch = aligned(TILE), aligned(6 * TILE)
     for group in range(n_groups):
         _lay_out(query, group, slopes[group * height :])
-    # One fit would leave the other lanes idle, so it puts neighbouring columns in them instead.
+    # For its products, a single fit puts neighbouring columns in the lanes.
     is_single = count == 1 and width > 4 * LANES and columns[width - 1] == width - 1
     single = np.zeros((2, width))
     for j in range(width):
@@ -66,13 +66,13 @@ def dense_pass(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query: Quer
         for group in range(n_groups):
             top = group * height
             for i in range(len(tile)):
-                store(eta, i, load(slopes, top + width) + own[i, 2])
+                store(eta, i, load(slopes, top + width) + own[i, 3])
             if is_single:
                 for i in range(len(tile)):
                     eta[i, 0] += dot_dense(single[0], x[tile[i] :])
             else:
                 _add_products(x, tile, columns, slopes[top:], eta)
-            expand(own, query[0], eta, scratch, totals[top:])
+            _expand_tile(own, query, eta, scratch, totals[top:])
             _keep_residuals(query, group, eta, start, len(tile))
             if is_single:
                 for i in range(len(tile)):
@@ -92,16 +92,14 @@ def multinomial_pass(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query
     n_groups, height = (count + LANES - 1) // LANES, width + 11
     slopes, totals = aligned(n_groups * height), aligned(n_groups * height)
     n_classes, per_tile = int(-query[0]), TILE // LANES
-    by_lane, labels, sums = aligned(TILE), aligned(2 * per_tile), aligned(3 * count)
+    by_lane, labels, sums = aligned(TILE), aligned(3 * TILE), aligned(3 * count)
     eta, odds = aligned(n_groups * TILE), aligned(n_classes * per_tile)
-    by_model, flat_labels = eta.reshape(n_groups * LANES, TILE), labels.reshape(2, TILE)
+    by_model = eta.reshape(n_groups * LANES, TILE)
     for group in range(n_groups):
         _lay_out(query, group, slopes[group * height :])
     for start in range(0, len(rows), TILE):
         tile = rows[start : start + TILE]
-        for i in range(TILE):
-            flat_labels[0, i] = by_row[start + i, 0] if i < len(tile) else 0.0
-            flat_labels[1, i] = by_row[start + i, 1] if i < len(tile) else 0.0
+        _rows_in_lanes(by_row[start : start + TILE], labels)
         for group in range(n_groups):
             for i in range(TILE):
                 store(by_lane, i, load(slopes, group * height + width))
@@ -129,7 +127,7 @@ def multinomial_pass(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query
 def sparse_pass(x: Compressed, by_row: Floats, query: Query) -> None:
     """If the residuals are asked for, the gradient is left out."""
     count, width, n_rows = len(query[1]), len(query[2]), len(by_row)
-    eta, scratch = aligned(n_rows), aligned(2 * TILE)
+    eta, scratch = aligned(n_rows), aligned(6 * TILE)
     n_gradients = 0 if len(query[5]) else width
     if count == 1:  # Plain numbers keep an eighth as much in the cache.
         _, coefs, means, factors, sums, _ = query
@@ -138,7 +136,7 @@ def sparse_pass(x: Compressed, by_row: Floats, query: Query) -> None:
             subtract(x, j, -coefs[0, 1 + j] * factors[j], single)
             intercept -= coefs[0, 1 + j] * factors[j] * means[j]
         for i in range(n_rows):
-            eta[i, 0] = single[i] + intercept + by_row[i, 2]
+            eta[i, 0] = single[i] + intercept + by_row[i, 3]
         _expand_all(by_row, query, 0 * count, eta, scratch, totals)
         for i in range(n_rows):
             single[i] = eta[i, 0]
@@ -151,7 +149,7 @@ def sparse_pass(x: Compressed, by_row: Floats, query: Query) -> None:
         totals = aligned(3 + width)
         _lay_out(query, group, slopes)
         for i in range(n_rows):
-            store(eta, i, load(slopes, width) + by_row[i, 2])
+            store(eta, i, load(slopes, width) + by_row[i, 3])
         for j in range(width):
             subtract(x, j, 0.0 - load(slopes, j), eta)
         _expand_all(by_row, query, group, eta, scratch, totals)
@@ -165,8 +163,41 @@ def _expand_all(
     by_row: Floats, query: Query, group: int, eta: Floats, scratch: Floats, totals: Floats
 ) -> None:
     for start in range(0, len(by_row), TILE):
-        expand(by_row[start : start + TILE], query[0], eta[start:], scratch, totals)
+        _expand_tile(by_row[start : start + TILE], query, eta[start:], scratch, totals)
     _keep_residuals(query, group, eta, 0 * group, len(by_row))
+
+
+@kernel(inner=True, allocates=False)
+def _expand_tile(
+    by_row: Floats, query: Query, eta: Floats, scratch: Floats, totals: Floats
+) -> None:
+    """One fit would leave the other lanes idle, so its rows are packed into them."""
+    labels, packed, count = scratch[3 * TILE :], scratch[2 * TILE :], len(by_row)
+    is_single, height = len(query[1]) == 1, (count + LANES - 1) // LANES
+    if is_single:
+        _rows_in_lanes(by_row, labels)
+        for i in range(np.uint64(height * LANES)):
+            packed.flat[i] = eta[min(i, np.uint64(count - 1)), 0]
+    else:
+        for i in range(count):
+            for k in range(3):
+                store(labels, k * TILE + i, zero_like(eta) + by_row[i, k])
+    expand(labels, query[0], packed[:height] if is_single else eta[:count], scratch, totals)
+    if is_single:
+        for i in range(np.uint64(count)):
+            eta[i, 0] = packed.flat[i]
+        for k in range(3):
+            for lane in range(1, LANES):
+                totals[k, 0], totals[k, lane] = totals[k, 0] + totals[k, lane], 0.0
+
+
+@kernel(inner=True, allocates=False)
+def _rows_in_lanes(by_row: Floats, labels: Floats) -> None:
+    """The last row fills the rest of the tile, without weight."""
+    for i in range(np.uint64(TILE)):
+        row = min(i, np.uint64(len(by_row) - 1))
+        labels.flat[i], labels.flat[np.uint64(2 * TILE * LANES) + i] = by_row[row, 0], by_row[row, 2]
+        labels.flat[np.uint64(TILE * LANES) + i] = by_row[row, 1] * (row == i)
 
 
 @kernel(inner=True, allocates=False)

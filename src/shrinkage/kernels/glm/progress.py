@@ -14,12 +14,40 @@ from shrinkage.kernels.optimality import ColumnPenalties, duality_gap, gradient_
 #: The rows of `status`, which has a column for each fit. The error is the larger of the gap and the
 #: subgradient. LENGTH is the share of its next step to take, STEPS counts those in its `past`, and
 #: IDLE the rounds since its objective or its error fell.
-OBJECTIVE, ERROR, LEAST_ERROR, LENGTH, STEPS, IDLE = range(6)
+OBJECTIVE, ERROR, LAST_ERROR, LEAST_ERROR, LENGTH, STEPS, IDLE, ROUNDS = range(8)
+# A fit is given up after this many idle rounds.
+_PATIENCE = 40
 # Objectives that differ by less than this, or this share, may do so by rounding alone.
 _ROUNDING = 1e-12
 
 Found = tuple[Floats, Floats, Floats]  # losses, gradients and decrements
 Best = tuple[Floats, Floats, Floats, Floats, Floats]
+
+
+@kernel()
+def unfinished(status: Floats, tol: float, max_iter: int) -> Ints:
+    fits, count = np.empty(status.shape[1], np.int64), 0
+    for fit in range(len(fits)):
+        fits[count], may_go_on = fit, status[IDLE, fit] < _PATIENCE
+        count += status[ERROR, fit] > tol and may_go_on and status[ROUNDS, fit] < max_iter
+    return fits[:count]
+
+
+@kernel(allocates=False)
+def is_outdated(fits: Ints, status: Floats, tol: float, price: float, age: int) -> bool:
+    """Whether a new model would save more rounds than its `price`, at the latest rate of progress.
+
+    `age` is how many rounds the model has served.
+    """
+    before = error = 0.0
+    for fit in fits:
+        before, error = max(before, status[LAST_ERROR, fit]), max(error, status[ERROR, fit])
+    rounds_left = np.inf
+    if error < before:
+        rounds_left = np.log(error / max(tol, 1e-16)) / np.log(before / error + 1e-9)
+    # A new model is exact for one fit, but no nearer to those on either side of it.
+    is_shared = len(fits) > 2
+    return rounds_left > price + 3 + 4 * is_shared and age >= price / 2 + 3 * is_shared
 
 
 @kernel()
@@ -108,6 +136,7 @@ def next_trials(
     changes, trials = np.empty((depth, width)), np.empty((len(fits), width))
     for i in range(len(fits)):
         fit, mixed = fits[i], trials[i]
+        status[ROUNDS, fit], status[LAST_ERROR, fit] = status[ROUNDS, fit] + 1, status[ERROR, fit]
         steps, ends, target, length = past[fit, 0], past[fit, 1], targets[fit], status[LENGTH, fit]
         if length < 1:
             for j in range(width):

@@ -13,23 +13,16 @@ from shrinkage.kernels.linalg.cholesky import solve_backward, solve_forward
 from shrinkage.kernels.members import Members, admit, expel, sort_by_size
 from shrinkage.kernels.optimality import ColumnPenalties, gradient_noise
 
+Model = tuple[Floats, Floats, Floats, float, Floats, Ints, Ints]
+"""The Hessian; the fits' alphas, penalties and radius; and each fit's factor, order and size."""
+
 
 @kernel()
 def newton_steps(
-    fits: Ints,
-    hessian: Floats,
-    coefs: Floats,
-    gradients: Floats,
-    alphas: Floats,
-    penalties: Floats,
-    radius: float,
-    factors: Floats,
-    orders: Ints,
-    sizes: Ints,
-    targets: Floats,
-    stop: Mask,
+    fits: Ints, model: Model, coefs: Floats, gradients: Floats, targets: Floats, stop: Mask
 ) -> None:
-    """Fill the `fits` rows of `targets`. `factors`, `orders` and `sizes` describe the members."""
+    """Fill the `fits` rows of `targets`."""
+    hessian, alphas, penalties, radius, factors, orders, sizes = model
     width, capacity = len(hessian), orders.shape[1]
     right, halves, scratch = np.empty(capacity), np.zeros((2, capacity)), np.empty((6, capacity))
     contains, signs, ridges = np.empty(width, np.bool_), np.empty(width), np.empty(width)

@@ -11,7 +11,7 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints
 from shrinkage.choose import strategy
 from shrinkage.families import Binomial, Family, Gamma, Multinomial, Poisson, Tweedie
-from shrinkage.kernels.glm.losses import LOGIT
+from shrinkage.kernels.glm.losses import LOGIT, constants
 from shrinkage.kernels.glm.passes import dense_pass, multinomial_pass, sparse_pass
 from shrinkage.kernels.lanes import LANES
 from shrinkage.kernels.sources.scatter import centred_symmetric
@@ -39,9 +39,10 @@ class CompiledPass:
     """With `columns`, the block's `x` is all of a dense X, and `rows` says where its own are."""
 
     def __init__(self, block: Block, power: float, columns: Ints | None = None) -> None:
-        self._power, self._by_row = power, np.empty((len(block.y), 3))
+        self._power, self._by_row = power, np.empty((len(block.y), 4))
         self._by_row[:, 0], self._by_row[:, 1] = block.y[:, 0], block.weights
-        self._by_row[:, 2] = 0.0 if block.offset is None else block.offset
+        self._by_row[:, 2] = constants(block.y[:, 0], power)
+        self._by_row[:, 3] = 0.0 if block.offset is None else block.offset
         self._sparse = None if isinstance(block.x, np.ndarray) else compressed(block.x.tocsc())
         if self._sparse is None:
             x = _contiguous(block.x)
@@ -55,10 +56,18 @@ class CompiledPass:
     def sums(self, coefs: Floats, means: Floats, factors: Floats) -> Floats:
         """For each row of `coefs`: its loss and decrement, and then its gradient."""
         n_rows, query = len(self._by_row), (self._power, coefs, means, factors)
-        work = n_rows * (len(means) + 30) * (len(coefs) + LANES) / 50
-        if self._sparse is not None or thread_count(work) == 1:
+        if self._sparse is not None or thread_count(work := self._work(len(coefs))) == 1:
             return self._run(query, _NO_RESIDUALS, slice(None))
         return parallel_sum(partial(self._run, query, _NO_RESIDUALS), n_rows, work)
+
+    def on_one_thread(self, n_fits: int) -> tuple[Floats, Ints, Ints, Floats, float] | None:
+        """The dense rows and the power, if a pass for so many fits would not be shared out."""
+        if self._sparse is not None or thread_count(self._work(n_fits)) > 1:
+            return None
+        return self._values, self._rows, self._columns, self._by_row, self._power
+
+    def _work(self, n_fits: int) -> float:
+        return len(self._rows) * (len(self._columns) + 30) * (n_fits + LANES) / 15
 
     def residuals(self, coefs: Floats, means: Floats, factors: Floats) -> Floats:
         """Each times its row's weight."""

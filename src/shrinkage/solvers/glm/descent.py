@@ -41,8 +41,8 @@ class DescentModel:
             for own, curvature, first in zip(loss.by_class, curvatures, starts, strict=False)
         ]
 
-    def price(self, n_fits: int) -> float:
-        return 6.0 if n_fits > 1 else 2.0
+    def price(self, n_fits: Ints) -> Floats:
+        return np.where(n_fits > 1, 6.0, 2.0)
 
     def step(
         self, fits: Ints, coefs: Floats, gradients: Floats, gaps: Floats, targets: Floats

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import pinvh
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels.glm.steps import newton_steps
+from shrinkage.kernels.glm.steps import Model, newton_steps
 from shrinkage.problem.gram import FullGram
 from shrinkage.problem.memory import require_memory
 from shrinkage.solvers.glm.loss import Loss
@@ -52,10 +52,10 @@ class _HeldHessian:
             last = last[last >= len(at) - len(loss.by_class[-1])]
             self.hessian[last, last] *= 2
 
-    def price(self, n_fits: int) -> float:
+    def price(self, n_fits: Ints) -> Floats:
         loss, width, used = self._loss, len(self.hessian), self._n_used
         if not loss.gram.source.is_local:  # Reading the rows outweighs all else.
-            return 1 + width**2 / (200 * len(loss.columns) + 200)
+            return np.full(len(n_fits), 1 + width**2 / (200 * len(loss.columns) + 200))
         reading = _ROUND_WORK + _READ_WORK * loss.n_stored
         by_fit = loss.n_classes * (2 * loss.n_stored + _ROW_WORK * loss.gram.n_rows)
         forming = loss.n_stored / max(len(loss.columns), 1) * width * (0.6 * width + 40)
@@ -72,9 +72,12 @@ class HessianModel(_HeldHessian):
         # A lasso never needs more members than the rank, and one more for a swap.
         rank = loss.n_classes * (loss.gram.n_rows + 1)
         capacity = width if penalties.table[:, L2].any() else min(width, rank)
-        self._penalties = penalties.alphas, penalties.table, penalties.radius
         self._has_factors = False
-        self._members = (
+        self.arrays: Model = (
+            self.hessian,
+            penalties.alphas,
+            penalties.table,
+            penalties.radius,
             np.empty((count, capacity, capacity)),
             np.empty((count, capacity), dtype=np.int64),
             np.zeros(count, dtype=np.int64),
@@ -83,14 +86,13 @@ class HessianModel(_HeldHessian):
     def step(
         self, fits: Ints, coefs: Floats, gradients: Floats, gaps: Floats, targets: Floats
     ) -> None:
-        arguments = self.hessian, coefs, gradients, *self._penalties, *self._members, targets
         work, self._has_factors = (
             self._n_used**2 * (1 if self._has_factors else self._n_used / 100),
             True,
         )
         stop = stop_flag()
         parallel_map(
-            lambda own: newton_steps(fits[own], *arguments, stop),
+            lambda own: newton_steps(fits[own], self.arrays, coefs, gradients, targets, stop),
             shares(len(fits), work * len(fits)),
         )
         check_stop()

@@ -31,8 +31,8 @@ class SecantModel:
             deque(maxlen=_MEMORY) for _ in penalties.alphas
         ]
 
-    def price(self, n_fits: int) -> float:
-        return np.inf
+    def price(self, n_fits: Ints) -> Floats:
+        return np.full(len(n_fits), np.inf)
 
     def step(
         self, fits: Ints, coefs: Floats, gradients: Floats, gaps: Floats, targets: Floats

@@ -13,6 +13,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.choose import strategy
+from shrinkage.kernels.glm.rounds import DenseLoss
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.solvers.glm.blocks import Basis, gradient_sums, hessian_sums, linear
@@ -78,6 +79,11 @@ class Loss:
             return Evaluation(losses, sums[:, 2:].copy(), decrements)
         gradients = sums[:, 2:].reshape(len(coefs), -1).take(self._places, axis=1)
         return Evaluation(losses, gradients, decrements)
+
+    def as_dense(self, n_fits: int) -> DenseLoss | None:
+        """The loss as one kernel can evaluate it, unless its passes deserve several threads."""
+        rows = self._pass and self.n_classes == 1 and self._pass.on_one_thread(n_fits)
+        return (*rows, self.basis.means, self.basis.factors, self.total) if rows else None
 
     def hessian(self, coefs: Floats) -> Floats:
         """At one fit's coefficients."""

@@ -24,7 +24,7 @@ class QuadraticModel(Protocol):
     ) -> None:
         """Move the `fits` rows of `targets` from `coefs` to the model's penalised minimum."""
 
-    def price(self, n_fits: int) -> float:
+    def price(self, n_fits: Ints) -> Floats:
         """What a new model would cost, in rounds of so many fits."""
 
 

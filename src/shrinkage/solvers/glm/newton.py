@@ -6,7 +6,6 @@ the steps. Anderson's extrapolation makes up for most of that, and the model is 
 one would cost less than the steps that it saves. A step that raises the objective is shortened.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,20 +14,22 @@ import numpy as np
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.glm.progress import (
     ERROR,
-    IDLE,
     LENGTH,
+    ROUNDS,
     STEPS,
+    is_outdated,
     keep_improvements,
     next_trials,
+    unfinished,
 )
+from shrinkage.kernels.glm.rounds import newton_rounds
+from shrinkage.solvers.glm.hessian import HessianModel
 from shrinkage.solvers.glm.loss import Evaluation, Loss
-from shrinkage.solvers.glm.models import QuadraticModel, model_for
+from shrinkage.solvers.glm.models import model_for
 from shrinkage.solvers.glm.penalties import FitPenalties
-from shrinkage.threads import check_stop
+from shrinkage.threads import check_stop, stop_flag
 
 _MEMORY = 6
-# A fit is given up after this many rounds in which neither its objective nor its gap has fallen.
-_PATIENCE = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,58 +78,44 @@ def minimise(
 class _Newton:
     def __init__(self, loss: Loss, penalties: FitPenalties, best: Iterates) -> None:
         self.loss, self.penalties, self.best = loss, penalties, best
+        self.state = best.coefs, best.losses, best.gradients, best.decrements, best.gaps
         count, width = best.coefs.shape
-        self.live = np.arange(count)
-        self.status, self.past = np.zeros((6, count)), np.empty((count, 2, _MEMORY, width))
+        self.status, self.past = np.zeros((ROUNDS + 1, count)), np.empty((count, 2, _MEMORY, width))
         self.status[:LENGTH] = np.inf
-        self.model: QuadraticModel | None = None
-        self.n_models = self.age = 0  # The age is the rounds since the last was made.
-        best.rounds[:] = 0
 
     def run(self, guesses: Floats | None, tol: float, max_iter: int) -> None:
-        best, status, errors = self.best, self.status, self.status[ERROR]
-        self._consider(best.coefs, Evaluation(best.losses, best.gradients, best.decrements))
-        if guesses is not None and errors.max() > tol:
-            self._consider(np.ascontiguousarray(guesses), self.loss.evaluate(guesses))
-        status[LENGTH], worst = 1.0, np.inf
-        for _ in range(max_iter):
+        best, status, live = self.best, self.status, np.arange(len(self.best.coefs))
+        self._consider(live, best.coefs, Evaluation(best.losses, best.gradients, best.decrements))
+        if guesses is not None and status[ERROR].max() > tol:
+            self._consider(live, np.ascontiguousarray(guesses), self.loss.evaluate(guesses))
+        status[LENGTH], n_models = 1.0, 0
+        while len(live := unfinished(status, tol, max_iter)):
+            n_models += 1
+            # If renewals keep failing to help, extrapolation gets longer runs instead.
+            self._run_model(live, -(n_models // 8), tol, max_iter)
+        best.rounds[:] = status[ROUNDS]
+
+    def _run_model(self, live: Ints, age: int, tol: float, max_iter: int) -> None:
+        """Make a model about the middle fit, and step with it until it is outdated."""
+        best, status = self.best, self.status
+        model = model_for(self.loss, self.penalties, best.coefs[live[len(live) // 2]])
+        prices, status[STEPS] = model.price(np.arange(len(live) + 1)), 0
+        if isinstance(model, HessianModel) and (dense := self.loss.as_dense(len(live))):
+            own = self.state, self.past, status, tol, max_iter, stop_flag()
+            newton_rounds(dense, model.arrays, prices, age, *own)
+            return check_stop()
+        while True:
             check_stop()
-            self.live = live = ((errors > tol) & (status[IDLE] < _PATIENCE)).nonzero()[0]
-            if not len(live):
-                break
-            before, worst = worst, float(errors[live].max())
-            model, targets = self._current_model(before, worst, tol), best.coefs.copy()
+            targets = best.coefs.copy()
             model.step(live, best.coefs, best.gradients, best.gaps, targets)
             if not model.is_fixed:
                 status[STEPS] = 0
             trials = next_trials(live, best.coefs, targets, self.penalties.table, self.past, status)
-            self._consider(trials, self.loss.evaluate(trials))
-            best.rounds[live] += 1
+            self._consider(live, trials, self.loss.evaluate(trials))
+            live, age = unfinished(status, tol, max_iter), age + 1
+            if not len(live) or is_outdated(live, status, tol, prices[len(live)], age):
+                return
 
-    def _consider(self, trials: Floats, found: Evaluation) -> None:
-        best, live, penalties = self.best, self.live, self.penalties
-        state = best.coefs, best.losses, best.gradients, best.decrements, best.gaps
-        assessed = penalties.assess(live, trials, found)
-        keep_improvements(
-            live, trials, tuple(found), assessed, penalties.radius, state, self.status
-        )
-
-    def _current_model(self, before: float, error: float, tol: float) -> QuadraticModel:
-        """Renew the model if, at the rate at which the error last fell, that would save work."""
-        self.age += 1
-        if self.model is not None:
-            # A new model is exact for one fit, but no nearer to those on either side of it.
-            price, is_shared = self.model.price(len(self.live)), len(self.live) > 2
-            # If renewals keep failing to help, extrapolation gets longer runs instead.
-            least_age = price / 2 + 3 * is_shared + self.n_models // 8
-            rounds_left = math.inf
-            if error < before:
-                rounds_left = math.log(error / max(tol, 1e-16)) / math.log(before / error + 1e-9)
-            if rounds_left <= price + 3 + 4 * is_shared or self.age < least_age:
-                return self.model
-        self.model = None  # This frees its memory first.
-        middle = self.live[len(self.live) // 2]
-        self.model = model_for(self.loss, self.penalties, self.best.coefs[middle])
-        self.age = self.status[STEPS] = 0
-        self.n_models += 1
-        return self.model
+    def _consider(self, live: Ints, trials: Floats, found: Evaluation) -> None:
+        assessed, radius = self.penalties.assess(live, trials, found), self.penalties.radius
+        keep_improvements(live, trials, tuple(found), assessed, radius, self.state, self.status)
