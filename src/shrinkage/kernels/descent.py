@@ -48,15 +48,18 @@ def descend(
     max_cycles: int,
     stop: Mask,
 ) -> int:
-    """Try the guess, and go on until each lane's gap is within its tolerance; count the cycles."""
+    """Try the guess, and go on until each lane's gap is within its tolerance; count the cycles.
+
+    Without any tolerances, all the cycles are run.
+    """
     width = len(state.coefs)
-    movable, gradient = np.empty(width, np.int64), state.guess
+    movable = np.empty(width, np.int64)
     for j in range(width):
         movable[j] = j
     _try_guess(z, penalties, state, movable)
     for cycle in range(max_cycles):
         count = _choose_movable(z, penalties, state, movable)
-        if stop[0] or _converged(penalties, state, gradient, y_norm, tolerances):
+        if stop[0] or (len(tolerances) and _converged(penalties, state, y_norm, tolerances)):
             return cycle
         for sweep in range(SWEEPS):
             _sweep(z, penalties, state, movable[:count], sweep)
@@ -81,13 +84,9 @@ def _choose_movable(
 
 @kernel(inner=True)
 def _converged(
-    penalties: ColumnPenalties,
-    state: DescentState,
-    gradient: Floats,
-    y_norm: float,
-    tolerances: Floats,
+    penalties: ColumnPenalties, state: DescentState, y_norm: float, tolerances: Floats
 ) -> bool:
-    width, n_lanes = len(gradient), state.alpha.size
+    gradient, width, n_lanes = state.guess, len(state.guess), state.alpha.size
     squares = zero_like(gradient)
     for i in range(len(state.residual)):
         squares += load(state.residual, i) * load(state.residual, i)
@@ -98,7 +97,8 @@ def _converged(
             at = j * n_lanes + lane
             coefs[j], own_gradient[j] = state.coefs.flat[at], gradient.flat[at]
         loss, alpha = state.mixing.flat[lane], state.alpha.flat[lane]
-        if not duality_gap(coefs, own_gradient, loss, alpha, penalties, y_norm) <= tolerances[lane]:
+        gap = duality_gap(coefs, own_gradient, loss, np.inf, alpha, penalties, y_norm)
+        if not gap <= tolerances[lane]:
             return False
     return True
 

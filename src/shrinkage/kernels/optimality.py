@@ -54,7 +54,7 @@ def duality_gaps(
     gaps = np.empty(len(alphas))
     for step in range(len(alphas)):
         gaps[step] = duality_gap(
-            coefs[step], gradients[step], losses[step], alphas[step], penalties, y_norm
+            coefs[step], gradients[step], losses[step], np.inf, alphas[step], penalties, y_norm
         )
     return gaps
 
@@ -64,6 +64,7 @@ def duality_gap(
     coefs: Floats,
     gradient: Floats,
     loss: float,
+    ceiling: float,
     alpha: float,
     penalties: ColumnPenalties,
     y_norm: float,
@@ -74,6 +75,9 @@ def duality_gap(
     ½(1 − s)²·loss + Σ [h(b) + h*(s·g) − s·g·b]. No term is negative, so nothing cancels. Two values
     of s are tried: the largest that keeps every h* finite, and the one that the lasso would use.
     Solvers fit the unpenalised columns exactly, which projects the dual point off them.
+
+    The first term is also at most (1 − s)·`ceiling`, if that is its value at s = 0, since it is
+    convex in s. Under other losses this is the closer bound when a row is fitted very badly.
     """
     l1, l2, lower, upper = penalties
     noise = gradient_noise(coefs, y_norm)
@@ -86,7 +90,7 @@ def duality_gap(
         finite_scale = min(finite_scale, scale if alpha * l2[j] == 0 else 1.0)
     least = np.inf
     for scale in (finite_scale, lasso_scale):
-        gap = 0.5 * (1 - scale) ** 2 * loss
+        gap = (1 - scale) * min(ceiling, 0.5 * (1 - scale) * loss)
         for j in range(len(l1)):
             dual, coef = scale * gradient[j], coefs[j]
             slope, curvature = alpha * l1[j], alpha * l2[j]

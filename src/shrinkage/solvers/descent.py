@@ -10,7 +10,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.descent import SWEEPS, DescentState, descend
-from shrinkage.kernels.lanes import LANES, side_by_side
+from shrinkage.kernels.lanes import LANES, aligned, side_by_side
 from shrinkage.solvers.active_set import solve_exactly
 from shrinkage.solvers.penalty import unpenalised
 from shrinkage.solvers.task import Task
@@ -57,10 +57,7 @@ def descend_from(
         side_by_side(np.broadcast_to(task.start, guesses.shape)),
         side_by_side(np.broadcast_to(residual, (count, n_rows))),
         side_by_side(guesses),
-        *(
-            side_by_side(np.broadcast_to(0.0, (count, length)))
-            for length in (n_rows, SWEEPS * width, SWEEPS * (SWEEPS + 1))
-        ),
+        *map(aligned if count > 1 else np.zeros, (n_rows, SWEEPS * width, SWEEPS * (SWEEPS + 1))),
     )
     coefs, residuals = (np.atleast_2d(part.T)[:count] for part in state[1:3])
     free = _Unpenalised(task, columns) if unpenalised(task.penalties).any() else None

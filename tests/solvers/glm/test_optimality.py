@@ -192,3 +192,21 @@ def test_a_slight_ridge_on_wide_sparse_counts_takes_few_rounds(used):
     path = fit_path(X, y, 0, [1e-4 / 1200], family="binomial")
     assert used == {"SecantModel"}
     assert path.iterations[0] < 600
+
+
+@pytest.mark.parametrize(("family", "seed"), [(name, s) for name in FAMILIES for s in range(4)])
+def test_descent_goes_on_past_a_badly_fitted_row(used, family, seed):
+    """A rare column's one large value can throw its row far out, where the loss is all but flat."""
+    rng, (n, p) = np.random.default_rng(seed), (400, 1500)
+    shares = (np.arange(p) + 20.0) ** -0.8
+    where = rng.integers(0, n, 12_000), rng.choice(p, 12_000, p=shares / shares.sum())
+    X = sparse.csc_array((rng.exponential(size=12_000) ** 2, where), shape=(n, p))
+    z = X[:, :20] @ rng.normal(size=20) / 3 + rng.normal(size=n) / 10
+    mean = np.exp(z.clip(-4, 6))
+    y = {"binomial": z > 1, "multinomial": np.digitize(z, [-0.5, 0.5]), "gamma": rng.gamma(2, mean)}
+    y = 1.0 * y.get(family, rng.poisson(mean))
+    largest = fit_path(X, y, alphas=1, family=family, standardize=True).alphas[0]
+    with using(exact_columns=20):
+        path = check(X, y, family, [largest / 100], limit=1e-7, standardize=True)
+    assert path.gaps.max() <= 1e-9
+    assert "DescentModel" in used

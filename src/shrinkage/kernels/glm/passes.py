@@ -196,7 +196,10 @@ def _rows_in_lanes(by_row: Floats, labels: Floats) -> None:
     """The last row fills the rest of the tile, without weight."""
     for i in range(np.uint64(TILE)):
         row = min(i, np.uint64(len(by_row) - 1))
-        labels.flat[i], labels.flat[np.uint64(2 * TILE * LANES) + i] = by_row[row, 0], by_row[row, 2]
+        labels.flat[i], labels.flat[np.uint64(2 * TILE * LANES) + i] = (
+            by_row[row, 0],
+            by_row[row, 2],
+        )
         labels.flat[np.uint64(TILE * LANES) + i] = by_row[row, 1] * (row == i)
 
 

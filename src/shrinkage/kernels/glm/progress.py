@@ -54,8 +54,7 @@ def is_outdated(fits: Ints, status: Floats, tol: float, price: float, age: int) 
 def assess(
     fits: Ints,
     coefs: Floats,
-    gradients: Floats,
-    decrements: Floats,
+    found: Found,
     alphas: Floats,
     penalties: Floats,
     radius: float,
@@ -63,9 +62,9 @@ def assess(
 ) -> None:
     """Fill the rows of `out` with the penalty, the duality gap and the largest subgradient.
 
-    `coefs`, `gradients`, `decrements` and `out` hold only the listed fits.
+    `coefs`, `found` and `out` hold only the listed fits.
     """
-    width = coefs.shape[1]
+    (losses, gradients, decrements), width = found, coefs.shape[1]
     lower, upper = np.empty(width), np.empty(width)
     for i in range(len(fits)):
         own, alpha = penalties[fits[i]], alphas[fits[i]]
@@ -82,7 +81,8 @@ def assess(
             lower[j], upper[j] = max(own[2, j], coef - reach), min(own[3, j], coef + reach)
         confined = ColumnPenalties(own[0], own[1], lower, upper)
         out[0, i] = value
-        out[1, i] = duality_gap(coefs[i], gradients[i], 2 * decrements[i], alpha, confined, radius)
+        square, loss = 2 * decrements[i], abs(losses[i])
+        out[1, i] = duality_gap(coefs[i], gradients[i], square, loss, alpha, confined, radius)
         out[2, i] = max(worst - gradient_noise(coefs[i], radius), 0.0)
 
 

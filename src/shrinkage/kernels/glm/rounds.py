@@ -45,12 +45,15 @@ def newton_rounds(
         trials, count = next_trials(fits, coefs, targets, penalties, past, status), len(fits)
         sums, no_residuals = np.zeros((count, 2 + width)), np.empty((0, 1))
         dense_pass(x, rows, columns, by_row, (power, trials, means, factors, sums, no_residuals))
-        found, assessed = (np.empty(count), np.empty((count, width)), np.empty(count)), np.empty((3, count))
+        found, assessed = (
+            (np.empty(count), np.empty((count, width)), np.empty(count)),
+            np.empty((3, count)),
+        )
         for i in range(count):
             found[0][i], found[2][i] = sums[i, 0] / total, sums[i, 1] / total
             for j in range(width):
                 found[1][i, j] = sums[i, 2 + j] / total
-        assess(fits, trials, found[1], found[2], alphas, penalties, radius, assessed)
+        assess(fits, trials, found, alphas, penalties, radius, assessed)
         keep_improvements(fits, trials, found, assessed, radius, best, status)
         fits, age = unfinished(status, tol, max_iter), age + 1
         if stop[0] or not len(fits) or is_outdated(fits, status, tol, prices[len(fits)], age):

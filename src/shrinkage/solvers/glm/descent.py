@@ -17,7 +17,11 @@ from shrinkage.solvers.task import Task
 from shrinkage.sources.columns import SparseColumns
 
 _LEAST_CURVATURE = 1e-6  # as a share of the mean, since residuals are divided by its root
-_CYCLES, _GAIN = 2, 0.2
+# A badly fitted row has almost no curvature, and would ask for an enormous change in its linear
+# predictor. Its curvature is raised until it asks for no more than this.
+_LONGEST_CHANGE = 50.0
+# Each step runs this many cycles. The model's own gap can be small while the loss's is not.
+_CYCLES = 2
 
 
 class DescentModel:
@@ -32,7 +36,8 @@ class DescentModel:
         eta, y = loss.predictor(at[None])(held)[0], held.y[:, 0]
         self._weights = held.weights / loss.total
         self._shares = family.mean(eta).T if family.shape else None
-        curvatures = family.curvature(y, eta).reshape(len(y), -1).T
+        least = np.abs(family.expansion(y, eta).residual) / _LONGEST_CHANGE
+        curvatures = np.maximum(family.curvature(y, eta), least).reshape(len(y), -1).T
         curvatures = np.maximum(curvatures, _LEAST_CURVATURE * curvatures.mean()) * self._weights
         x = sparse.csc_array(held.x)
         starts = np.cumsum([0, *map(len, loss.by_class)])
@@ -51,7 +56,7 @@ class DescentModel:
             own = fits[top : top + LANES]
             residuals, moved = self._loss.residuals(coefs[own]), coefs[own]
             for k, one in enumerate(self._classes):
-                one.descend(self._penalties, own, moved, residuals[:, k], _GAIN * gaps[own])
+                one.descend(self._penalties, own, moved, residuals[:, k])
                 if self._shares is not None:
                     change = one.linear(moved - coefs[own]) * self._shares[k] * self._weights
                     residuals += change[:, None] * self._shares
@@ -81,7 +86,7 @@ class _Class:
         self._drifts = (means - loss.basis.means[columns]) * factors
 
     def descend(
-        self, penalties: FitPenalties, fits: Ints, coefs: Floats, residuals: Floats, gaps: Floats
+        self, penalties: FitPenalties, fits: Ints, coefs: Floats, residuals: Floats
     ) -> None:
         """Improve this class's variables in `coefs`."""
         lengths, radius = self._lengths, penalties.radius
@@ -91,7 +96,7 @@ class _Class:
         scaled = residuals / self._roots - np.outer(shifts, self._roots)
         old = coefs[:, self._slopes]
         task = Task(own, penalties.alphas[fits], old * lengths, radius**2, _CYCLES)
-        new = descend_from(task, self._columns, scaled, task.start, gaps * radius**2 / 2)[0]
+        new = descend_from(task, self._columns, scaled, task.start, np.empty(0))[0]
         new = np.where(new == own.lower, lower, np.where(new == own.upper, upper, new / lengths))
         coefs[:, self._intercept] += shifts - (new - old) @ self._drifts
         coefs[:, self._slopes] = new.clip(*table[2:])

@@ -28,16 +28,15 @@ class QuadraticModel(Protocol):
         """What a new model would cost, in rounds of so many fits."""
 
 
-def model_for(loss: Loss, penalties: FitPenalties, at: Floats) -> QuadraticModel:
-    """The model about the coefficients `at`."""
+def model_for(loss: Loss, penalties: FitPenalties, at: Floats, rounds: float) -> QuadraticModel:
+    """The model about the coefficients `at`, for fits that have taken so many `rounds`."""
     if isinstance(penalties, GroupPenalties):
         return GroupModel(loss, penalties, at)
     rules = strategy()
     l1, l2, lower, upper = penalties.table.swapaxes(0, 1)
-    if (
-        len(at) > (rules.exact_columns if loss.is_sparse else rules.hessian_variables)
-        and (l1 + l2).any()
-    ):
+    suits_descent = loss.is_sparse and rounds < rules.patience
+    largest = rules.exact_columns if suits_descent else rules.hessian_variables
+    if len(at) > largest and (l1 + l2).any():
         has_bound = (lower < upper) & (np.isfinite(lower) | np.isfinite(upper))
         if not (l1.any() or has_bound.any()):
             return SecantModel(loss, penalties, at)

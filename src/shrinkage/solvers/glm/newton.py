@@ -98,12 +98,14 @@ class _Newton:
     def _run_model(self, live: Ints, age: int, tol: float, max_iter: int) -> None:
         """Make a model about the middle fit, and step with it until it is outdated."""
         best, status = self.best, self.status
-        model = model_for(self.loss, self.penalties, best.coefs[live[len(live) // 2]])
+        middle = live[len(live) // 2]
+        model = model_for(self.loss, self.penalties, best.coefs[middle], status[ROUNDS, middle])
         prices, status[STEPS] = model.price(np.arange(len(live) + 1)), 0
         if isinstance(model, HessianModel) and (dense := self.loss.as_dense(len(live))):
             own = self.state, self.past, status, tol, max_iter, stop_flag()
             newton_rounds(dense, model.arrays, prices, age, *own)
-            return check_stop()
+            check_stop()
+            return
         while True:
             check_stop()
             targets = best.coefs.copy()

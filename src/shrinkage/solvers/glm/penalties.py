@@ -28,7 +28,8 @@ class FitPenalties:
     """alpha·Σ (l1_j·|b_j| + l2_j·b_j²/2), with lower ≤ b ≤ upper.
 
     The dual point of the gap is s·residual, as for squared loss. The loss's term of the gap is at
-    most (1 − s)² times the decrement. A variable whose penalty is nil, or only rounding, has no
+    most (1 − s)² times the decrement, and (1 − s) times the loss.
+    A variable whose penalty is nil, or only rounding, has no
     finite dual. It is taken to be confined within `radius` of where it is, which adds `radius`
     times its gradient.
 
@@ -44,7 +45,7 @@ class FitPenalties:
     def assess(self, fits: Ints, coefs: Floats, at: Evaluation) -> Floats:
         """The penalty, the duality gap and the largest subgradient of the listed fits, as rows."""
         out = np.empty((3, len(fits)))
-        assess(fits, coefs, at.gradients, at.decrements, self.alphas, self.table, self.radius, out)
+        assess(fits, coefs, tuple(at), self.alphas, self.table, self.radius, out)
         return out
 
 
@@ -72,7 +73,7 @@ class GroupPenalties(FitPenalties):
         norms = np.sqrt(np.square(alphas * l1 * coefs) @ self._membership).sum(axis=1)
         ridge = (alphas * l2 * coefs**2).sum(axis=1) / 2
         # The ridge term counts as part of the loss, and adds to its decrement.
-        gaps = (1 - scale) ** 2 * (at.decrements + ridge)
+        gaps = (1 - scale) * np.fmin((1 - scale) * (at.decrements + ridge), abs(at.losses) + ridge)
         gaps += np.maximum(norms - scale * (pull * coefs * (l1 > 0)).sum(axis=1), 0.0)
         gaps += self.radius * (sure * (l1 == 0)).sum(axis=1)
         return np.array([norms + ridge, gaps, _subgradients(self, coefs, pull, slopes, noise)])
