@@ -34,8 +34,9 @@ def model_for(loss: Loss, penalties: FitPenalties, at: Floats, rounds: float) ->
         return GroupModel(loss, penalties, at)
     rules = strategy()
     l1, l2, lower, upper = penalties.table.swapaxes(0, 1)
-    suits_descent = loss.is_sparse and rounds < rules.patience
-    largest = rules.exact_columns if suits_descent else rules.hessian_variables
+    largest = rules.exact_columns if loss.is_sparse else rules.hessian_variables
+    if rounds >= rules.patience:
+        largest = rules.rescued_columns
     if len(at) > largest and (l1 + l2).any():
         has_bound = (lower < upper) & (np.isfinite(lower) | np.isfinite(upper))
         if not (l1.any() or has_bound.any()):
