@@ -119,8 +119,8 @@ class Strategy:
     shared_tuning_from: float = 1e7
 
     # Under other families, Newton's method holds the Hessian of up to this many dense variables, or
-    # of `exact_columns` sparse ones. Beyond, it takes coordinate descent or L-BFGS. A slow descent is
-    # rescued, as under squared loss.
+    # of `exact_columns` sparse ones. Beyond, it takes coordinate descent or L-BFGS. A slow descent
+    # is rescued, as under squared loss.
     hessian_variables: int = 2500
     # It works on all the variables while they are few: in memory, and where checking the others
     # would cost a pass. Otherwise it guesses which will enter, and adds some spare ones.

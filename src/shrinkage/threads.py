@@ -3,7 +3,7 @@
 Work is spread over plain threads that run NumPy calls or kernels without the GIL, while BLAS is
 held to one thread. Their number is whatever BLAS was allowed, so `OMP_NUM_THREADS`, joblib and
 threadpoolctl all apply, and it never exceeds the cores that this process may use. Threads live for
-one call, which keeps forking safe. Only they ever hold BLAS, because some builds keep a limit for
+one fit, which keeps forking safe. Only they ever hold BLAS, because some builds keep a limit for
 each thread, and the caller's must stay as it is.
 """
 
@@ -12,7 +12,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,13 +25,12 @@ from shrinkage.arrays import Floats, Mask
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Below about this many operations, starting a thread costs more than it saves.
+# Below about this many operations, another thread costs more than it saves.
 _WORTH_A_THREAD = 2e6
 _WORTH_A_JOB = 3e7
 _WORTH_THREADED_BLAS = 1e10
 
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
-_is_ours: ContextVar[bool] = ContextVar("is_ours", default=False)
 _stop: ContextVar[Mask | None] = ContextVar("stop", default=None)
 
 
@@ -82,9 +82,16 @@ def _limits_in_environment() -> list[int]:
     return [int(value) for value in values if value.isdecimal() and int(value) > 0]
 
 
+def _forget_threads() -> None:
+    """A forked process has only the thread that forked it."""
+    _blas.cache_clear()
+    if own := _own_worker():
+        own.helpers.clear()
+
+
 _blas = cache(_Blas)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_blas.cache_clear)
+    os.register_at_fork(after_in_child=_forget_threads)
 
 
 @contextmanager
@@ -103,7 +110,7 @@ def threaded_blas(work: float) -> AbstractContextManager[None]:
     Its threads spin for a while afterwards, and slow down ours, so this is not the default.
     """
     lend = (
-        _is_ours.get() and work >= _WORTH_THREADED_BLAS and thread_count() == _blas().allowed() > 1
+        _own_worker() and work >= _WORTH_THREADED_BLAS and thread_count() == _blas().allowed() > 1
     )
     return _holding(-1) if lend else nullcontext()
 
@@ -207,38 +214,75 @@ def parallel_sum(function: Callable[[slice], Floats], length: int, work: float) 
     return total
 
 
+class _Worker(threading.Thread):
+    """Runs the tasks that it is handed, until it is dismissed.
+
+    Starting a thread takes several times as long as waking one, so a worker keeps the `helpers`
+    that it has needed. They end when it does.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(daemon=True)
+        self.tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self.finished: SimpleQueue[None] = SimpleQueue()
+        self.helpers: list[_Worker] = []
+
+    def hand(self, task: Callable[[], None]) -> None:
+        self.tasks.put(task)
+        if self.ident is None:
+            self.start()
+
+    def run(self) -> None:
+        for task in iter(self.tasks.get, None):
+            self.finished.put(task())
+            del task  # It may hold large arrays.
+        _dismiss(self.helpers)
+
+
+def _own_worker() -> _Worker | None:
+    thread = threading.current_thread()
+    return thread if isinstance(thread, _Worker) else None
+
+
+def _dismiss(workers: list[_Worker]) -> None:
+    for worker in workers:
+        worker.tasks.put(None)
+
+
 def _run(tasks: list[Callable[[], Result]], limit: int) -> list[Result]:
-    """Run each task on a thread of ours: a new one, or for the last this one, if it is ours."""
-    flag = stop_flag()
+    """Run each task on a worker. If this thread is one, it takes the last task itself."""
+    flag, own = stop_flag(), _own_worker()
     results: list[Any] = [None] * len(tasks)
     failures: list[BaseException] = []
 
-    def attempt(index: int, is_new: bool) -> None:
+    def attempt(index: int, is_handed: bool) -> None:
         _limit.set(limit)
         _stop.set(flag)
-        _is_ours.set(True)
         try:
-            with _holding(1) if is_new else nullcontext():
+            with _holding(1) if is_handed else nullcontext():
                 results[index] = tasks[index]()
         except BaseException as failure:
             failures.append(failure)
             flag[0] |= isinstance(failure, KeyboardInterrupt)
 
-    n_new = len(tasks) - _is_ours.get()
-    threads = [
-        threading.Thread(target=copy_context().run, args=(attempt, index, True), daemon=True)
-        for index in range(n_new)
-    ]
+    idle, workers = own.helpers if own else [], []
     try:
-        for thread in threads:
-            thread.start()
-        if n_new < len(tasks):
-            copy_context().run(attempt, n_new, False)
-        for thread in threads:
-            while thread.is_alive():
-                thread.join(0.2)  # Windows does not interrupt an endless wait.
-    except KeyboardInterrupt:
+        for index in range(len(tasks) - bool(own)):
+            workers.append(idle.pop() if idle else _Worker())
+            workers[-1].hand(partial(copy_context().run, attempt, index, True))
+        if own:
+            copy_context().run(attempt, len(workers), False)
+            for worker in workers:
+                worker.finished.get()
+                idle.append(worker)
+        else:
+            _dismiss(workers)
+            for worker in workers:
+                while worker.is_alive():
+                    worker.join(0.2)  # Windows does not interrupt an endless wait.
+    except BaseException:
         flag[0] = True
+        _dismiss(workers)
         raise
     if failures:
         raise failures[0]

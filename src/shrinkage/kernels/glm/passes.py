@@ -176,15 +176,15 @@ def _expand_tile(
     is_single, height = len(query[1]) == 1, (count + LANES - 1) // LANES
     if is_single:
         _rows_in_lanes(by_row, labels)
-        for i in range(np.uint64(height * LANES)):
-            packed.flat[i] = eta[min(i, np.uint64(count - 1)), 0]
+        for i in range(height * LANES):
+            packed.flat[i] = eta[min(i, count - 1), 0]
     else:
         for i in range(count):
             for k in range(3):
                 store(labels, k * TILE + i, zero_like(eta) + by_row[i, k])
     expand(labels, query[0], packed[:height] if is_single else eta[:count], scratch, totals)
     if is_single:
-        for i in range(np.uint64(count)):
+        for i in range(count):
             eta[i, 0] = packed.flat[i]
         for k in range(3):
             for lane in range(1, LANES):
@@ -194,13 +194,10 @@ def _expand_tile(
 @kernel(inner=True, allocates=False)
 def _rows_in_lanes(by_row: Floats, labels: Floats) -> None:
     """The last row fills the rest of the tile, without weight."""
-    for i in range(np.uint64(TILE)):
-        row = min(i, np.uint64(len(by_row) - 1))
-        labels.flat[i], labels.flat[np.uint64(2 * TILE * LANES) + i] = (
-            by_row[row, 0],
-            by_row[row, 2],
-        )
-        labels.flat[np.uint64(TILE * LANES) + i] = by_row[row, 1] * (row == i)
+    for i in range(TILE):
+        row = min(i, len(by_row) - 1)
+        labels.flat[i], labels.flat[2 * TILE * LANES + i] = by_row[row, 0], by_row[row, 2]
+        labels.flat[TILE * LANES + i] = by_row[row, 1] * (row == i)
 
 
 @kernel(inner=True, allocates=False)
