@@ -372,3 +372,13 @@ def test_zeros_fitted_near_zero_do_not_loosen_the_bounds():
     table = pd.DataFrame({"dose": dose, "cases": rng.poisson(np.exp(dose))})
     model = fit(table, "cases", "ols", family="poisson", folds=4)
     assert model.predict(pd.DataFrame({"dose": [1000.0]}))[0] < 20 * table.cases.max()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_group_lasso_converges_where_a_forced_level_separates_an_early_fold(seed):
+    rng, day = np.random.default_rng(seed), np.arange(120)
+    shop, town = rng.choice(list("abcd"), 120), rng.choice(list("xyz"), 120)
+    bought = np.where((shop < "c") & (day < 60), shop == "a", rng.random(120) < 0.5)
+    table = {"day": day, "shop": shop, "town": town, "bought": bought}
+    model = fit(table, "bought", "group-lasso", force="shop", time="day", folds=4)
+    assert model.training.fit.missed_gap == 0

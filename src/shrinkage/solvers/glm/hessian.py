@@ -17,6 +17,7 @@ from shrinkage.threads import check_stop, parallel_map, shares, stop_flag
 _ROUND_WORK, _ROW_WORK = 2e6, 60
 # Reading a value from memory takes as long as this many multiplications.
 _READ_WORK = 12
+_LEAST_CURVATURE = 1e-8
 
 
 def _hessian_near(loss: Loss, at: Floats) -> Floats:
@@ -106,6 +107,9 @@ class GroupModel(_HeldHessian):
         (l1, l2, lower, upper), owners = penalties.table[0], penalties.owners
         self._alphas, self._radius = penalties.alphas, penalties.radius
         self._free = free = np.flatnonzero((owners < 0) & (lower < upper))
+        if len(free) > loss.n_classes:
+            # An unpenalised column that separates some rows leaves them without any curvature.
+            self.hessian += _LEAST_CURVATURE * _hessian_near(loss, np.zeros_like(at))
         grouped = np.flatnonzero(owners >= 0)
         self._grouped = grouped = grouped[np.argsort(owners[grouped], kind="stable")]
         self._inverse = pinvh(self.hessian[np.ix_(free, free)], check_finite=False)
