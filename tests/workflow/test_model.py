@@ -9,6 +9,7 @@ import unicodedata
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -34,6 +35,24 @@ def test_a_saved_model_is_the_same_model(method, tmp_path):
         assert np.array_equal(copy.predict(new, interval=0.8), model.predict(new, interval=0.8))
         assert copy.summary() == model.summary()
         assert copy.training is None
+
+
+@pytest.mark.parametrize(
+    ("step", "as_read"),
+    [
+        *((step, lambda periods: periods.asi8) for step in "YQMWD"),  # from a Parquet file
+        *((step, lambda periods: periods.astype(str)) for step in "YW"),  # from a frame
+    ],
+)
+def test_format_1_reads_periods_as_it_did(step, as_read, tmp_path):
+    periods = pd.period_range("2010-01-01", periods=4, freq=step).repeat(5)
+    y = np.repeat([1.0, 3.0, 5.0, 7.0], 5)
+    fit({"t": as_read(periods), "y": y}, "y", "ols").save(path := tmp_path / "m.json")
+    stored = json.loads(path.read_text()) | {"version": 1}
+    stored["schema"]["predictors"][0].pop("guarded", None)
+    path.write_text(json.dumps(stored))
+    pd.DataFrame({"t": periods}).to_parquet(new := tmp_path / "new.parquet")
+    np.testing.assert_allclose(load(path).predict(new), y)
 
 
 def test_format_1_still_opens():

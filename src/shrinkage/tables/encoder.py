@@ -124,7 +124,8 @@ class Encoder:
         adapted = copy(self)
         adapted._roles = {r: c for r, c in self._roles.items() if r not in ("weights", "time")}
         adapted._groups = None
-        table = open_table(source, adapted._wanted(), options)
+        old = {c.name: c.low for c in self._sources if isinstance(c, Number) and c.is_from_format_1}
+        table = open_table(source, adapted._wanted(), options, old_numbers=old)
         if (weights := self._roles.get("weights")) and weights.name in table.header:
             adapted._roles["weights"] = weights
         adapted._missing = (*self._missing, *options.missing)

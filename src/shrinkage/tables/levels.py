@@ -1,5 +1,7 @@
 """Match the labels of any table to the levels of a model's factor."""
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 
@@ -10,6 +12,7 @@ from shrinkage.tables.schema import Factor
 from shrinkage.tables.spelling import as_written, tidy
 
 _SYNONYMS = ({"true", "yes", "t", "y", "1"}, {"false", "no", "f", "n", "0"})
+_WEEK = re.compile(r"\d{4}-\d\d-\d\d/\d{4}-\d\d-\d\d")
 
 
 class LevelIndex:
@@ -20,6 +23,8 @@ class LevelIndex:
         self.by_spelling = {as_written(key): own.pop(key) for key in factor.exact}
         # An editor may have stored a model file's accents in another Unicode form.
         positions = {tidy(key): position for key, position in own.items()} | own
+        # A week is read as its first day, but format 1 stored it with both ends.
+        positions = {key[:10]: at for key, at in own.items() if _WEEK.fullmatch(key)} | positions
         if set(positions) <= {""}.union(*_SYNONYMS):
             for words in _SYNONYMS:
                 if len(known := words.intersection(own)) == 1:

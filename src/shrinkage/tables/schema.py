@@ -11,7 +11,7 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.families import FAMILIES, Family, family_named
 from shrinkage.tables.options import MAX_DEGREE, MAX_LEVELS, MAX_POOLED_LEVELS
-from shrinkage.tables.spelling import KINDS, READINGS
+from shrinkage.tables.spelling import KINDS, NUMBERS, READINGS
 
 # A column stores these only where they differ from their defaults, which older files rely on.
 _OPTIONAL = {
@@ -54,6 +54,11 @@ class Number:
     @property
     def kind(self) -> tuple[str, ...]:
         return next(kind for kind in KINDS if self.reading in kind)
+
+    @property
+    def is_from_format_1(self) -> bool:
+        """Since then, every column of numbers is either guarded or flagged."""
+        return self.kind == NUMBERS and not (self.guarded or self.flagged)
 
     @property
     def filler(self) -> float:

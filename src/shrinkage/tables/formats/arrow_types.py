@@ -7,10 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shrinkage.errors import InputError
 from shrinkage.tables import buffers
-
-_EXTENSION = b"ARROW:extension:name", b"ARROW:extension:metadata"
 
 
 def saved_index(schema: pa.Schema) -> list[str]:
@@ -20,16 +17,31 @@ def saved_index(schema: pa.Schema) -> list[str]:
     return []
 
 
-def plain(array: pa.Array, field: pa.Field | None = None) -> pa.Array:
+def counts_periods(field: pa.Field, lowest: float) -> bool:
+    """Whether a model of format 1, whose column starts at `lowest`, read these periods as counts.
+
+    From a Parquet file it took their number since 1970. From a frame it took a year as itself.
+    """
+    name, details = _extension(field.type, field)
+    return name == "pandas.period" and (json.loads(details)["freq"][0] not in "AY" or lowest < 1000)
+
+
+def _extension(kind: pa.DataType, field: pa.Field | None) -> tuple[str, bytes]:
     """An extension type that no library has registered is known only to the column's `field`."""
-    kind, types = array.type, pa.types
     if isinstance(kind, pa.ExtensionType):
-        array, extension = array.storage, (kind.extension_name, kind.__arrow_ext_serialize__())
-    else:
-        notes = (field.metadata if field is not None else None) or {}
-        extension = notes.get(_EXTENSION[0], b"").decode(), notes.get(_EXTENSION[1], b"")
-    if extension[0] in ("pandas.period", "pandas.interval"):
-        return _pandas_texts(array, json.loads(extension[1]))
+        return kind.extension_name, kind.__arrow_ext_serialize__()
+    notes = (field.metadata if field is not None else None) or {}
+    return notes.get(b"ARROW:extension:name", b"").decode(), notes.get(
+        b"ARROW:extension:metadata", b""
+    )
+
+
+def plain(array: pa.Array, field: pa.Field | None = None, as_stored: bool = False) -> pa.Array:
+    kind, types = array.type, pa.types
+    name, details = _extension(kind, field)
+    array = array.storage if isinstance(kind, pa.ExtensionType) else array
+    if name in ("pandas.period", "pandas.interval") and not as_stored:
+        return _pandas_texts(array, json.loads(details))
     if types.is_dictionary(kind):
         return pa.DictionaryArray.from_arrays(
             array.indices, plain(array.dictionary), ordered=kind.ordered
@@ -43,10 +55,7 @@ def plain(array: pa.Array, field: pa.Field | None = None) -> pa.Array:
 
 def _pandas_texts(storage: pa.Array, details: dict[str, Any]) -> pa.Array:
     """Periods and intervals as pandas writes them, except that a week is its first day."""
-    try:
-        import pandas
-    except ImportError as error:
-        raise InputError("A column holds pandas periods or intervals; install pandas.") from error
+    import pandas
 
     def spelt(cell: Any) -> str:
         if "freq" in details:

@@ -1,13 +1,13 @@
 """The reader of Parquet files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from copy import copy
 from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 
-from shrinkage.tables.formats.arrow_types import plain, saved_index
+from shrinkage.tables.formats.arrow_types import counts_periods, plain, saved_index
 from shrinkage.tables.formats.part import Load, Stamp, batch_rows, checked_header, explaining_errors
 
 # Row groups are read side by side, in pieces of at least this many cells.
@@ -20,7 +20,7 @@ class ParquetFile:
     _REMEDY = "Check that it is a whole Parquet file."
     continental = False
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, old_numbers: Mapping[str, float]) -> None:
         from pyarrow import parquet
 
         self.name = str(path)
@@ -30,6 +30,12 @@ class ParquetFile:
             self._groups = {
                 i: file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)
             }
+        self._as_stored = {
+            field.name
+            for name, lowest in old_numbers.items()
+            for own in self.header.matching(name)
+            if counts_periods(field := schema.field(self.header.positions[own]), lowest)
+        }
         self.n_rows: int | None = sum(self._groups.values())
 
     def pieces(self) -> Iterator["ParquetFile"]:
@@ -63,6 +69,7 @@ class ParquetFile:
             for batch in file.iter_batches(
                 batch_rows(len(names)), list(self._groups), names, use_threads=_CORES_TO_SPARE
             ):
-                yield partial(
-                    list, [plain(batch.column(name), batch.field(name)) for name in names]
-                )
+                columns = [
+                    plain(batch.column(n), batch.field(n), n in self._as_stored) for n in names
+                ]
+                yield partial(list, columns)
