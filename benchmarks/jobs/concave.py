@@ -28,15 +28,24 @@ def penalty_value(kind, sizes, alphas):
 
 
 def race(kind, family, name, is_path):
+    shape, *ends = SHAPES[name]
+    shares = np.geomspace(1, ends[family == "binomial"], 50)[slice(None) if is_path else [40]]
+    ours, theirs, objectives = rivals(kind, family, *dense(*shape), shares)
+    return Race(ours, {"skglm": theirs}, lambda coefs: f"objective {objectives(coefs).mean():.6f}")
+
+
+def rivals(kind, family, X, y, shares):
+    """Our fit and skglm's at these shares of the largest alpha, and what judges their results."""
     try:
         from skglm import GeneralizedLinearEstimator, datafits, penalties, solvers
     except ImportError as error:
         raise Unavailable("skglm is not installed") from error
-    shape, *ends = SHAPES[name]
-    X, y = dense(*shape)
-    X, has_classes = (X - X.mean(axis=0)) / X.std(axis=0), family == "binomial"
+    X, has_classes, is_path = (
+        (X - X.mean(axis=0)) / X.std(axis=0),
+        family == "binomial",
+        len(shares) > 1,
+    )
     y = 1.0 * (y > np.median(y)) if has_classes else y
-    shares = np.geomspace(1, ends[has_classes], 50)[slice(None) if is_path else [40]]
     alphas = shares * np.abs((y - y.mean()) @ X).max() / len(y)
     model = getattr(shrinkage, f"{kind}Regression")(alphas[0], family=family)
 
@@ -57,12 +66,12 @@ def race(kind, family, name, is_path):
         rows = np.logaddexp(0, eta) - y * eta if has_classes else (y - eta) ** 2 / 2
         return rows.mean(axis=-1)
 
-    def objective(coefs):
+    def objectives(coefs):
         total = loss((X @ coefs[:-1] + coefs[-1]).T) + penalty_value(kind, abs(coefs[:-1]), alphas)
-        return f"objective {total.mean() / loss(y * 0 + (0 if has_classes else y.mean())):.6f}"
+        return total / loss(y * 0 + (0 if has_classes else y.mean()))
 
     own = alphas[0], GAMMAS[kind]
-    return Race(ours, {"skglm": theirs}, objective)
+    return ours, theirs, objectives
 
 
 for kind in GAMMAS:

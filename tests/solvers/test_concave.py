@@ -205,6 +205,41 @@ def test_a_column_enters_where_a_jump_pays_before_its_gradient_reaches_alpha():
     assert_allclose(s.MCPRegression(alpha, family="binomial").fit(X, y).coef_, both.coef_, 1e-6)
 
 
+@KINDS
+def test_columns_that_only_gain_together_enter(kind, route):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 4))
+    X[:, 1] = X[:, 0] + 0.2 * X[:, 1]
+    y = 5 * (X[:, 1] - X[:, 0]) + 3 * X[:, 2] + 0.1 * rng.normal(size=200)
+    assert s.Lasso(0.25).fit(X, y).coef_.nonzero()[0].tolist() == [2]
+    expected = s.LinearRegression().fit(X[:, :3], y).coef_
+    assert_allclose(kind(0.25).fit(X, y).coef_, [*expected, 0], atol=1e-9)
+
+
+def test_the_minimum_is_seldom_worse_than_that_of_coordinate_descent():
+    def objective(coef):
+        sizes = np.minimum(np.abs(coef), 3 * alpha)
+        return np.mean((y - X @ coef) ** 2) / 2 + np.sum(alpha * sizes - sizes**2 / 6)
+
+    excesses = []
+    for seed in range(100):
+        X, y = dense(40, 12, "ar1", 0.9, 4, seed)
+        X, y = (X - X.mean(axis=0)) / X.std(axis=0), y - y.mean()
+        alpha, coef = 0.05 * np.abs(y @ X).max() / 40, np.zeros(12)
+        for j in np.tile(np.arange(12), 50):
+            z = coef[j] + X[:, j] @ (y - X @ coef) / 40
+            coef[j] = np.sign(z) * min(1.5 * max(abs(z) - alpha, 0), abs(z))
+        excesses.append(objective(s.MCPRegression(alpha).fit(X, y).coef_) - objective(coef))
+    assert np.sum(np.greater(excesses, 1e-12)) <= 3
+    assert np.sum(np.less(excesses, -1e-6)) >= 50
+
+
+def test_a_tuned_fit_of_wide_data_lies_on_its_path():
+    X, y = dense(60, 1500, "blocks", 0.9, 8)
+    tuned = s.MCPRegressionCV(cv=3, alphas=35, eps=0.05).fit(X, y)
+    assert_allclose(tuned.coef_, tuned.path_.coefs[tuned.alphas_ == tuned.alpha_][0], atol=1e-10)
+
+
 def test_separation_is_announced():
     X = np.random.default_rng(0).normal(size=(60, 3))
     with pytest.warns(ConvergenceWarning, match="Separation.*column 1"):

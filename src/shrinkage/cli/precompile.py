@@ -88,9 +88,10 @@ def _every_estimator() -> None:
                     kind().fit(X, 1 + (y > 0))
 
 
-def _several_classes() -> None:
+def _classes() -> None:
     X, y = _data(100, 10)
     shrinkage.fit_path(X, np.digitize(y, [-1, 1]), alphas=10, family="multinomial")
+    shrinkage.MCPRegression(0.1, family="binomial").fit(X, y > 2 * X[:, 0])
 
 
 def _tables() -> None:
@@ -106,7 +107,7 @@ JOBS = (
     _groups,
     _components,
     _sparse,
-    _several_classes,
+    _classes,
     _every_estimator,
     _tables,
 )

@@ -36,7 +36,7 @@ class _Concave(FamilyModel, LinearModel):
     """
 
     _kind: ClassVar[type[MCPMethod]] = MCPMethod
-    _cost, _ends = 3.0, ENDS
+    _ends = ENDS
 
     def _method(self, source: Source, alphas: AlphaRange) -> MCPMethod:
         """The method to fit. Making it checks the arguments, before any pass over the rows."""
@@ -71,7 +71,7 @@ class MCPRegression(_Concave, OneAlphaModel):
     """Minimise RSS/(2n) + Σ P(|b_j|), where P has the slope max(alpha − |b_j|/gamma, 0).
 
     Choose it when a few effects are strong and should not be shrunk. The objective is not convex:
-    the fit is the local minimum that is reached by lowering alpha from the empty model.
+    the fit is the best local minimum that a short search finds.
 
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 5))

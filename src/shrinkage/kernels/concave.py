@@ -47,50 +47,84 @@ class ConcavePenalties(NamedTuple):
         return ConcavePenalties(*(values[columns] for values in self))
 
 
-@kernel()
-def follow_minimum(
-    gram: Floats,
-    xy: Floats,
-    y_norm: float,
-    penalties: ConcavePenalties,
-    alphas: Floats,
-    coefs: Floats,
-    path: Floats,
-    rounds: Ints,
-    max_rounds: int,
-    stop: Mask,
-) -> None:
-    """Fill `path` and `rounds`. The first alpha starts from `coefs`, and the rest from the last.
+class Quadratic(NamedTuple):
+    """½ b'Gb − xy'b. G is the leading corner of `gram`, and `y_norm` sets the scale of rounding."""
 
-    `gram` may be larger than `xy`; its leading corner is used.
-    """
-    width = len(xy)
-    members = Members(
+    gram: Floats
+    xy: Floats
+    y_norm: float
+
+
+@kernel(inner=True)
+def members_at(coefs: Floats) -> Members:
+    """An empty factor. A column has a sign while it is in play, as a member or outside."""
+    width = len(coefs)
+    return Members(
         np.empty((width, width)),
         np.zeros(width, np.int64),
         np.empty(width),
         np.zeros((2, width)),
         np.zeros(width, np.bool_),
-        np.sign(coefs),  # A column has a sign while it is in play, as a member or outside.
+        np.sign(coefs),
         np.empty(width),
         np.empty((3, width)),
         np.empty(0, np.int64),
     )
-    gradient, pulls, size = np.empty(width), members.scratch[0], 0 * width
-    for step in range(len(alphas)):
-        alpha, rounds[step] = alphas[step], 0
-        for i in range(size):
-            j = members.order[i]
-            pulls[j] = _pull(penalties, alpha, j, coefs[j], members.signs[j], gradient[j])
-        while rounds[step] < max_rounds and not stop[0]:
-            rounds[step] += 1
-            slack = SLACK * gradient_noise(coefs, y_norm)
-            size = _settle(gram, xy, penalties, alpha, coefs, members, size, slack, stop)
-            _gradient(gram, xy, coefs, gradient)
-            if not _choose_entrants(gradient, penalties, alpha, members, size, slack):
-                break
-        for j in range(width):
-            path[step, j] = coefs[j]
+
+
+@kernel(inner=True)
+def descend(
+    loss: Quadratic,
+    penalties: ConcavePenalties,
+    alpha: float,
+    coefs: Floats,
+    gradient: Floats,
+    members: Members,
+    size: int,
+    max_rounds: int,
+    stop: Mask,
+) -> tuple[int, int]:
+    """Move `coefs`, and their `gradient`, to a minimum. Return the members and the rounds."""
+    gram, xy, y_norm = loss
+    for i in range(size):
+        j = members.order[i]
+        members.scratch[0, j] = _pull(penalties, alpha, j, coefs[j], members.signs[j], gradient[j])
+    rounds = 0
+    while rounds < max_rounds and not stop[0]:
+        rounds += 1
+        slack = SLACK * gradient_noise(coefs, y_norm)
+        size = _settle(gram, xy, penalties, alpha, coefs, members, size, slack, stop)
+        set_gradient(gram, xy, coefs, gradient)
+        if not _choose_entrants(gradient, penalties, alpha, members, size, slack):
+            break
+    return size, rounds
+
+
+@kernel(inner=True, allocates=False)
+def penalty_of(penalties: ConcavePenalties, alpha: float, j: int, size: float) -> float:
+    knee, reach = alpha * penalties.knees[j], alpha * penalties.reaches[j]
+    bent = min(max(size, knee), reach) - knee  # how far it is along the falling slope
+    length = min(size, knee) + bent - bent * bent / max(2 * (reach - knee), 1e-300)
+    return alpha * (penalties.l1[j] * length + penalties.l2[j] * size * size / 2)
+
+
+@kernel(allocates=False)
+def assess(
+    penalties: ConcavePenalties, alpha: float, coefs: Floats, gradient: Floats, y_norm: float
+) -> tuple[float, float]:
+    """The penalty; and the steepest descent along a coefficient, less rounding, over `y_norm`."""
+    value = steepest = 0.0
+    for j in range(len(coefs)):
+        size, slope = abs(coefs[j]), alpha * penalties.l1[j]
+        if size == 0:
+            bound = penalties.upper[j] if gradient[j] > 0 else penalties.lower[j]
+            steepest = max(steepest, abs(gradient[j]) - slope if bound != 0 else 0.0)
+            continue
+        value += penalty_of(penalties, alpha, j, size)
+        pull = _pull(penalties, alpha, j, coefs[j], np.sign(coefs[j]), gradient[j])
+        steepest = max(steepest, abs(pull))
+    noise = 2 * SLACK * gradient_noise(coefs, y_norm)
+    return value, max(steepest - noise, 0.0) / (y_norm if y_norm > 0 else 1.0)
 
 
 @kernel(inner=True, allocates=False)
@@ -293,7 +327,7 @@ def _gradient_by_numpy(gram: Floats, xy: Floats, coefs: Floats, gradient: Floats
 
 
 @kernel(inner=True, allocates=False, python=_gradient_by_numpy)
-def _gradient(gram: Floats, xy: Floats, coefs: Floats, gradient: Floats) -> None:
+def set_gradient(gram: Floats, xy: Floats, coefs: Floats, gradient: Floats) -> None:
     for j in range(len(xy)):
         gradient[j] = xy[j]
     for j in range(len(xy)):

@@ -7,7 +7,7 @@ updates keep near enough to the truth for most steps.
 
 At the usual gammas, the penalty's negative curvature outweighs the curvature of log loss. A column
 then gains from entering well before its gradient reaches alpha, so each fit also tries a detour
-through a smaller alpha.
+through a smaller alpha, before the trials of `kernels/concave_path.py`.
 """
 
 from dataclasses import dataclass, replace
@@ -16,16 +16,11 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.choose import strategy
-from shrinkage.kernels.concave import ConcavePenalties
+from shrinkage.kernels.concave import ConcavePenalties, Quadratic, assess
+from shrinkage.kernels.concave_path import update_hessian
 from shrinkage.problem.memory import require_memory
 from shrinkage.results import Path
-from shrinkage.solvers.concave.penalty import (
-    Concavity,
-    minima,
-    penalty_value,
-    route_to,
-    stationarity,
-)
+from shrinkage.solvers.concave.penalty import Concavity, minima, route_to
 from shrinkage.solvers.convergence import EXACT_TOLERANCE
 from shrinkage.solvers.glm.newton import Iterates
 from shrinkage.solvers.glm.objective import Objective
@@ -35,7 +30,8 @@ from shrinkage.solvers.screening import largest
 
 _WAYPOINT_TOLERANCE = 1e-3
 _STRIDE = 1.25
-_DETOUR, _DETOUR_STEPS = 0.7, 25
+_NO_SEARCH = np.zeros((1, 2), dtype=np.int64)
+_DETOUR, _TRIAL_STEPS, _MOST_JUMPS = 0.7, 25, 3
 _ROUNDING = 1e-13
 # The ridge on a step, as a multiple of the distance from stationary: its start and its limits.
 _DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-2, 1e-6, 1e12
@@ -55,11 +51,12 @@ class ConcaveGlmSolver:
         null, gram = objective.null, objective.null.gram
         penalties = self._penalties()
         first = convex.largest_alpha() * (1 - 1e-9)
-        alphas, places = route_to(wanted, first, self.through, _STRIDE)
-        is_stop = np.isin(alphas, np.append(wanted, self.through))
+        alphas, searches, is_stop, places = route_to(wanted, first, self.through, _STRIDE)
         may_end &= gram.source.family.is_classifier
         whole, working, parts = convex.rest, None, []
-        for alpha, is_exact in zip(alphas, is_stop, strict=True):
+        for alpha, search, is_exact in zip(
+            alphas[: places.max() + 1], searches, is_stop, strict=False
+        ):
             tol = convex.tol or EXACT_TOLERANCE
             tol, rounds = tol if is_exact else max(tol, _WAYPOINT_TOLERANCE), 0
             while True:
@@ -72,8 +69,8 @@ class ConcaveGlmSolver:
                 elif rounds:
                     break
                 steps = working.minimise(alpha / null.unit, tol, convex.max_iter)
-                if is_exact and not rounds and alpha < first:
-                    steps += working.try_detour(alpha / null.unit, tol, convex.max_iter)
+                if search[1] and not rounds:
+                    steps += working.search(alpha / null.unit, search, tol, convex.max_iter)
                 if steps:
                     whole = null.completed(working.loss, working.point)
                 rounds += max(steps, 1)
@@ -140,28 +137,24 @@ class _DampedNewton:
 
     def minimise(self, alpha: float, tol: float, max_iter: int) -> int:
         """Move `point` until it is within `tol` of stationary, and count the steps."""
-        penalties, radius, point = self._penalties, self._radius, self.point
+        radius, point = self._radius, self.point
         value, error = self._assess(alpha, point)
         damping, steps, slow = _DAMPING, 0, 0
         is_fresh = False
         while error > tol and steps < max_iter and damping < _MOST_DAMPING:
             steps += 1
-            (coefs,), (gradient,) = point.coefs, point.gradients
-            if self._hessian is None:
-                self._hessian, slow, is_fresh = self._hessian_at(coefs), 0, True
-            model = self._hessian.copy()
-            model.flat[:: len(coefs) + 1] += damping * error
-            own = penalties, np.array([alpha]), coefs, max_iter
-            target = minima(model, gradient + model @ coefs, radius, *own)[0]
+            slow, is_fresh = (0, True) if self._hessian is None else (slow, is_fresh)
+            target = self._target(alpha, point, damping * error, _NO_SEARCH, max_iter)
             trial = Iterates.at(target, self.loss.evaluate(target))
             new_value, new_error = self._assess(alpha, trial)
             rounding = _ROUNDING * (1 + radius**2)
             if new_value < value - rounding or (new_value < value + rounding and new_error < error):
-                self._update(target[0] - coefs, gradient - trial.gradients[0])
+                step, change = target - point.coefs, point.gradients - trial.gradients
+                update_hessian(self._hessian, step[0], change[0], 1e-20 * radius**2)
                 slow += new_error > 0.3 * error
                 point, value, error, is_fresh = trial, new_value, new_error, False
                 damping = max(damping / 4, _LEAST_DAMPING)
-                if slow > 2 + len(coefs) / 50:
+                if slow > 2 + target.size / 50:
                     self._hessian = None
             elif is_fresh:
                 damping *= 10
@@ -170,36 +163,47 @@ class _DampedNewton:
         self.point = replace(point, gaps=np.array([error]))
         return steps
 
-    def try_detour(self, alpha: float, tol: float, max_iter: int) -> int:
-        """Go to a smaller alpha and back, and keep the better minimum unless it separates rows."""
-        direct = self.point
-        limit = min(max_iter, _DETOUR_STEPS)
+    def search(self, alpha: float, trials: Ints, tol: float, max_iter: int) -> int:
+        """Look for a better minimum: by a detour, and then by trials on the quadratic model."""
+        limit, start = min(max_iter, _TRIAL_STEPS), self.point
         steps = self.minimise(_DETOUR * alpha, _WAYPOINT_TOLERANCE, limit)
         steps += self.minimise(alpha, tol, limit)
-        gain = self._assess(alpha, direct)[0] - self._assess(alpha, self.point)[0]
-        null_loss = self._radius**2 / 2
-        is_sound = self.point.gaps[0] <= tol and self.point.losses[0] > SATURATED * null_loss
-        if gain < EXACT_TOLERANCE * null_loss or not is_sound:
-            self.point = direct
+        self._keep_if_better(alpha, start, tol)
+        for _ in range(_MOST_JUMPS):
+            start, target = self.point, self._target(alpha, self.point, 0.0, trials[None], max_iter)
+            if np.array_equal(target != 0, start.coefs != 0):
+                break
+            self.point = Iterates.at(target, self.loss.evaluate(target))
+            steps += self.minimise(alpha, tol, limit)
+            if not self._keep_if_better(alpha, start, tol):
+                break
         return steps
 
-    def _hessian_at(self, coefs: Floats) -> Floats:
-        hessian = self.loss.hessian(coefs)
-        if self.loss.n_classes > 1:  # Otherwise nothing would stop all classes drifting together.
-            hessian[np.diag_indices(len(coefs))] *= 1 + 1e-6
-        return hessian
+    def _keep_if_better(self, alpha: float, start: Iterates, tol: float) -> bool:
+        """Go back to `start` unless `point` is a lower minimum that does not separate the rows."""
+        gain = self._assess(alpha, start)[0] - self._assess(alpha, self.point)[0]
+        null_loss = self._radius**2 / 2
+        is_sound = self.point.gaps[0] <= tol and self.point.losses[0] > SATURATED * null_loss
+        if not (is_sound and gain > EXACT_TOLERANCE * null_loss):
+            self.point = start
+        return self.point is not start
 
-    @np.errstate(all="ignore")  # A trial point may have overflowed.
+    def _target(
+        self, alpha: float, point: Iterates, ridge: float, trials: Ints, max_iter: int
+    ) -> Floats:
+        """A minimum of the penalty plus the quadratic model around the point."""
+        coefs = point.coefs[0]
+        if self._hessian is None:
+            self._hessian = self.loss.hessian(coefs)
+            if self.loss.n_classes > 1:  # Otherwise all the classes could drift together.
+                self._hessian.flat[:: len(coefs) + 1] *= 1 + 1e-6
+        model = self._hessian.copy()
+        model.reshape(-1)[:: len(coefs) + 1] += ridge
+        loss = Quadratic(model, point.gradients[0] + model @ coefs, self._radius)
+        return minima(loss, self._penalties, np.array([alpha]), trials, coefs, max_iter)[0]
+
     def _assess(self, alpha: float, point: Iterates) -> tuple[float, float]:
         """The objective, and the distance from stationary."""
-        (coefs,), (gradient,) = point.coefs, point.gradients
-        error = stationarity(self._penalties, alpha, coefs, gradient, self._radius)
-        return point.losses[0] + penalty_value(self._penalties, alpha, coefs), float(error)
-
-    def _update(self, step: Floats, change: Floats) -> None:
-        """The BFGS update, for a step long enough that the gradient's change is not rounding."""
-        assert self._hessian is not None
-        expected = self._hessian @ step
-        if min(step @ change, step @ expected) > 1e-20 * self._radius**2:
-            both = np.array([change, expected])
-            self._hessian += (both.T / [step @ change, -(step @ expected)]) @ both
+        own = point.coefs[0], point.gradients[0], self._radius
+        penalty, error = assess(self._penalties, alpha, *own)
+        return float(point.losses[0]) + penalty, error
