@@ -66,6 +66,18 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        number, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        # The numbers say that it is data, which will be read, and need not be in the nearest cache.
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), *map(number, (0, 1, 1))])
+
+    return types.void(types.int64), generate
+
+
+@intrinsic
 def zero_like(_: Any, array: Any) -> Any:
     kind = _kind_of(array)
     return kind(array), lambda context, *_: context.get_value_type(kind)(None)

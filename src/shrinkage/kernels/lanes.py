@@ -67,6 +67,11 @@ def store(array: Any, row: int, value: Lanes) -> None:
 
 
 @Intrinsic
+def prefetch(address: int) -> None:
+    """A hint that this place in memory will be read soon. Any address is harmless."""
+
+
+@Intrinsic
 def zero_like(array: Any) -> Lanes:
     """Zero, of the type that the array's rows load as."""
     return _value(np.zeros(_rows(array).shape[1:], array.dtype))

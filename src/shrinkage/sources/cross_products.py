@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.choose import strategy
 from shrinkage.kernels.lanes import LANES, aligned
 from shrinkage.kernels.linalg.blas import add_cross_products
 from shrinkage.kernels.sources.cross_products import TILE_WIDTH, add_strip_products, write_block
@@ -25,6 +26,21 @@ class ShiftedRows(NamedTuple):
     shifts: Floats
     root_weights: Floats
 
+    def runs(self) -> tuple[Ints, int]:
+        """The addresses at which these rows' runs of memory start, and the length of each.
+
+        None are given for data that stay in the cache.
+        """
+        x, places = self.x, self.places
+        if x.size < strategy().cached_values:
+            return np.empty(0, dtype=np.int64), 0
+        start, (down, across) = x.ctypes.data, x.strides
+        if not self.by_column:
+            return start + down * places, down
+        span = int(places[-1] - places[0])
+        n_runs = len(x) if 0 < span < 2 * len(places) else 0  # Scattered rows form no run.
+        return start + across * places[0] + down * np.arange(n_runs), across * span
+
 
 def product_work(n_rows: int, width: int) -> float:
     return n_rows * width * (width + 20) / 8
@@ -42,13 +58,15 @@ def cross_products(
     def add(share: slice) -> Floats:
         own, total = rows[share], np.zeros((padded, padded))
         buffer = aligned(min(height, len(own)) * padded // LANES)
+        upcoming = read(own[:height])
         for start in range(0, len(own), height):
             check_stop()
-            index = own[start : start + height]
+            index, later = own[start : start + height], own[start + height : start + 2 * height]
             block = buffer[: len(index) * padded // LANES]
-            write_block(*read(index), origin, block, _IN_STRIPS)
+            write_block(*upcoming, origin, block, _IN_STRIPS)
+            upcoming = read(later) if len(later) else upcoming
             if _IN_STRIPS:
-                add_strip_products(total, block, len(index), width)
+                add_strip_products(total, block, len(index), width, *upcoming.runs())
             else:
                 add_cross_products(total, block.reshape(-1, padded))
         return total

@@ -8,7 +8,7 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.compiler import kernel
-from shrinkage.kernels.lanes import LANES, Lanes, load, store, zero_like
+from shrinkage.kernels.lanes import LANES, Lanes, load, prefetch, store, zero_like
 
 TILE_WIDTH = 24
 
@@ -51,20 +51,29 @@ def write_block(
             store(block, i * down + strip_at * across, root_weights[i] * load(pieces, strip_at))
 
 
-def _add_by_numpy(total: Floats, block: Floats, height: int, width: int) -> None:
+def _add_by_numpy(total: Floats, block: Floats, height: int, *_: object) -> None:
     columns = block.reshape(-1, height, LANES).transpose(0, 2, 1).reshape(-1, height)
     total += columns @ columns.T
 
 
 @kernel(allocates=False, python=_add_by_numpy)
-def add_strip_products(total: Floats, block: Floats, height: int, width: int) -> None:
-    """Add B'B to the lower triangle of `total`, in tiles of 8 × 24. It needs eight lanes."""
+def add_strip_products(
+    total: Floats, block: Floats, height: int, width: int, upcoming: Ints, length: int
+) -> None:
+    """Add B'B to the lower triangle of `total`, in tiles of 8 × 24. It needs eight lanes.
+
+    The memory would be idle meanwhile, so `length` bytes are fetched from each `upcoming` address.
+    """
+    run = offset = 0
     per_row = len(total) // LANES
     for top in range((width + 7) // 8):
         for left in range(0, top + 1, 3):
             a0 = a1 = a2 = a3 = a4 = a5 = a6 = a7 = zero_like(block)
             b0 = b1 = b2 = b3 = b4 = b5 = b6 = b7 = c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = a0
             for i in range(height):
+                if i % 4 == 0 and run < len(upcoming):
+                    prefetch(upcoming[run] + offset)
+                    run, offset = (run, offset + 64) if offset < length else (run + 1, 0)
                 at, own = left * height + i, np.uint64(top * height + i)
                 a, b, c = load(block, at), load(block, at + height), load(block, at + 2 * height)
                 v0, v1, v2, v3 = block[own, 0], block[own, 1], block[own, 2], block[own, 3]
