@@ -24,6 +24,8 @@ from shrinkage.threads import Item, Result, parallel_map
 
 # An error computed from moments is trusted while it exceeds this share of its terms' size.
 _CANCELLED = 1e-8
+# A path under another family takes about this many times as long as under squared loss.
+_NEWTON_COST = 10
 
 
 def choose_route(source: Source, sparse_model: bool = False, products: float = np.inf) -> Route:
@@ -104,8 +106,10 @@ class Problem:
         self, function: Callable[[Item], Result], items: Sequence[Item], work: float
     ) -> list[Result]:
         """As `parallel_map`. Fits that must read streamed rows again and again do so together."""
-        if self.family == GAUSSIAN or self.source.is_local:
+        if self.family == GAUSSIAN:
             return parallel_map(function, items, work)
+        if self.source.is_local:
+            return parallel_map(function, items, _NEWTON_COST * work)
         return map_sharing_passes(function, items)
 
     def moments(self, cells: CellNumbers = None) -> Moments:

@@ -11,10 +11,13 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.families import Binomial, Multinomial, family_named
 from shrinkage.kernels.compiler import kernel
 from shrinkage.kernels.glm.losses import LOGIT, TILE, expand, expand_classes
-from shrinkage.kernels.lanes import LANES, aligned, load, store, zero_like
+from shrinkage.kernels.lanes import LANES, aligned, load, prefetch, store, zero_like
 from shrinkage.kernels.linalg.vectors import add
 from shrinkage.kernels.linalg.vectors import dot as dot_dense
 from shrinkage.kernels.sources.sparse import Compressed, dot, subtract
+
+# A larger X is fetched a tile ahead. The sizes of a cache line and of one request are in bytes.
+_CACHED_VALUES, _LINE, _BURST = 2**18, 64, 48 * 64
 
 Query = tuple[float, Floats, Floats, Floats, Floats, Floats]
 """The family's power, or minus its number of classes; (fits, 1 + columns) coefficients of
@@ -61,7 +64,9 @@ def dense_pass(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query: Quer
     single = np.zeros((2, width))
     for j in range(width):
         single[0, j] = slopes[j, 0]
+    ahead = np.empty(2, np.int64)
     for start in range(0, len(rows), TILE):
+        _look_ahead(x, rows, start, ahead)
         tile, own = rows[start : start + TILE], by_row[start : start + TILE]
         for group in range(n_groups):
             top = group * height
@@ -71,14 +76,14 @@ def dense_pass(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query: Quer
                 for i in range(len(tile)):
                     eta[i, 0] += dot_dense(single[0], x[tile[i] :])
             else:
-                _add_products(x, tile, columns, slopes[top:], eta)
+                _add_products(x, tile, columns, slopes[top:], eta, ahead)
             _expand_tile(own, query, eta, scratch, totals[top:])
             _keep_residuals(query, group, eta, start, len(tile))
             if is_single:
                 for i in range(len(tile)):
                     add(single[1], eta[i, 0], x[tile[i] :])
             else:
-                _add_products(x, columns, tile, eta, totals[top + 3 :])
+                _add_products(x, columns, tile, eta, totals[top + 3 :], ahead)
     for j in range(width):
         totals[3 + j, 0] += single[1, j]
     for group in range(n_groups):
@@ -97,13 +102,15 @@ def multinomial_pass(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query
     by_model = eta.reshape(n_groups * LANES, TILE)
     for group in range(n_groups):
         _lay_out(query, group, slopes[group * height :])
+    ahead = np.empty(2, np.int64)
     for start in range(0, len(rows), TILE):
+        _look_ahead(x, rows, start, ahead)
         tile = rows[start : start + TILE]
         _rows_in_lanes(by_row[start : start + TILE], labels)
         for group in range(n_groups):
             for i in range(TILE):
                 store(by_lane, i, load(slopes, group * height + width))
-            _add_products(x, tile, columns, slopes[group * height :], by_lane)
+            _add_products(x, tile, columns, slopes[group * height :], by_lane, ahead)
             for lane in range(LANES):
                 for i in range(TILE):
                     by_model[np.uint64(group * LANES + lane), i] = by_lane[i, lane]
@@ -114,7 +121,7 @@ def multinomial_pass(x: Floats, rows: Ints, columns: Ints, by_row: Floats, query
                 for i in range(TILE):
                     by_lane[i, lane] = by_model[np.uint64(group * LANES + lane), i]
             _keep_residuals(query, group, by_lane, start, len(tile))
-            _add_products(x, columns, tile, by_lane, totals[group * height + 3 :])
+            _add_products(x, columns, tile, by_lane, totals[group * height + 3 :], ahead)
     for row in range(3 * count):
         model = row // 3
         for lane in range(LANES):
@@ -232,13 +239,21 @@ def _keep_residuals(query: Query, group: int, tile: Floats, start: int, count: i
 
 
 @kernel(inner=True, allocates=False)
-def _add_products(x: Floats, outer: Ints, inner: Ints, vectors: Floats, out: Floats) -> None:
-    """`out[i] += Σ x[outer[i] + inner[k]]·vectors[k]`. It also writes up to seven rows beyond."""
+def _add_products(
+    x: Floats, outer: Ints, inner: Ints, vectors: Floats, out: Floats, ahead: Ints
+) -> None:
+    """`out[i] += Σ x[outer[i] + inner[k]]·vectors[k]`. It also writes up to seven rows beyond.
+
+    Meanwhile it fetches memory from between the addresses `ahead`, and moves the first along.
+    """
     last = len(outer) - 1
     for i in range(0, len(outer), 8):
         i0, i1, i2 = outer[i], outer[min(i + 1, last)], outer[min(i + 2, last)]
         i3, i4, i5 = outer[min(i + 3, last)], outer[min(i + 4, last)], outer[min(i + 5, last)]
         i6, i7 = outer[min(i + 6, last)], outer[min(i + 7, last)]
+        for address in range(ahead[0], min(ahead[0] + _BURST, ahead[1]), _LINE):
+            prefetch(address)
+        ahead[0] += _BURST
         a = b = c = d = e = f = g = h = zero_like(out)
         for k in range(len(inner)):
             at, vector = inner[k], load(vectors, k)
@@ -248,3 +263,12 @@ def _add_products(x: Floats, outer: Ints, inner: Ints, vectors: Floats, out: Flo
             g, h = g + x[i6 + at] * vector, h + x[i7 + at] * vector
         for place, total in enumerate((a, b, c, d, e, f, g, h), i):
             store(out, place, load(out, place) + total)
+
+
+@kernel(inner=True, allocates=False)
+def _look_ahead(x: Floats, rows: Ints, start: int, ahead: Ints) -> None:
+    """The addresses of the next tile's first row, and of the row after that tile."""
+    ahead[0] = ahead[1] = 0
+    if len(x) > _CACHED_VALUES and start + 2 * TILE < len(rows):
+        for side in range(2):
+            ahead[side] = np.int64(x.ctypes.data) + 8 * np.int64(rows[start + (side + 1) * TILE])

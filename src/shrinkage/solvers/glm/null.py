@@ -51,7 +51,14 @@ class NullModel:
         if shift is not None:
             penalties = FitPenalties(np.zeros(1), self.table[None, :, :, 0].copy(), _radius(point))
             minimise(loss, penalties, point, None, START_TOLERANCE, 200)
-        self.radius, self.point = _radius(point), self.completed(loss, point)
+        self.radius = _radius(point)
+        if shift is None and gram.scaling.center and not (is_enough or family.shape):
+            # Every row has the same mean, so its residual is a multiple of the centred target.
+            spread = np.sqrt(self.unit * family.variance(family.mean(intercepts)))
+            self.point = self.padded(loss.variables, point)
+            self.point.gradients[0, 1:] = gram.xy / spread
+        else:
+            self.point = self.completed(loss, point)
 
     def variables_of(self, columns: Ints) -> Ints:
         """The intercepts, and the columns' coefficients in every class."""
@@ -62,27 +69,30 @@ class NullModel:
             return Loss(self.gram, variables, self.unit)
         return self._whole or Loss(self.gram, variables, self.unit)
 
-    def completed(self, loss: Loss, fits: Iterates, sketch: Sketch | None = None) -> Iterates:
-        """The fits over all the variables. The gradients of the others take one pass.
-
-        A pass over a `sketch` is quicker, and gives gradients that are a little too large.
-        """
+    def completed(self, loss: Loss, fits: Iterates) -> Iterates:
+        """The fits over all the variables. The gradients of the others take one pass."""
         if len(loss.variables) == self.size:
             return fits
-        gram, whole = self.gram, self.padded(loss.variables, fits)
+        return replace(self.padded(loss.variables, fits), gradients=self.gradients(loss, fits))
+
+    def gradients(self, loss: Loss, fits: Iterates, sketch: Sketch | None = None) -> Floats:
+        """Of all the variables. Those from a `sketch` come quicker, and are a little too large."""
+        gram, variables = self.gram, loss.variables
+        if len(variables) == self.size:
+            return fits.gradients
         if isinstance(gram, LazyGram):
-            residuals = loss.residuals(fits.coefs).reshape(-1, gram.n_rows)
-            by_class = whole.gradients.reshape(len(residuals), -1)
-            residuals /= gram.root_weights
+            residuals = loss.residuals(fits.coefs).reshape(-1, gram.n_rows) / gram.root_weights
+            by_class = np.empty((len(residuals), self.shape[1]))
             if sketch is None:
                 by_class[:, 1:] = gram.correlate(residuals)
             else:
                 by_class[:, 1:] = sketch.overestimate(gram.weighted(residuals), gram.factors)[0]
+            gradients = by_class.reshape(-1, self.size)
         else:
             everything = self._whole or Loss(gram, np.arange(self.size), self.unit, holds=False)
-            whole.gradients[:] = everything.evaluate(whole.coefs).gradients
-        whole.gradients[:, loss.variables] = fits.gradients
-        return whole
+            gradients = everything.evaluate(self.padded(variables, fits).coefs).gradients
+        gradients[:, variables] = fits.gradients
+        return gradients
 
     def padded(self, variables: Ints, fits: Iterates) -> Iterates:
         """As `completed`, where the other variables cannot move and so need no gradient."""

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import pinvh
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels.optimality import GRADIENT_NOISE
+from shrinkage.kernels.optimality import GRADIENT_NOISE, exceeding
 from shrinkage.problem.memory import require_memory
 from shrinkage.results import Path, Solver
 from shrinkage.solvers.glm.newton import Iterates
@@ -76,17 +77,24 @@ class Objective:
         units = self.null.unit / np.where(l1 > 0, l1, np.inf)
         return [units * rises] + [units * falls] * (not np.array_equal(rises, falls))
 
-    def thresholds(self, gradients: Floats, coefs: Floats) -> Floats:
+    def suspects(self, gradients: Floats, alphas: Floats) -> Ints:
+        """The variables whose `thresholds` may exceed the alpha of some fit."""
+        if self.owners is not None:
+            return np.arange(self.null.size)
+        return np.flatnonzero(exceeding(gradients, alphas / self.null.unit, self.table[L1]))
+
+    def thresholds(self, gradients: Floats, coefs: Floats, among: Any = slice(None)) -> Floats:
         """The alpha below which each variable would leave its resting point, beyond rounding.
 
-        That rounding grows with the fits' `coefs`, which need not include their zeros.
+        That rounding grows with the fits' `coefs`, which need not include their zeros. The
+        gradients are those of the variables `among`, which are whole groups.
         """
-        sizes, units = np.abs(gradients), self._alphas_by_gradient
+        sizes, units = np.abs(gradients), [side[among] for side in self._alphas_by_gradient]
         sizes -= GRADIENT_NOISE / 2 * (self.null.radius + np.abs(coefs).sum(axis=1, keepdims=True))
         sizes *= units[0] if len(units) == 1 else np.where(gradients > 0, *units)
         if self.owners is None:
             return sizes
-        groups = self.owners + 1
+        groups = self.owners[among] + 1
         return np.sqrt([np.bincount(groups, row.clip(0.0) ** 2)[groups] for row in sizes])
 
     def whole(self, chosen: Mask) -> Mask:

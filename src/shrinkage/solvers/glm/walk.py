@@ -107,21 +107,20 @@ class AlphaWalk:
         tol = tol if is_wanted else max(tol, _WAYPOINT_TOLERANCE)
         minimise(loss, penalties, fits, guesses, tol, self._max_iter)
 
-        count = len(alphas)
-        if self._screens:
-            whole = objective.null.completed(loss, fits, self._sketch)
-            count = (
-                self._count_optimal(whole.gradients, fits.coefs, variables, alphas)
-                if is_wanted
-                else count
-            )
-        else:
-            whole = objective.null.padded(variables, fits)
-        if count > 1:
-            self._earlier, self._earlier_alpha = whole.take([count - 2]), alphas[count - 2]
-        else:
-            self._earlier, self._earlier_alpha = self._last, self._alpha
-        self._last, self._alpha = whole.take([max(count - 1, 0)]), alphas[max(count - 1, 0)]
+        null, count = objective.null, len(alphas)
+        gradients = null.gradients(loss, fits, self._sketch) if self._screens else None
+        if gradients is not None and is_wanted:
+            count = self._count_optimal(gradients, fits.coefs, variables, alphas)
+
+        def whole(step: int) -> tuple[Iterates, float]:
+            fit = null.padded(variables, fits.take([step]))
+            if gradients is not None:
+                fit.gradients[:] = gradients[step]
+            return fit, alphas[step]
+
+        previous = self._last, self._alpha
+        self._earlier, self._earlier_alpha = whole(count - 2) if count > 1 else previous
+        self._last, self._alpha = whole(max(count - 1, 0))
         rounds = fits.rounds.max()
         self._span *= 1.6 if rounds <= 5 else 1.25 if rounds <= 8 else 0.8 if rounds > 12 else 1
         self._span = min(max(self._span, self._least_span), 5.0)
@@ -160,13 +159,13 @@ class AlphaWalk:
         self, gradients: Floats, coefs: Floats, variables: Ints, alphas: Floats
     ) -> int:
         """How many fits come before the first that another variable would improve."""
-        thresholds = self._objective.thresholds(gradients, coefs)
-        thresholds[:, variables] = 0.0
-        failed = np.flatnonzero(thresholds.max(axis=1) > alphas)
+        others = np.setdiff1d(self._objective.suspects(gradients, alphas), variables, True)
+        thresholds = self._objective.thresholds(gradients[:, others], coefs, others)
+        failed = np.flatnonzero(thresholds.max(axis=1, initial=0.0) > alphas)
         if not len(failed) or failed[0]:
             self._missed[:] = False
         else:  # Without any progress no variable may leave, or two sets could take turns.
             self._missed[variables] = True
         for fit in {*failed[:1], *failed[-1:]}:
-            self._missed[largest(thresholds[fit], len(variables), alphas[fit])] = True
+            self._missed[others[largest(thresholds[fit], len(variables), alphas[fit])]] = True
         return int(failed[0]) if len(failed) else len(alphas)
