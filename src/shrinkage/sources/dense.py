@@ -120,7 +120,7 @@ class DenseSource(ColumnSource):
     def column_moments(self, weights: Floats, targets: Floats) -> tuple[Floats, Floats, Floats]:
         rows = np.flatnonzero(weights)
         sample = rows[:: max(1, len(rows) // 4)]
-        probes = np.vstack([weights, targets.T * weights])
+        probes = np.ascontiguousarray(np.vstack([weights, targets.T * weights]))
         with np.errstate(invalid="ignore", over="ignore"):
             origin = (weights[sample] / weights[sample].sum()) @ self.X[sample].astype(float)
             for _ in range(2):

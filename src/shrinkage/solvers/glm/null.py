@@ -87,7 +87,7 @@ class NullModel:
                 by_class[:, 1:] = gram.correlate(residuals)
             else:
                 by_class[:, 1:] = sketch.overestimate(gram.weighted(residuals), gram.factors)[0]
-            gradients = by_class.reshape(-1, self.size)
+            gradients: Floats = by_class.reshape(-1, self.size)
         else:
             everything = self._whole or Loss(gram, np.arange(self.size), self.unit, holds=False)
             gradients = everything.evaluate(self.padded(variables, fits).coefs).gradients
