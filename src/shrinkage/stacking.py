@@ -76,7 +76,7 @@ class _ByTarget:
 
 def on_shared_columns(parts: Sequence[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
     """Stack (columns, coefficients) pairs, each (steps, len(columns), ...), over their union."""
-    union = np.unique(np.concatenate([columns for columns, _ in parts]))
+    union = np.flatnonzero(np.bincount(np.concatenate([columns for columns, _ in parts])))
     stacked = np.zeros(
         (sum(len(values) for _, values in parts), len(union), *parts[0][1].shape[2:])
     )

@@ -91,6 +91,8 @@ def duality_gap(
     least = np.inf
     for scale in (finite_scale, lasso_scale):
         gap = (1 - scale) * min(ceiling, 0.5 * (1 - scale) * loss)
+        if gap >= least:
+            break
         for j in range(len(l1)):
             dual, coef = scale * gradient[j], coefs[j]
             slope, curvature = alpha * l1[j], alpha * l2[j]

@@ -3,6 +3,7 @@
 from collections import deque
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.solvers.glm.loss import Loss
@@ -55,11 +56,11 @@ def _inverse_times(
     vector, amounts = vector.copy(), []
     for move, change, curvature in reversed(secants):
         amounts.append(move @ vector / curvature)
-        vector -= amounts[-1] * change
+        vector = daxpy(change, vector, a=-amounts[-1])
     vector *= diagonal
     if secants:
         _, change, curvature = secants[-1]
         vector *= curvature / (change @ (diagonal * change))
     for (move, change, curvature), amount in zip(secants, reversed(amounts), strict=True):
-        vector += (amount - change @ vector / curvature) * move
+        vector = daxpy(move, vector, a=amount - change @ vector / curvature)
     return vector

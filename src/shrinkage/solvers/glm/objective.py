@@ -63,7 +63,7 @@ class Objective:
 
     def penalties(self, variables: Ints, alphas: Floats) -> FitPenalties:
         table = np.empty((len(alphas), 4, len(variables)))
-        table[:] = self.table[:, variables]
+        table[:] = self.table.take(variables, axis=1)
         own = alphas / self.null.unit, table, self.null.radius
         if self.owners is None:
             return FitPenalties(*own)
@@ -123,7 +123,7 @@ class Objective:
         variables, flat = on_shared_columns([(own, fits.coefs) for own, fits in parts])
         used = np.flatnonzero(flat.any(axis=0))
         classes, positions = np.divmod(variables[used], null.shape[1])
-        kept = np.union1d(positions, [0])
+        kept = np.flatnonzero(np.bincount(np.append(positions, 0)))
         coefs = np.zeros((len(flat), len(kept), null.shape[0]))
         coefs[:, np.searchsorted(kept, positions), classes] = flat[:, used]
         if self._shared.any():
