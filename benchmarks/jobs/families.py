@@ -6,6 +6,8 @@ alphas. Peers run at their default tolerance, and each result's worst breach of 
 conditions is recomputed here, as a share of alpha.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse, special
 from sklearn import linear_model
@@ -62,11 +64,12 @@ def worst_breach(X, y, alphas, family):
     return describe
 
 
-def glmstar_path(X, y, alphas, family):
+def glmstar_path(X, y, alphas, family, **control):
     from glmnet import FishNet, LogNet, MultiClassNet
+    from glmnet.paths.fastnet import FastNetControl
 
     kind = {"binomial": LogNet, "poisson": FishNet, "multinomial": MultiClassNet}[family]
-    model = kind(lambda_values=alphas).fit(X, y)
+    model = kind(lambda_values=alphas, control=FastNetControl(**control)).fit(X, y)
     return None if family == "multinomial" else np.column_stack([model.intercepts_, model.coefs_])
 
 
@@ -121,6 +124,14 @@ def path(name, family):
     )
 
 
+def sparse_at_equal_accuracy():
+    """The fastest peer's threshold is lowered until its breach is about as small as ours."""
+    X, y = family_workload("sparse", "binomial")
+    job = X, y, grid(X, y, "binomial"), "binomial"
+    peers = {"glmstar": lambda: glmstar_path(*job, thresh=1e-15, maxit=10**8)}
+    return replace(path("sparse", "binomial"), peers=peers)
+
+
 def cross_validated(name):
     X, y = family_workload(name, "binomial")
     job = X, y, grid(X, y, "binomial"), "binomial"
@@ -147,6 +158,7 @@ def one_fit(name, family, is_lasso=False):
 for name in [*DENSE, *UNTUNED, *REAL, "sparse"]:
     target = "1x" if name in ("sparse", "we8there") else "2x, and 3x on the geometric mean"
     register(f"families/binomial/{name}", target, path, name, "binomial")
+register("families/binomial/sparse-equal-gap", "5x", sparse_at_equal_accuracy)
 for name in "small", "tall", "wide":
     for family in "poisson", "multinomial", "gamma", "tweedie":
         register(f"families/{family}/{name}", "2x", path, name, family)

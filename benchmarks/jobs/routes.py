@@ -33,6 +33,19 @@ def compare(X, y):
     return s.compare({f"x{j}": column for j, column in enumerate(X.T)} | {"y": y}, "y", ["lasso"])
 
 
+def logistic(l1_ratio=1.0, alphas=100, **options):
+    options |= {"family": "binomial", "standardize": True}
+    return lambda X, y: s.fit_path(X, y > y.mean(), l1_ratio, alphas, **options)
+
+
+def single_precision(X, y):
+    return logistic()(X.astype(np.float32), y)
+
+
+def logistic_stepwise(X, y):
+    return s.StepwiseRegression("forward", "bic", family="binomial").fit(X, y > y.mean())
+
+
 def subsets(X, y):
     return s.best_subsets(X, y, 40)
 
@@ -42,6 +55,7 @@ SHAPES = {
     "flat": (60, 8_000, "ar1", 0.5, 30),
     "grouped": (100, 1_000, "equal", 0.8, 20),
     "large": (4_000, 3_500, "ar1", 0.0, 30),
+    "many-effects": (1_000, 3_000, "ar1", 0.2, 300),
     "long": (20_000, 800, "ar1", 0.5, 400),
 }
 CHOICES = {
@@ -63,13 +77,22 @@ CHOICES = {
     "ridge-threaded": ("large", s.Ridge().fit, {"threaded_factor": 10**6}),
     "group-descent": ("factors", groups, {"solver": "tracking"}),
     "group-tracking": ("grouped", groups, {"solver": "group Newton"}),
-    "group-stretches": ("blocks", groups, {"least_stretch": 100}),
+    "group-stretches": ("many-effects", groups, {"least_stretch": 100}),
     "pcr-lanczos": ("square", s.PCRegression(5).fit, {"solver": "spectrum"}),
     "ridge-krylov": ("square", path(0.0), {"solver": "spectrum"}),
     "wide-terms": ("factors", with_a_category, {"wide_term": 10**6, "elimination_from": np.inf}),
     "elimination": ("n-near-p", s.StepwiseRegression("backward").fit, {"elimination_from": np.inf}),
     "shared-tuning": ("n-near-p", compare, {"shared_tuning_from": np.inf}),
     "subset-pool": ("dense-truth", subsets, {"pool_from": np.inf}),
+    "newton-hessian": ("small", logistic(), {"hessian_variables": 0}),
+    "newton-descent": ("we8there", logistic(alphas=20), {"exact_columns": 10**6}),
+    "newton-lbfgs": ("large", logistic(0.0, [0.01]), {"hessian_variables": 10**6}),
+    "newton-screening": ("square", logistic(eps=0.05), {"unscreened_variables": 10**6}),
+    "newton-unscreened": ("small", logistic(), {"unscreened_variables": 0}),
+    "newton-held": ("small", single_precision, {"held_values": 0}),
+    "newton-passes": ("factors", logistic(), {"compiled_passes": False}),
+    "newton-rounds": ("small", logistic(), {"compiled_rounds": False}),
+    "newton-stepwise": ("factors", logistic_stepwise, {"tested_variables": 3_000}),
 }
 
 

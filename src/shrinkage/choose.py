@@ -91,8 +91,8 @@ class Strategy:
     threaded_factor: int = 3000
 
     # A thread takes at least this many of a group lasso's alphas, as its first costs some ten
-    # others. On each alpha descent (group-descent, 1.3×) comes before tracking, and tracking
-    # (group-tracking, 3.9×) before Newton's method.
+    # others (group-stretches, 1.3×). On each alpha descent (group-descent, 1.3×) comes before
+    # tracking, and tracking (group-tracking, 3.9×) before Newton's method.
     least_stretch: int = 25
     most_stretches: int | None = None  # by default, the threads that the work deserves
 
@@ -118,21 +118,25 @@ class Strategy:
     # From this many columns × rank², scoring folds share their inner fits (shared-tuning, 2.6×).
     shared_tuning_from: float = 1e7
 
-    # Under other families, Newton's method holds the Hessian of up to this many dense variables, or
-    # of `exact_columns` sparse ones. Beyond, it takes coordinate descent or L-BFGS. A slow descent
-    # is rescued, as under squared loss.
+    # Under other families, Newton's method holds the Hessian (newton-hessian, 7.6×) of up to this
+    # many dense variables, or of `exact_columns` sparse ones. Beyond, it takes coordinate descent
+    # (newton-descent, 5.6×) or L-BFGS (newton-lbfgs, 2.0×). A slow descent is rescued as above.
     hessian_variables: int = 2500
-    # It works on all the variables while they are few: in memory, and where checking the others
-    # would cost a pass. Otherwise it guesses which will enter, and adds some spare ones.
+    # It works on all the variables while they are few (newton-unscreened, 1.1×): in memory, and
+    # where checking the others would cost a pass. Otherwise it guesses which will enter, and adds
+    # some spare ones (newton-screening, 3.3×).
     unscreened_variables: int = 256
     unscreened_streamed: int = 1500
     spare_variables: int = 30
-    # Its columns are kept between passes if they hold up to this many values, whatever X's shape.
+    # Its columns are kept between passes if they hold up to this many values (newton-held, 1.6×).
     held_values: int = 2**21
-    # Beyond this many variables, stepwise tests only the terms with the largest gradients.
+    # Beyond this many variables, stepwise tests only the terms with the largest gradients
+    # (newton-stepwise, 1.6×).
     tested_variables: int = 400
-    # Kernels evaluate the loss of most families. Without this, NumPy does.
+    # Kernels evaluate the loss of most families, in place of NumPy (newton-passes, 1.6×). On small
+    # data one kernel runs whole rounds (newton-rounds, 1.2×).
     compiled_passes: bool = True
+    compiled_rounds: bool = True
 
     def pick(self, automatic: str, *others: str) -> str:
         """The solver that was asked for, if it is one of these; otherwise the first."""

@@ -210,3 +210,13 @@ def test_descent_goes_on_past_a_badly_fitted_row(used, family, seed):
         path = check(X, y, family, [largest / 100], limit=1e-7, standardize=True)
     assert path.gaps.max() <= 1e-9
     assert "DescentModel" in used
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "gamma", "tweedie"])
+def test_rounds_in_one_kernel_follow_the_loop(family):
+    X, y = problem(family, 300, 20)
+    whole = check(X, y, family, l1_ratio=0.7)
+    with using(compiled_rounds=False):
+        in_parts = check(X, y, family, l1_ratio=0.7)
+    np.testing.assert_array_equal(whole.iterations, in_parts.iterations)
+    np.testing.assert_allclose(whole.coefs, in_parts.coefs, rtol=1e-9, atol=1e-12)

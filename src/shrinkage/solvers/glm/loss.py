@@ -82,7 +82,9 @@ class Loss:
 
     def as_dense(self, n_fits: int) -> DenseLoss | None:
         """The loss as one kernel can evaluate it, unless its passes deserve several threads."""
-        rows = self._pass and self.n_classes == 1 and self._pass.on_one_thread(n_fits)
+        if self._pass is None or self.n_classes > 1 or not strategy().compiled_rounds:
+            return None
+        rows = self._pass.on_one_thread(n_fits)
         return (*rows, self.basis.means, self.basis.factors, self.total) if rows else None
 
     def hessian(self, coefs: Floats) -> Floats:
