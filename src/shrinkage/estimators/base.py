@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from shrinkage.analysis.penalised_summary import PenalisedSummary
 from shrinkage.arrays import Floats, column_names
 from shrinkage.estimators.arguments import choice, optional_count, penalty_from, scaling_from
-from shrinkage.estimators.docstrings import complete_docstring
 from shrinkage.estimators.inputs import (
     described,
     matrix_in_place,
@@ -54,11 +53,6 @@ class LinearEstimator(BaseEstimator):
     solution_: Path
     fit_: Fit
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if cls.__module__.startswith("shrinkage."):  # A user's subclass keeps its own words.
-            complete_docstring(cls)
-
     @property
     def sparse_coef_(self) -> Any:
         """`coef_` as a sparse matrix."""
@@ -99,11 +93,6 @@ class LinearEstimator(BaseEstimator):
         tags.input_tags.sparse = True
         tags.target_tags.multi_output = self._several_targets
         return tags
-
-    def _store(self, arguments: dict[str, Any]) -> None:
-        """Keep a constructor's `locals()` as attributes, untouched, as scikit-learn requires."""
-        for name in arguments.keys() - {"self", "__class__"}:
-            setattr(self, name, arguments[name])
 
     def _source(self, X: Any, y: Any, sample_weight: Any) -> ColumnSource:
         device = getattr(self, "device", None)
@@ -165,9 +154,6 @@ class LinearEstimator(BaseEstimator):
     def _note_accuracy(self) -> None:
         self.n_iter_: Any = max(int(self.solution_.iterations[0]), 1)
         self.dual_gap_: Any = objective_gap(self.solution_)
-
-
-complete_docstring(LinearEstimator)
 
 
 class LinearModel(RegressorMixin, LinearEstimator):

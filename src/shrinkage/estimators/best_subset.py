@@ -1,5 +1,6 @@
 """Best subset: least squares with an L0 penalty."""
 
+from dataclasses import field
 from functools import partial
 from typing import Any, Self
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from shrinkage.arrays import column_names
 from shrinkage.estimators.arguments import choice, number, scaling_from
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.inputs import source_from
 from shrinkage.estimators.selected import SelectedModel, size_from, terms_from
 from shrinkage.methods.best_subset import BestSubsetMethod
@@ -17,6 +19,7 @@ from shrinkage.solvers.subsets.selection import SubsetPath
 from shrinkage.threads import run_job
 
 
+@estimator
 class BestSubsetRegression(SelectedModel):
     """The subset of columns with the least RSS for its size, or the best criterion of all.
 
@@ -43,21 +46,9 @@ class BestSubsetRegression(SelectedModel):
     (array([1, 3]), True)
     """
 
-    def __init__(
-        self,
-        size: int | str | None = None,
-        criterion: str = "auto",
-        *,
-        max_size: int | None = None,
-        force: Any = None,
-        column_groups: Any = None,
-        budget: float = BUDGET,
-        cv: Any = None,
-        rule: str = "min",
-        fit_intercept: bool = True,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
+    size: int | str | None = field(default=None, kw_only=False)
+    criterion: str = field(default="auto", kw_only=False)
+    budget: float = BUDGET
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search, then fit. Weights are precisions. No group of rows is split across folds."""

@@ -1,16 +1,20 @@
 """Bridge regression at one alpha."""
 
+from dataclasses import field
 from numbers import Real
 from typing import Any, Self
 
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import number
 from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.declaration import estimator
+from shrinkage.estimators.shared_arguments import ScalingArguments
 from shrinkage.methods.bridge import BridgeMethod
 from shrinkage.problem.problem import Problem
 
 
-class BridgeRegression(LinearModel):
+@estimator
+class BridgeRegression(ScalingArguments, LinearModel):
     """Minimise RSS/(2n) + alpha·Σ|b_j|^q / q, or RSS/(2n) + alpha·max|b_j| for `q=np.inf`.
 
     q = 1 is `Lasso(alpha)`, and the only q that drops columns. q = 2 is `Ridge(n·alpha)`. Choose a
@@ -25,17 +29,10 @@ class BridgeRegression(LinearModel):
     array([2., 2.])
     """
 
-    _several_targets = False
+    q: float = field(default=1.5, kw_only=False)
+    alpha: float = field(default=1.0, kw_only=False)
 
-    def __init__(
-        self,
-        q: float = 1.5,
-        alpha: float = 1.0,
-        *,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-    ) -> None:
-        self._store(locals())
+    _several_targets = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit at `alpha`. `solution_.at(alphas)` then gives a whole path."""

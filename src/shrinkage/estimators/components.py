@@ -1,5 +1,6 @@
 """Regression on a few directions of X, and its plainest case: principal components."""
 
+from dataclasses import field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +11,9 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, count, flag, optional_count
 from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.inputs import checked_matrix
+from shrinkage.estimators.shared_arguments import FoldArguments
 from shrinkage.estimators.splits import folds_from
 from shrinkage.estimators.training_rows import TrainingRows
 from shrinkage.methods.components import ComponentMethod, PCRMethod, PLSMethod
@@ -24,7 +27,8 @@ from shrinkage.tuning.curve import RULES
 from shrinkage.tuning.tune import tune
 
 
-class ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
+@estimator
+class ComponentModel(FoldArguments, ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearModel):
     """Least squares on a few directions of X.
 
     Args:
@@ -44,6 +48,12 @@ class ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearMo
         x_mean_, x_std_, y_mean_, y_std_: What X and y are centred and scaled by.
         training_rows_
     """
+
+    n_components: int | str = field(default="cv", kw_only=False)
+    scale: bool = False
+    standardize: bool | None = None
+    fit_intercept: bool = True
+    max_components: int | None = None
 
     _method: ClassVar[type[ComponentMethod]]
     __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
@@ -111,6 +121,7 @@ class ComponentModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LinearMo
         return tags
 
 
+@estimator
 class PCRegression(ComponentModel):
     """Regress on the directions of X with the most variance: principal components regression.
 
@@ -125,20 +136,6 @@ class PCRegression(ComponentModel):
     """
 
     _method = PCRMethod
-
-    def __init__(
-        self,
-        n_components: int | str = "cv",
-        *,
-        scale: bool = False,
-        standardize: bool | None = None,
-        fit_intercept: bool = True,
-        cv: Any = None,
-        rule: str = "min",
-        max_components: int | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
 
 
 def restored(scores: Any, loadings: Floats, scales: Floats, means: Floats) -> Floats:

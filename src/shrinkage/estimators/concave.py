@@ -1,14 +1,15 @@
 """MCP and SCAD, which select columns as the lasso does but leave the strong effects unshrunk."""
 
 import warnings
-from dataclasses import replace
-from typing import Any, ClassVar, Self
+from dataclasses import field, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
 from shrinkage.errors import ConvergenceWarning, InputError
 from shrinkage.estimators.arguments import number, shares, stopping_from
 from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.elastic_net_cv import CrossValidatedFamilyModel
 from shrinkage.estimators.family_model import FamilyModel
 from shrinkage.estimators.one_alpha import OneAlphaModel
@@ -67,6 +68,7 @@ class _Concave(FamilyModel, LinearModel):
         return super()._adopt(fit, source)
 
 
+@estimator
 class MCPRegression(_Concave, OneAlphaModel):
     """Minimise RSS/(2n) + Σ P(|b_j|), where P has the slope max(alpha − |b_j|/gamma, 0).
 
@@ -80,25 +82,11 @@ class MCPRegression(_Concave, OneAlphaModel):
     (array([0]),)
     """
 
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        gamma: float = 3.0,
-        *,
-        family: Any = "gaussian",
-        power: float | None = None,
-        l1_ratio: float = 1.0,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        positive: bool = False,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-    ) -> None:
-        self._store(locals())
+    gamma: float = field(default=3.0, kw_only=False)
+    positive: bool = False
 
 
+@estimator
 class SCADRegression(_Concave, OneAlphaModel):
     """As `MCPRegression`, but P keeps the slope alpha until |b_j| reaches alpha.
 
@@ -112,27 +100,13 @@ class SCADRegression(_Concave, OneAlphaModel):
     (array([0]),)
     """
 
+    gamma: float = field(default=3.7, kw_only=False)
+    positive: bool = False
+
     _kind = SCADMethod
 
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        gamma: float = 3.7,
-        *,
-        family: Any = "gaussian",
-        power: float | None = None,
-        l1_ratio: float = 1.0,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        positive: bool = False,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-    ) -> None:
-        self._store(locals())
 
-
+@estimator
 class MCPRegressionCV(_Concave, CrossValidatedFamilyModel):
     """`MCPRegression` with alpha chosen by cross-validation, as in `LassoCV`.
 
@@ -143,31 +117,11 @@ class MCPRegressionCV(_Concave, CrossValidatedFamilyModel):
     (array([0]),)
     """
 
-    def __init__(
-        self,
-        *,
-        gamma: float = 3.0,
-        family: Any = "gaussian",
-        power: float | None = None,
-        l1_ratio: float = 1.0,
-        alphas: Any = None,
-        eps: float | None = None,
-        dfmax: int | None = None,
-        cv: Any = None,
-        rule: str = "min",
-        scoring: str = "deviance",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        positive: bool = False,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
+    gamma: float = 3.0
+    positive: bool = False
 
 
+@estimator
 class SCADRegressionCV(_Concave, CrossValidatedFamilyModel):
     """`SCADRegression` with alpha chosen by cross-validation, as in `LassoCV`.
 
@@ -178,28 +132,7 @@ class SCADRegressionCV(_Concave, CrossValidatedFamilyModel):
     (array([0]),)
     """
 
-    _kind = SCADMethod
+    gamma: float = 3.7
+    positive: bool = False
 
-    def __init__(
-        self,
-        *,
-        gamma: float = 3.7,
-        family: Any = "gaussian",
-        power: float | None = None,
-        l1_ratio: float = 1.0,
-        alphas: Any = None,
-        eps: float | None = None,
-        dfmax: int | None = None,
-        cv: Any = None,
-        rule: str = "min",
-        scoring: str = "deviance",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        positive: bool = False,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
+    _kind = SCADMethod

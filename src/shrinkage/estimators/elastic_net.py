@@ -1,19 +1,30 @@
 """The lasso and the elastic net at one alpha."""
 
+from dataclasses import field
 from typing import Any, Self
 
 import numpy as np
 
 from shrinkage.estimators.arguments import flag, number, stopping_from
 from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.path_functions import EnetPath
+from shrinkage.estimators.shared_arguments import (
+    BoundArguments,
+    DescentArguments,
+    PenaltyArguments,
+    StoppingArguments,
+)
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.problem.problem import Problem
 from shrinkage.solvers.convergence import objective_gap
 from shrinkage.solvers.elastic_net import Start
 
 
-class ElasticNet(LinearModel):
+@estimator
+class ElasticNet(
+    DescentArguments, StoppingArguments, BoundArguments, PenaltyArguments, LinearModel
+):
     """Minimise RSS/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²), exactly.
 
     Choose it over the lasso when correlated columns should enter together.
@@ -26,30 +37,11 @@ class ElasticNet(LinearModel):
     array([0.6667, 0.    ])
     """
 
-    n_iter_: Any
-    dual_gap_: Any
-
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        l1_ratio: float = 0.5,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        bounds: Any = None,
-        positive: bool = False,
-        device: str | None = None,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-        warm_start: bool = False,
-        precompute: Any = False,
-        copy_X: bool = True,
-        random_state: Any = None,
-        selection: str = "cyclic",
-    ) -> None:
-        self._store(locals())
+    alpha: float = field(default=1.0, kw_only=False)
+    l1_ratio: float = 0.5
+    device: str | None = None
+    warm_start: bool = False
+    precompute: Any = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Fit each target of y apart."""
@@ -75,6 +67,7 @@ class ElasticNet(LinearModel):
         return [(self.solution_.alphas[0], own) for own in coefs] if fits else []
 
 
+@estimator
 class Lasso(ElasticNet):
     """Minimise RSS/(2n) + alpha·|b|₁, exactly.
 
@@ -85,25 +78,4 @@ class Lasso(ElasticNet):
     array([0.6, 0. ])
     """
 
-    l1_ratio = 1.0
-
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        bounds: Any = None,
-        positive: bool = False,
-        device: str | None = None,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-        warm_start: bool = False,
-        precompute: Any = False,
-        copy_X: bool = True,
-        random_state: Any = None,
-        selection: str = "cyclic",
-    ) -> None:
-        self._store(locals())
+    l1_ratio: float = field(default=1.0, init=False)

@@ -1,6 +1,7 @@
 """The lasso and the elastic net, tuned by cross-validation."""
 
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -15,8 +16,17 @@ from shrinkage.estimators.arguments import (
     stopping_from,
 )
 from shrinkage.estimators.base import TunedModel
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.family_model import FamilyModel
 from shrinkage.estimators.path_functions import EnetPath
+from shrinkage.estimators.shared_arguments import (
+    BoundArguments,
+    DescentArguments,
+    FamilyArguments,
+    FoldArguments,
+    PenaltyArguments,
+    StoppingArguments,
+)
 from shrinkage.estimators.splits import folds_from
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.methods.penalised import PenalisedMethod
@@ -25,12 +35,18 @@ from shrinkage.tuning.grids import AlphaRange
 from shrinkage.tuning.method import Search
 
 
-class CrossValidatedModel(TunedModel):
+@estimator
+class CrossValidatedModel(StoppingArguments, FoldArguments, PenaltyArguments, TunedModel):
     """A penalised model that is tuned on folds, along a falling grid of alphas.
 
     Attributes:
         l1_ratio_, mse_path_, n_iter_, dual_gap_
     """
+
+    l1_ratio: Any = 1.0
+    alphas: Any = None
+    eps: float | None = None
+    dfmax: int | None = None
 
     _several_targets = False
     __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
@@ -73,7 +89,10 @@ class CrossValidatedModel(TunedModel):
         return self.fit_.searches
 
 
-class CrossValidatedFamilyModel(FamilyModel, CrossValidatedModel):
+@estimator
+class CrossValidatedFamilyModel(FamilyArguments, FamilyModel, CrossValidatedModel):
+    scoring: str = "deviance"
+
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None
     ) -> Self:
@@ -84,7 +103,8 @@ class CrossValidatedFamilyModel(FamilyModel, CrossValidatedModel):
         return self._fit_source(self._source(X, y, sample_weight, offset), groups)
 
 
-class ElasticNetCV(CrossValidatedModel):
+@estimator
+class ElasticNetCV(DescentArguments, BoundArguments, CrossValidatedModel):
     """`ElasticNet` with alpha, and optionally `l1_ratio`, chosen by cross-validation.
 
     With several `l1_ratio`, `alphas_` and `mse_path_` gain a first axis.
@@ -99,37 +119,16 @@ class ElasticNetCV(CrossValidatedModel):
     (array([0]),)
     """
 
-    def __init__(
-        self,
-        *,
-        l1_ratio: Any = 0.5,
-        alphas: Any = None,
-        eps: float | None = None,
-        n_alphas: int | None = None,
-        dfmax: int | None = None,
-        cv: Any = None,
-        rule: str = "min",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        bounds: Any = None,
-        positive: bool = False,
-        device: str | None = None,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-        n_jobs: int | None = None,
-        precompute: Any = "auto",
-        copy_X: bool = True,
-        verbose: Any = False,
-        random_state: Any = None,
-        selection: str = "cyclic",
-    ) -> None:
-        self._store(locals())
+    l1_ratio: Any = 0.5
+    n_alphas: int | None = None
+    device: str | None = None
+    precompute: Any = "auto"
+    verbose: Any = False
 
     path = EnetPath()
 
 
+@estimator
 class LassoCV(ElasticNetCV):
     """`Lasso` with alpha chosen by cross-validation.
 
@@ -140,34 +139,7 @@ class LassoCV(ElasticNetCV):
     (array([0]),)
     """
 
-    l1_ratio = 1.0
-
-    def __init__(
-        self,
-        *,
-        alphas: Any = None,
-        eps: float | None = None,
-        n_alphas: int | None = None,
-        dfmax: int | None = None,
-        cv: Any = None,
-        rule: str = "min",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        bounds: Any = None,
-        positive: bool = False,
-        device: str | None = None,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-        n_jobs: int | None = None,
-        precompute: Any = "auto",
-        copy_X: bool = True,
-        verbose: Any = False,
-        random_state: Any = None,
-        selection: str = "cyclic",
-    ) -> None:
-        self._store(locals())
+    l1_ratio: float = field(default=1.0, init=False)
 
 
 def _side_by_side(parts: list[Any]) -> Floats:

@@ -1,7 +1,7 @@
 """Generalised linear models, at one alpha or tuned by cross-validation."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +13,14 @@ from shrinkage.analysis.penalised_summary import PenalisedSummary
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import number, stopping_from
 from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.elastic_net_cv import CrossValidatedFamilyModel
 from shrinkage.estimators.family_model import FamilyModel
+from shrinkage.estimators.shared_arguments import (
+    BoundArguments,
+    PenaltyArguments,
+    StoppingArguments,
+)
 from shrinkage.estimators.standard_errors import robust_from
 from shrinkage.estimators.training_rows import TrainingRows
 from shrinkage.families import GAUSSIAN
@@ -101,7 +107,10 @@ class SummarisedModel(FamilyModel):
         return self._inference
 
 
-class GeneralizedLinearModel(SummarisedModel, LinearModel):
+@estimator
+class GeneralizedLinearModel(
+    StoppingArguments, BoundArguments, PenaltyArguments, SummarisedModel, LinearModel
+):
     """Minimise deviance/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²), as glmnet does.
 
     Choose it for yes or no, classes, counts or positive amounts. Without a penalty it is R's `glm`,
@@ -113,24 +122,11 @@ class GeneralizedLinearModel(SummarisedModel, LinearModel):
     array([1., 3.])
     """
 
-    def __init__(
-        self,
-        family: Any = "gaussian",
-        alpha: float = 0.0,
-        l1_ratio: float = 1.0,
-        *,
-        power: float | None = None,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        bounds: Any = None,
-        positive: bool = False,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
+    family: Any = field(default="gaussian", kw_only=False)
+    alpha: float = field(default=0.0, kw_only=False)
+    l1_ratio: float = field(default=1.0, kw_only=False)
+    power: float | None = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit at `alpha`. `offset` is added to the linear predictor: the log of an exposure, say.
@@ -143,7 +139,8 @@ class GeneralizedLinearModel(SummarisedModel, LinearModel):
         return self._fit_penalty(source, method, number("alpha", self.alpha))
 
 
-class GeneralizedLinearModelCV(CrossValidatedFamilyModel):
+@estimator
+class GeneralizedLinearModelCV(BoundArguments, CrossValidatedFamilyModel):
     """`GeneralizedLinearModel` with alpha, and optionally `l1_ratio`, chosen by cross-validation.
 
     With several `l1_ratio`, `alphas_` and `mse_path_` gain a first axis.
@@ -158,26 +155,4 @@ class GeneralizedLinearModelCV(CrossValidatedFamilyModel):
     (array([0]),)
     """
 
-    def __init__(
-        self,
-        family: Any = "gaussian",
-        *,
-        power: float | None = None,
-        l1_ratio: Any = 1.0,
-        alphas: Any = None,
-        eps: float | None = None,
-        dfmax: int | None = None,
-        cv: Any = None,
-        rule: str = "min",
-        scoring: str = "deviance",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        bounds: Any = None,
-        positive: bool = False,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
+    family: Any = field(default="gaussian", kw_only=False)

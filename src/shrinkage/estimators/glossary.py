@@ -1,5 +1,6 @@
 """What each argument and fitted attribute means, for every estimator that shares it."""
 
+NO_EFFECT = "No effect."
 ARGUMENTS = {
     "family": """"gaussian", "binomial", "multinomial", "poisson", "gamma" or "tweedie". Its
         deviance takes the place of the RSS. The link is the identity, the logit or the log.""",
@@ -42,7 +43,7 @@ ARGUMENTS = {
 ARGUMENTS |= dict.fromkeys(
     """copy copy_X fit_path gcv_mode jitter precompute random_state selection
     solver verbose""".split(),  # noqa: SIM905
-    "No effect.",
+    NO_EFFECT,
 )
 
 ATTRIBUTES = {

@@ -6,6 +6,7 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import shares, stopping_from
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.elastic_net_cv import CrossValidatedFamilyModel
 from shrinkage.estimators.family_model import FamilyModel
 from shrinkage.estimators.one_alpha import OneAlphaModel
@@ -43,6 +44,7 @@ class _Grouped(FamilyModel, LinearModel):
         return GroupLassoMethod(penalty, alphas, l1_ratios=l1_ratios, groups=groups, **stopping)
 
 
+@estimator
 class GroupLasso(_Grouped, OneAlphaModel):
     """Minimise RSS/(2n) + alpha·Σ (l1_ratio·√p_g·|b_g| + (1 − l1_ratio)/2·|b_g|²).
 
@@ -56,25 +58,11 @@ class GroupLasso(_Grouped, OneAlphaModel):
     (array([0, 1]),)
     """
 
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        family: Any = "gaussian",
-        power: float | None = None,
-        column_groups: Any = None,
-        groups: Any = None,
-        l1_ratio: float = 1.0,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-    ) -> None:
-        self._store(locals())
+    column_groups: Any = None
+    groups: Any = None
 
 
+@estimator
 class GroupLassoCV(_Grouped, CrossValidatedFamilyModel):
     """`GroupLasso` with alpha chosen by cross-validation, as in `LassoCV`.
 
@@ -87,26 +75,5 @@ class GroupLassoCV(_Grouped, CrossValidatedFamilyModel):
     (array([0, 5]),)
     """
 
-    def __init__(
-        self,
-        *,
-        family: Any = "gaussian",
-        power: float | None = None,
-        column_groups: Any = None,
-        groups: Any = None,
-        l1_ratio: float = 1.0,
-        alphas: Any = None,
-        eps: float | None = None,
-        dfmax: int | None = None,
-        cv: Any = None,
-        rule: str = "min",
-        scoring: str = "deviance",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
+    column_groups: Any = None
+    groups: Any = None

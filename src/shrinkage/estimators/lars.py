@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import field
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from shrinkage.arrays import EPSILON
 from shrinkage.errors import ConvergenceWarning
 from shrinkage.estimators.arguments import choice, count, flag, number, optional_count
 from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.declaration import estimator
+from shrinkage.estimators.shared_arguments import ScalingArguments
 from shrinkage.methods.lars import LarsMethod
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
@@ -21,7 +24,16 @@ from shrinkage.tuning.knots import score_knots
 from shrinkage.tuning.method import Fit
 
 
-class KnotModel(LinearModel):
+@estimator
+class LarsArguments(ScalingArguments):
+    n_jobs: int | None = None
+    verbose: Any = False
+    precompute: Any = "auto"
+    eps: float = EPSILON
+    copy_X: bool = True
+
+
+class KnotModel(LarsArguments, LinearModel):
     """The last knot of a piecewise linear path.
 
     Args:
@@ -36,8 +48,6 @@ class KnotModel(LinearModel):
         n_iter_: The number of steps.
     """
 
-    _paths: list[Path]
-
     def _walk(self, X: Any, y: Any, sample_weight: Any, knots: Callable[[Gram], Path]) -> Self:
         """Fit each target apart, and become the last of its knots."""
         source = self._source(X, y, sample_weight)
@@ -46,7 +56,7 @@ class KnotModel(LinearModel):
         def solve() -> list[Path]:
             return [knots(one) for one in problem.gram().by_target()]
 
-        self._paths = self._run(source, solve)
+        self._paths: list[Path] = self._run(source, solve)
         self.n_iter_ = self._each(lambda path: len(path) - 1)
         solution = stack_targets([path.take(-1) for path in self._paths])
         steps = self._paths[0] if source.n_targets == 1 else None
@@ -75,6 +85,7 @@ class KnotModel(LinearModel):
         return self._each(in_order_of_entry)
 
 
+@estimator
 class Lars(KnotModel):
     """Least angle regression: columns enter one by one, and move with equal correlation.
 
@@ -90,22 +101,10 @@ class Lars(KnotModel):
     [4, 1]
     """
 
-    def __init__(
-        self,
-        *,
-        n_nonzero_coefs: int = 500,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        n_jobs: int | None = None,
-        verbose: Any = False,
-        precompute: Any = "auto",
-        eps: float = EPSILON,
-        copy_X: bool = True,
-        fit_path: bool = True,
-        jitter: float | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self._store(locals())
+    n_nonzero_coefs: int = 500
+    fit_path: bool = True
+    jitter: float | None = None
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, Xy: Any = None) -> Self:
         """Fit each target of y apart. `Xy` is not needed."""
@@ -113,6 +112,7 @@ class Lars(KnotModel):
         return self._walk(X, y, sample_weight, lambda gram: LarsSolver(gram).knots(max_size=size))
 
 
+@estimator
 class LassoLars(KnotModel):
     """Minimise RSS/(2n) + alpha·|b|₁, through every knot on the way down to `alpha`.
 
@@ -126,24 +126,12 @@ class LassoLars(KnotModel):
     array([3. , 1. , 0.5])
     """
 
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        positive: bool = False,
-        max_iter: int | None = None,
-        n_jobs: int | None = None,
-        verbose: Any = False,
-        precompute: Any = "auto",
-        eps: float = EPSILON,
-        copy_X: bool = True,
-        fit_path: bool = True,
-        jitter: float | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self._store(locals())
+    alpha: float = field(default=1.0, kw_only=False)
+    positive: bool = False
+    max_iter: int | None = None
+    fit_path: bool = True
+    jitter: float | None = None
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, Xy: Any = None) -> Self:
         """Fit each target of y apart. `Xy` is not needed."""
@@ -165,7 +153,8 @@ class LassoLars(KnotModel):
         return self
 
 
-class LassoLarsIC(LinearModel):
+@estimator
+class LassoLarsIC(LarsArguments, LinearModel):
     """The knot of the lasso path with the best information criterion.
 
     Choose it for a tuned lasso at the cost of one path, or where rows are too few for folds.
@@ -189,24 +178,12 @@ class LassoLarsIC(LinearModel):
     (array([7]),)
     """
 
-    _several_targets = False
+    criterion: str = field(default="auto", kw_only=False)
+    noise_variance: float | None = None
+    positive: bool = False
+    max_iter: int | None = None
 
-    def __init__(
-        self,
-        criterion: str = "auto",
-        *,
-        noise_variance: float | None = None,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        positive: bool = False,
-        max_iter: int | None = None,
-        n_jobs: int | None = None,
-        verbose: Any = False,
-        precompute: Any = "auto",
-        eps: float = EPSILON,
-        copy_X: bool = True,
-    ) -> None:
-        self._store(locals())
+    _several_targets = False
 
     def fit(self, X: Any, y: Any, copy_X: Any = None) -> Self:
         """Walk the path, and keep its best knot."""

@@ -4,9 +4,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shrinkage.arrays import EPSILON, Floats
+from shrinkage.arrays import Floats
 from shrinkage.estimators.arguments import count, flag, optional_count
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.lars import KnotModel
+from shrinkage.estimators.shared_arguments import FoldArguments
 from shrinkage.estimators.splits import folds_from
 from shrinkage.methods.lars import LarsMethod
 from shrinkage.problem.folds import Fold
@@ -16,7 +18,8 @@ from shrinkage.tuning.knot_errors import KnotErrors
 from shrinkage.tuning.method import Method, Validation
 
 
-class LarsCV(KnotModel):
+@estimator
+class LarsCV(FoldArguments, KnotModel):
     """`Lars`, stopped where the held-out error is least. Every fold's knots are candidates.
 
     Args:
@@ -34,26 +37,12 @@ class LarsCV(KnotModel):
     [4, 1]
     """
 
+    max_iter: int | None = 500
+    max_n_alphas: int = 1000
+
     _several_targets = False
     _is_lasso: ClassVar[bool] = False
     __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
-
-    def __init__(
-        self,
-        *,
-        cv: Any = None,
-        rule: str = "min",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        max_iter: int | None = 500,
-        max_n_alphas: int = 1000,
-        n_jobs: int | None = None,
-        verbose: Any = False,
-        precompute: Any = "auto",
-        eps: float = EPSILON,
-        copy_X: bool = True,
-    ) -> None:
-        self._store(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose where to stop, then walk all the rows' path to there."""
@@ -86,6 +75,7 @@ class LarsCV(KnotModel):
         return self._adopt(fit, source)
 
 
+@estimator
 class LassoLarsCV(LarsCV):
     """`LassoLars` with alpha chosen by cross-validation among the folds' own knots.
 
@@ -97,22 +87,6 @@ class LassoLarsCV(LarsCV):
     [4, 1]
     """
 
-    _is_lasso = True
+    positive: bool = False
 
-    def __init__(
-        self,
-        *,
-        cv: Any = None,
-        rule: str = "min",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        positive: bool = False,
-        max_iter: int | None = 500,
-        max_n_alphas: int = 1000,
-        n_jobs: int | None = None,
-        verbose: Any = False,
-        precompute: Any = "auto",
-        eps: float = EPSILON,
-        copy_X: bool = True,
-    ) -> None:
-        self._store(locals())
+    _is_lasso = True

@@ -13,7 +13,9 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, count, number, per_item
 from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.inputs import checked_matrix
+from shrinkage.estimators.shared_arguments import BoundArguments, ScalingArguments
 from shrinkage.estimators.standard_errors import robust_from
 from shrinkage.estimators.training_rows import TrainingRows
 from shrinkage.methods.least_squares import LeastSquaresMethod
@@ -27,7 +29,8 @@ from shrinkage.solvers.linalg.spectrum import decompose
 from shrinkage.tuning.method import Fit
 
 
-class LinearRegression(LinearModel):
+@estimator
+class LinearRegression(BoundArguments, ScalingArguments, LinearModel):
     """Minimise the RSS, to nearly full precision however the columns are scaled or correlated.
 
     Choose it when rows far outnumber columns, or for inference. Where columns are aliased, `coef_`
@@ -48,20 +51,11 @@ class LinearRegression(LinearModel):
     array([1., 2.])
     """
 
-    def __init__(
-        self,
-        *,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        bounds: Any = None,
-        positive: bool = False,
-        device: str | None = None,
-        n_jobs: int | None = None,
-        tol: float | None = None,
-        copy_X: bool = True,
-    ) -> None:
-        self._store(locals())
+    penalty_factor: Any = None
+    device: str | None = None
+    n_jobs: int | None = None
+    tol: float | None = None
+    copy_X: bool = True
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit all the targets of y at once."""

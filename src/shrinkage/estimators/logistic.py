@@ -1,5 +1,6 @@
 """scikit-learn's logistic regression, whose penalty is weighed against the sum of the losses."""
 
+from dataclasses import field
 from numbers import Real
 from typing import Any, Self
 
@@ -14,10 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, number
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.family_inputs import numbered
 from shrinkage.estimators.family_model import FamilyModel
 from shrinkage.estimators.glm import SummarisedModel
 from shrinkage.estimators.inputs import checked_weights
+from shrinkage.estimators.shared_arguments import ScalingArguments
 from shrinkage.families import Binomial, Family, Multinomial
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.placement import brought_here
@@ -28,7 +31,8 @@ from shrinkage.tuning.method import Fit
 PENALTIES = {"deprecated": None, "elasticnet": None, "l1": 1.0, "l2": 0.0}
 
 
-class LogisticModel(ClassifierMixin, FamilyModel):
+@estimator
+class LogisticModel(ScalingArguments, ClassifierMixin, FamilyModel):
     """Binomial for two classes, and multinomial for more.
 
     Args:
@@ -44,9 +48,19 @@ class LogisticModel(ClassifierMixin, FamilyModel):
         solver_
     """
 
+    class_weight: Any = None
+    penalty_factor: Any = None
+    n_jobs: int | None = None
+    solver: str = "auto"
+    tol: float = 1e-4
+    max_iter: int = 100
+    verbose: Any = 0
+    dual: bool = False
+    intercept_scaling: float = 1.0
+    random_state: Any = None
+
     family = "multinomial"
     _is_labelled = True
-    coef_: Any
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:  # type: ignore[override]
         """The share of the rows whose class is predicted rightly."""
@@ -55,7 +69,7 @@ class LogisticModel(ClassifierMixin, FamilyModel):
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix."""
         check_is_fitted(self, "coef_")
-        self.coef_ = sparse.csr_matrix(self.coef_)
+        self.coef_: Any = sparse.csr_matrix(self.coef_)
         return self
 
     def densify(self) -> Self:
@@ -100,6 +114,7 @@ class LogisticModel(ClassifierMixin, FamilyModel):
         return self
 
 
+@estimator
 class LogisticRegression(LogisticModel, SummarisedModel):
     """Minimise Σ log loss + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²), exactly.
 
@@ -115,28 +130,11 @@ class LogisticRegression(LogisticModel, SummarisedModel):
     array([[0.333, 0.667]])
     """
 
-    def __init__(
-        self,
-        penalty: str | None = "deprecated",
-        *,
-        alpha: float = 1.0,
-        C: float | str = 1.0,
-        l1_ratio: float | None = 0.0,
-        class_weight: Any = None,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        n_jobs: int | None = None,
-        tol: float = 1e-4,
-        max_iter: int = 100,
-        warm_start: bool = False,
-        dual: bool = False,
-        intercept_scaling: float = 1,
-        random_state: Any = None,
-        solver: str = "auto",
-        verbose: Any = 0,
-    ) -> None:
-        self._store(locals())
+    penalty: str | None = field(default="deprecated", kw_only=False)
+    alpha: float = 1.0
+    C: float | str = 1.0
+    l1_ratio: float | None = 0.0
+    warm_start: bool = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit at `alpha`."""

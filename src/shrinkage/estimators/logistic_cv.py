@@ -1,7 +1,7 @@
 """scikit-learn's logistic regression, tuned by cross-validation."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import field, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -13,6 +13,7 @@ from sklearn.metrics import get_scorer
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, count, flag, shares
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.inputs import checked_weights
 from shrinkage.estimators.logistic import (
     PENALTIES,
@@ -41,6 +42,7 @@ from shrinkage.tuning.method import Fit
 _IS_LEGACY = tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 10)
 
 
+@estimator
 class LogisticRegressionCV(LogisticModel):
     """`LogisticRegression` with alpha, and optionally the L1 share, chosen by cross-validation.
 
@@ -72,33 +74,16 @@ class LogisticRegressionCV(LogisticModel):
     1.0
     """
 
-    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
+    Cs: Any = field(default=10, kw_only=False)
+    alphas: Any = 10
+    l1_ratios: Any = None
+    cv: Any = None
+    scoring: Any = None
+    refit: bool = True
+    penalty: str = "deprecated"
+    use_legacy_attributes: bool | None = None
 
-    def __init__(
-        self,
-        Cs: Any = 10,
-        *,
-        alphas: Any = 10,
-        l1_ratios: Any = None,
-        cv: Any = None,
-        scoring: Any = None,
-        refit: bool = True,
-        penalty: str = "deprecated",
-        class_weight: Any = None,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        use_legacy_attributes: bool | None = None,
-        n_jobs: int | None = None,
-        tol: float = 1e-4,
-        max_iter: int = 100,
-        dual: bool = False,
-        intercept_scaling: float = 1.0,
-        random_state: Any = None,
-        solver: str = "auto",
-        verbose: Any = 0,
-    ) -> None:
-        self._store(locals())
+    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the penalty, then refit on all the rows. No group is split across folds."""
@@ -209,7 +194,9 @@ class LogisticRegressionCV(LogisticModel):
         """Each step as a fitted estimator, for a scorer to look at."""
         for step in range(len(path)):
             model = LogisticRegression(alpha=self.alphas_[step % len(self.alphas_)])
-            model._store({k: v for k, v in vars(self).items() if k.endswith(("_in_", "classes_"))})
+            model.__dict__.update(
+                {k: v for k, v in vars(self).items() if k.endswith(("_in_", "classes_"))}
+            )
             model.coef_ = np.atleast_2d(path.coefs[step].T)
             model.intercept_ = np.atleast_1d(path.intercepts[step])
             yield model
@@ -228,7 +215,7 @@ class LogisticRegressionCV(LogisticModel):
             return values.swapaxes(1, 2) if has_shares else values[:, 0]
 
         by_alphalass = zip(classes, np.moveaxis(self.coefs_paths_, 3, 0), strict=True)
-        self._store(
+        self.__dict__.update(
             {
                 "C_": np.full(len(classes), self.C_),
                 "l1_ratio_": np.full(len(classes), self.l1_ratio_),

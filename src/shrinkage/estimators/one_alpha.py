@@ -1,12 +1,19 @@
 """Fitting a penalised method at the estimator's own alpha, or along a path."""
 
+from dataclasses import field
 from typing import Any, ClassVar, Self
 
 from sklearn.base import clone
 
 from shrinkage.estimators.arguments import number
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.family_model import FamilyModel
 from shrinkage.estimators.paths import range_from, whole_path
+from shrinkage.estimators.shared_arguments import (
+    FamilyArguments,
+    PenaltyArguments,
+    StoppingArguments,
+)
 from shrinkage.methods.penalised import PenalisedMethod
 from shrinkage.problem.problem import Problem
 from shrinkage.results import Path
@@ -14,7 +21,11 @@ from shrinkage.sources.base import Source
 from shrinkage.tuning.grids import AlphaRange
 
 
-class OneAlphaModel(FamilyModel):
+@estimator
+class OneAlphaModel(StoppingArguments, PenaltyArguments, FamilyArguments, FamilyModel):
+    alpha: float = field(default=1.0, kw_only=False)
+    l1_ratio: float = 1.0
+
     _ends: ClassVar[tuple[float, float]] = 1e-3, 1e-3  # a path's default `AlphaRange.eps`
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:

@@ -1,5 +1,6 @@
 """Partial least squares."""
 
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,14 @@ from sklearn.utils import check_array
 
 from shrinkage.arrays import Floats
 from shrinkage.estimators.components import ComponentModel, restored, with_width
+from shrinkage.estimators.declaration import estimator
 from shrinkage.methods.components import PLSMethod
 from shrinkage.placement import brought_here
 from shrinkage.problem.gram import Gram
 from shrinkage.solvers.components import Components
 
 
+@estimator
 class PLSRegression(ComponentModel):
     """Regress on the few directions of X that covary most with y: partial least squares.
 
@@ -36,24 +39,13 @@ class PLSRegression(ComponentModel):
     ((100, 2), 4)
     """
 
-    _method = PLSMethod
+    n_components: int | str = field(default=2, kw_only=False)
+    scale: bool = True
+    max_iter: int = 500
+    tol: float = 1e-6
+    copy: bool = True
 
-    def __init__(
-        self,
-        n_components: int | str = 2,
-        *,
-        scale: bool = True,
-        standardize: bool | None = None,
-        fit_intercept: bool = True,
-        cv: Any = None,
-        rule: str = "min",
-        max_components: int | None = None,
-        n_jobs: int | None = None,
-        max_iter: int = 500,
-        tol: float = 1e-6,
-        copy: bool = True,
-    ) -> None:
-        self._store(locals())
+    _method = PLSMethod
 
     def _describe(self, gram: Gram, found: Components) -> None:
         super()._describe(gram, found)

@@ -1,8 +1,10 @@
 """Two-stage lassos, which shrink the strong effects less than the lasso does."""
 
+from dataclasses import field
 from typing import Any, Self
 
 from shrinkage.estimators.arguments import choice, number, shares, stopping_from
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.elastic_net_cv import CrossValidatedFamilyModel
 from shrinkage.estimators.family_inputs import family_from
 from shrinkage.families import Family
@@ -13,6 +15,7 @@ from shrinkage.tuning.grids import AlphaRange
 from shrinkage.tuning.method import Fit, Search
 
 
+@estimator
 class RelaxedLassoCV(CrossValidatedFamilyModel):
     """gamma·lasso + (1 − gamma)·least squares on the lasso's columns, tuned by cross-validation.
 
@@ -35,28 +38,7 @@ class RelaxedLassoCV(CrossValidatedFamilyModel):
     (array([0]),)
     """
 
-    def __init__(
-        self,
-        *,
-        family: Any = "gaussian",
-        power: float | None = None,
-        gammas: Any = GAMMAS,
-        l1_ratio: float = 1.0,
-        alphas: Any = None,
-        eps: float | None = None,
-        dfmax: int | None = None,
-        cv: Any = None,
-        rule: str = "min",
-        scoring: str = "deviance",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
+    gammas: Any = GAMMAS
 
     def _method(self, source: Source, alphas: AlphaRange) -> RelaxedLassoMethod:
         penalty = self._penalty(source, self.l1_ratio)
@@ -72,6 +54,7 @@ class RelaxedLassoCV(CrossValidatedFamilyModel):
         return super()._adopt(fit, source)
 
 
+@estimator
 class AdaptiveLassoCV(CrossValidatedFamilyModel):
     """Minimise RSS/(2n) + alpha·Σ |b_j| / |first_j|^power, tuned by cross-validation.
 
@@ -95,29 +78,9 @@ class AdaptiveLassoCV(CrossValidatedFamilyModel):
     (array([0]),)
     """
 
-    l1_ratio = 1.0
-
-    def __init__(
-        self,
-        *,
-        family: Any = "gaussian",
-        first_fit: str = "lasso",
-        power: float = 1.0,
-        alphas: Any = None,
-        eps: float | None = None,
-        dfmax: int | None = None,
-        cv: Any = None,
-        rule: str = "min",
-        scoring: str = "deviance",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        tol: float | None = None,
-        max_iter: int | None = 10_000,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
+    first_fit: str = "lasso"
+    power: float = 1.0
+    l1_ratio: float = field(default=1.0, init=False)
 
     def family_for(self, y: Any) -> Family:
         return family_from(self.family)

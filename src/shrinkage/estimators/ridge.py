@@ -1,5 +1,6 @@
 """Ridge regression at a given alpha."""
 
+from dataclasses import field
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +9,15 @@ from shrinkage.arrays import column_names
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import by_label
 from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.declaration import estimator
+from shrinkage.estimators.shared_arguments import BoundArguments, PenaltyArguments
 from shrinkage.methods.ridge import TextbookRidgeMethod
 from shrinkage.problem.problem import Problem
 from shrinkage.results import checked_alphas
 
 
-class Ridge(LinearModel):
+@estimator
+class Ridge(BoundArguments, PenaltyArguments, LinearModel):
     """Minimise RSS + alpha·|b|².
 
     Choose it when many columns each matter a little, or are strongly correlated.
@@ -30,24 +34,13 @@ class Ridge(LinearModel):
     array([0.5])
     """
 
-    def __init__(
-        self,
-        alpha: Any = 1.0,
-        *,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        bounds: Any = None,
-        positive: bool = False,
-        device: str | None = None,
-        solver: str = "auto",
-        tol: float | None = None,
-        max_iter: int | None = None,
-        copy_X: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self._store(locals())
+    alpha: Any = field(default=1.0, kw_only=False)
+    device: str | None = None
+    solver: str = "auto"
+    tol: float | None = None
+    max_iter: int | None = None
+    copy_X: bool = True
+    random_state: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit all the targets of y at once."""

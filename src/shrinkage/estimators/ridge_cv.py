@@ -1,6 +1,7 @@
 """Ridge regression, tuned by leave-one-out or any other cross-validation."""
 
 from collections.abc import Iterator
+from dataclasses import field
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -10,8 +11,10 @@ from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, flag
 from shrinkage.estimators.base import TunedModel
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.ridge import Ridge
 from shrinkage.estimators.scorers import UserScorer
+from shrinkage.estimators.shared_arguments import BoundArguments, PenaltyArguments
 from shrinkage.estimators.splits import folds_from, group_codes, splits_from
 from shrinkage.methods.ridge import TextbookRidgeMethod
 from shrinkage.problem.folds import Fold, Splits
@@ -35,7 +38,8 @@ from shrinkage.tuning.tune import tune
 _MAX_REFITS = 1000
 
 
-class RidgeCV(TunedModel):
+@estimator
+class RidgeCV(BoundArguments, PenaltyArguments, TunedModel):
     """`Ridge` with alpha chosen by cross-validation.
 
     Args:
@@ -58,27 +62,16 @@ class RidgeCV(TunedModel):
     1000.0
     """
 
-    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
+    alphas: Any = field(default=None, kw_only=False)
+    cv: Any = None
+    rule: str = "min"
+    scoring: Any = None
+    device: str | None = None
+    store_cv_results: bool = False
+    alpha_per_target: bool = False
+    gcv_mode: str | None = None
 
-    def __init__(
-        self,
-        alphas: Any = None,
-        *,
-        cv: Any = None,
-        rule: str = "min",
-        scoring: Any = None,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        force: Any = None,
-        bounds: Any = None,
-        positive: bool = False,
-        device: str | None = None,
-        store_cv_results: bool = False,
-        alpha_per_target: bool = False,
-        gcv_mode: str | None = None,
-    ) -> None:
-        self._store(locals())
+    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose alpha, then refit on all the rows. No group is split across folds."""
@@ -156,7 +149,7 @@ class RidgeCV(TunedModel):
         shared = Ridge().get_params().keys() & self.get_params().keys()
         for step, alpha in enumerate(path.alphas):
             ridge = Ridge(alpha, **{name: getattr(self, name) for name in shared})
-            ridge._store({k: v for k, v in vars(self).items() if k.endswith("_in_")})
+            ridge.__dict__.update({k: v for k, v in vars(self).items() if k.endswith("_in_")})
             yield ridge._adopt(Fit(method, path.take(step), alpha), source)
 
     def _by_row(self, source: ColumnSource, spectrum: Spectrum, alphas: Floats) -> Floats:

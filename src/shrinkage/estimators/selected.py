@@ -13,6 +13,8 @@ from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, columns_in, optional_count
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
+from shrinkage.estimators.declaration import estimator
+from shrinkage.estimators.shared_arguments import FoldArguments
 from shrinkage.estimators.splits import folds_from
 from shrinkage.methods.selection import SelectionMethod
 from shrinkage.problem.problem import Problem
@@ -21,7 +23,8 @@ from shrinkage.sources.base import ColumnSource
 from shrinkage.tuning.curve import RULES
 
 
-class SelectedModel(LinearModel):
+@estimator
+class SelectedModel(FoldArguments, LinearModel):
     """Least squares on a chosen subset of the columns.
 
     Args:
@@ -35,6 +38,11 @@ class SelectedModel(LinearModel):
         curve_: The held-out error by size if that was cross-validated, or else None.
         selection_: The chosen terms, and the subsets that they were chosen from.
     """
+
+    max_size: int | None = None
+    force: Any = None
+    column_groups: Any = None
+    fit_intercept: bool = True
 
     _several_targets = False
     __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.

@@ -1,11 +1,14 @@
 """Stepwise selection."""
 
+from dataclasses import field
 from functools import partial
 from typing import Any, Self
 
 from shrinkage.estimators.arguments import choice, number
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.family_model import FamilyModel
 from shrinkage.estimators.selected import SelectedModel
+from shrinkage.estimators.shared_arguments import FamilyArguments
 from shrinkage.methods.stepwise import BackwardMethod, ForwardMethod, StepwiseMethod
 from shrinkage.solvers.criteria import CRITERIA
 from shrinkage.solvers.subsets.stepwise import DIRECTIONS, Steps
@@ -13,7 +16,8 @@ from shrinkage.solvers.subsets.stepwise import DIRECTIONS, Steps
 _BY_DIRECTION = {kind.direction: kind for kind in (ForwardMethod, BackwardMethod, StepwiseMethod)}
 
 
-class StepwiseRegression(FamilyModel, SelectedModel):
+@estimator
+class StepwiseRegression(FamilyArguments, FamilyModel, SelectedModel):
     """Least squares on columns that are added or removed one at a time while that helps.
 
     Choose it for a small model and a log of how it was reached. It is greedy:
@@ -40,27 +44,13 @@ class StepwiseRegression(FamilyModel, SelectedModel):
     [('add', 'x3'), ('add', 'x1')]
     """
 
-    def __init__(
-        self,
-        direction: str = "both",
-        criterion: str = "auto",
-        *,
-        family: Any = "gaussian",
-        power: float | None = None,
-        start: str = "null",
-        p_enter: float = 0.05,
-        p_remove: float = 0.05,
-        size: int | str | None = None,
-        max_size: int | None = None,
-        force: Any = None,
-        column_groups: Any = None,
-        cv: Any = None,
-        rule: str = "min",
-        scoring: str = "deviance",
-        fit_intercept: bool = True,
-        n_jobs: int | None = None,
-    ) -> None:
-        self._store(locals())
+    direction: str = field(default="both", kw_only=False)
+    criterion: str = field(default="auto", kw_only=False)
+    start: str = "null"
+    p_enter: float = 0.05
+    p_remove: float = 0.05
+    size: int | str | None = None
+    scoring: str = "deviance"
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None

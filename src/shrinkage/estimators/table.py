@@ -1,5 +1,6 @@
 """`shrinkage.fit` as scikit-learn estimators, which take raw frames."""
 
+from dataclasses import field
 from typing import Any, ClassVar, Self
 
 import narwhals as nw
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from shrinkage.api.functions import fit
 from shrinkage.arrays import Floats
 from shrinkage.errors import InputError
-from shrinkage.estimators.docstrings import complete_docstring
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.inputs import checked_weights
 from shrinkage.tables import buffers
 from shrinkage.tables.cells import Cells
@@ -21,6 +22,7 @@ from shrinkage.tables.levels import LevelIndex
 _READING = ("decimal", "dates", "missing", "numeric")
 
 
+@estimator
 class TableEstimator(BaseEstimator):
     """X may hold text, dates and missing cells. An array's columns are named x0, x1 and so on.
 
@@ -34,6 +36,14 @@ class TableEstimator(BaseEstimator):
         model_: The `Model`, with its `summary`, `explain`, `to_sql` and `save`.
         n_features_in_, feature_names_in_
     """
+
+    method: str = field(default="lasso", kw_only=False)
+    degree: int = 1
+    interactions: Any = False
+    folds: int = 10
+    seed: int = 0
+    rule: str = "min"
+    options: dict[str, Any] | None = None
 
     __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
@@ -90,6 +100,7 @@ def _target(y: Any) -> tuple[Any, str]:
     return values, name if isinstance(name, str) and name else "y"
 
 
+@estimator
 class TableRegressor(RegressorMixin, TableEstimator):
     """`shrinkage.fit` for `Pipeline`, `cross_val_score` and the like, on a target of numbers.
 
@@ -103,22 +114,8 @@ class TableRegressor(RegressorMixin, TableEstimator):
     array([7., 5.])
     """
 
-    def __init__(
-        self,
-        method: str = "lasso",
-        *,
-        family: str | None = None,
-        log_target: bool = False,
-        degree: int = 1,
-        interactions: Any = False,
-        folds: int = 10,
-        seed: int = 0,
-        rule: str = "min",
-        options: dict[str, Any] | None = None,
-    ) -> None:
-        self.method, self.degree, self.interactions = method, degree, interactions
-        self.folds, self.seed, self.rule, self.options = folds, seed, rule, options
-        self.family, self.log_target = family, log_target
+    family: str | None = None
+    log_target: bool = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Tune and fit. No group is split across the folds that tune."""
@@ -136,6 +133,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
         return self.model_.predict(**request)
 
 
+@estimator
 class TableClassifier(ClassifierMixin, TableEstimator):
     """`shrinkage.fit` for `Pipeline`, `cross_val_score` and the like, on a target of classes.
 
@@ -147,20 +145,6 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     >>> TableClassifier("ridge").fit(X, ["left", "stayed"] * 20).predict(X[:2]).tolist()
     ['left', 'stayed']
     """
-
-    def __init__(
-        self,
-        method: str = "lasso",
-        *,
-        degree: int = 1,
-        interactions: Any = False,
-        folds: int = 10,
-        seed: int = 0,
-        rule: str = "min",
-        options: dict[str, Any] | None = None,
-    ) -> None:
-        self.method, self.degree, self.interactions = method, degree, interactions
-        self.folds, self.seed, self.rule, self.options = folds, seed, rule, options
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Tune and fit. No group is split across the folds that tune."""
@@ -200,7 +184,3 @@ def _labels(names: list[str], missing: Any) -> Any:
     return Cells(
         buffers.from_texts(names), [missing] if isinstance(missing, str) else missing
     ).labels
-
-
-for _estimator in (TableEstimator, TableRegressor, TableClassifier):
-    complete_docstring(_estimator)

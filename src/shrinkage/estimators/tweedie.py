@@ -8,13 +8,16 @@ import numpy as np
 from shrinkage.errors import InputError
 from shrinkage.estimators.arguments import choice, number
 from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.glm import SummarisedModel
+from shrinkage.estimators.shared_arguments import ScalingArguments
 from shrinkage.families import GAUSSIAN, Family, family_named
 from shrinkage.families.tweedie import IdentityTweedie
 from shrinkage.methods.elastic_net import ElasticNetMethod
 
 
-class _Regressor(SummarisedModel, LinearModel):
+@estimator
+class _Regressor(ScalingArguments, SummarisedModel, LinearModel):
     """Minimise deviance/(2n) + alpha·(l1_ratio·|b|₁ + (1 − l1_ratio)/2·|b|²).
 
     Args:
@@ -24,21 +27,14 @@ class _Regressor(SummarisedModel, LinearModel):
         solver_
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 1.0,
-        l1_ratio: float = 0.0,
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        solver: str = "auto",
-        max_iter: int = 100,
-        tol: float = 1e-4,
-        warm_start: bool = False,
-        verbose: Any = 0,
-    ) -> None:
-        self._store(locals())
+    alpha: float = 1.0
+    l1_ratio: float = 0.0
+    penalty_factor: Any = None
+    warm_start: bool = False
+    solver: str = "auto"
+    tol: float = 1e-4
+    max_iter: int = 100
+    verbose: Any = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit at `alpha`. `offset` is added to the linear predictor: a log exposure, say."""
@@ -47,6 +43,7 @@ class _Regressor(SummarisedModel, LinearModel):
         return self._fit_penalty(source, ElasticNetMethod(penalty), number("alpha", self.alpha))
 
 
+@estimator
 class PoissonRegressor(_Regressor):
     """Minimise the Poisson deviance/(2n) plus an elastic net penalty, with a log link.
 
@@ -59,6 +56,7 @@ class PoissonRegressor(_Regressor):
     family = "poisson"
 
 
+@estimator
 class GammaRegressor(_Regressor):
     """Minimise the Gamma deviance/(2n) plus an elastic net penalty, with a log link.
 
@@ -71,6 +69,7 @@ class GammaRegressor(_Regressor):
     family = "gamma"
 
 
+@estimator
 class TweedieRegressor(_Regressor):
     """Minimise the Tweedie deviance/(2n) plus an elastic net penalty.
 
@@ -85,23 +84,8 @@ class TweedieRegressor(_Regressor):
     array([4.])
     """
 
-    def __init__(
-        self,
-        *,
-        power: float = 0.0,
-        alpha: float = 1.0,
-        l1_ratio: float = 0.0,
-        link: str = "auto",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        penalty_factor: Any = None,
-        solver: str = "auto",
-        max_iter: int = 100,
-        tol: float = 1e-4,
-        warm_start: bool = False,
-        verbose: Any = 0,
-    ) -> None:
-        self._store(locals())
+    power: float = 0.0
+    link: str = "auto"
 
     def family_for(self, y: Any) -> Family:
         power = number("power", self.power, -np.inf)
