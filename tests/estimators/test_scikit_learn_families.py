@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn import linear_model, metrics
+from sklearn.model_selection import ShuffleSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import shrinkage
@@ -127,6 +128,20 @@ def test_same_logistic_tuning(options, family):
     assert_same(ours, theirs, ["coef_", "intercept_", "C_", "Cs_", "scores_", "coefs_paths_"])
     assert ours.n_iter_.shape == theirs.n_iter_.shape
     assert_allclose(ours.score(Z, y), theirs.score(Z, y), rtol=1e-5)
+
+
+@pytest.mark.parametrize("family", ["binomial", "multinomial"])
+@pytest.mark.parametrize("scoring", ["accuracy", "neg_log_loss"])
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csc_array])
+def test_scoring_a_whole_path_equals_calling_the_scorer(storage, scoring, family):
+    folds = ShuffleSplit(3, test_size=0.3, random_state=0)
+    named, called = (
+        shrinkage.LogisticRegressionCV(4, l1_ratios=[0, 1], cv=folds, scoring=own).fit(
+            storage(Z), LABELS[TARGETS[family]], WEIGHTS
+        )
+        for own in (scoring, metrics.get_scorer(scoring))
+    )
+    assert_same(named, called, ["scores_", "C_", "l1_ratio_"])
 
 
 def test_a_class_without_weight_leaves_the_others_alone():

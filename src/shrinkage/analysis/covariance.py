@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -51,6 +51,13 @@ class Covariance:
         return f"{kind} standard errors" + f" ({self.detail})" * bool(self.detail)
 
 
+def t_quantile(df: Any, level: float) -> Any:
+    """How many standard errors a two-sided interval reaches on each side."""
+    if not 0 < level < 1:
+        raise InputError(f"level is {level!r}; pass a share between 0 and 1, such as 0.95.")
+    return -special.stdtrit(df, (1 - level) / 2)
+
+
 class JointTest(NamedTuple):
     """Wald's test that `df` coefficients are all zero. Its statistic is on the scale of F."""
 
@@ -69,10 +76,7 @@ class Estimates:
     level: float
 
     def __post_init__(self) -> None:
-        if not 0 < self.level < 1:
-            raise InputError(
-                f"level is {self.level!r}; pass a share between 0 and 1, such as 0.95."
-            )
+        t_quantile(1.0, self.level)  # This checks the level.
 
     @property
     def errors(self) -> str:
@@ -100,7 +104,7 @@ class Estimates:
     @property
     def intervals(self) -> Floats:
         """(terms, 2) confidence limits at `level`."""
-        margins = -special.stdtrit(self.uncertainty.df, (1 - self.level) / 2) * self.std_errors
+        margins = t_quantile(self.uncertainty.df, self.level) * self.std_errors
         return np.column_stack([self.estimates - margins, self.estimates + margins])
 
     def joint_test(self, names: Sequence[str]) -> JointTest:

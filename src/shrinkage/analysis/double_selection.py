@@ -116,9 +116,10 @@ def _columns_to_fit(gram: Gram, treatments: Ints, always: Ints, offered: Ints) -
 
 
 def _select(gram: Gram, always: Ints, controls: Ints) -> Ints:
-    """The lasso at a penalty that about one useless control passes, given its refit's noise.
+    """The controls that a lasso keeps, at a penalty that lets about one useless one through.
 
-    The usual, stricter penalty misses weak confounders, and the test then rejects too often.
+    That penalty depends on the noise, which is estimated from a refit until the choice settles. The
+    usual, stricter penalty misses weak confounders, and the test then rejects too often.
     """
     factors = np.full(gram.n_columns, np.inf)
     factors[controls] = 1 / gram.penalty_scales[controls]  # as if standardised

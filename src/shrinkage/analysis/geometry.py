@@ -50,6 +50,6 @@ class Plane:
         return within_budget(solver.path(np.zeros(1)), budget).coefs[0]
 
     def telling_budget(self) -> float:
-        """A budget that binds for every q, and reaches the lasso's corner if a fair one does."""
+        """A budget that binds for every q. If it can, it makes the lasso drop a column."""
         budgets = np.abs(self.least_squares).max() * np.array(_SHARES)
         return float(next((t for t in budgets if not self.solution(1, t).all()), budgets[0]))

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from shrinkage.analysis.covariance import Estimates
-from shrinkage.analysis.summary import coefficient_table
+from shrinkage.analysis.summary import FitSummary
 from shrinkage.arrays import Floats
 from shrinkage.families import Family
-from shrinkage.text import Tabular
 
 # Counts that vary this much more than the family allows make its standard errors 20% too small.
 _OVERDISPERSED = 1.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GlmSummary(Estimates, Tabular):
+class GlmSummary(FitSummary):
     """Each array has one entry for each of `names`: the intercept first, NaN where aliased.
 
     With several classes, each term has an entry for every class but the first, and measures that
@@ -33,17 +31,10 @@ class GlmSummary(Estimates, Tabular):
     """
 
     family: Family
-    aliased: tuple[str, ...]
-    n_rows: int
-    df_model: int
-    df_residual: int
     deviance: float
     null_deviance: float
     pearson_chi2: float
     dispersion: float
-    log_likelihood: float
-    aic: float
-    bic: float
 
     @property
     def z_values(self) -> Floats:
@@ -70,18 +61,12 @@ class GlmSummary(Estimates, Tabular):
         )
 
     def _table(self) -> list[list[str]]:
-        tail, ratio = 50 * (1 - self.level), self.family.ratio_name
-        limits = self.ratio_intervals if ratio else self.intervals
-        columns = [
-            ("estimate", self.estimates, ".5g"),
-            ("std error", self.std_errors, ".4g"),
-            ("t" if self.family.has_dispersion else "z", self.z_values, ".3g"),
-            ("p", self.p_values, ".2g"),
-            *([(ratio, self.ratios, ".4g")] if ratio else []),
-            (f"{tail:g}%", limits[:, 0], ".4g"),
-            (f"{100 - tail:g}%", limits[:, 1], ".4g"),
-        ]
-        return coefficient_table(self.names, columns)
+        statistic, ratio = "t" if self.family.has_dispersion else "z", self.family.ratio_name
+        if not ratio:
+            return self._coefficients(statistic, [], self.intervals, [])
+        return self._coefficients(
+            statistic, [(ratio, self.ratios, ".4g")], self.ratio_intervals, []
+        )
 
     def _notes(self) -> list[str]:
         notes = [
@@ -92,9 +77,7 @@ class GlmSummary(Estimates, Tabular):
             notes.append(f"Dispersion {self.dispersion:.4g}")
         if np.isfinite(self.aic):
             notes.append(f"AIC {self.aic:.2f}, BIC {self.bic:.2f}")
-        if self.aliased:
-            names = ", ".join(self.aliased)
-            notes.append(f"Left out, as constant or explained by earlier columns: {names}")
+        notes += self._aliasing()
         excess = 1.0 if self.family.has_dispersion else self.pearson_chi2 / max(self.df_residual, 1)
         is_clear = special.chdtrc(self.df_residual, self.pearson_chi2) < 0.001
         if excess > _OVERDISPERSED and is_clear and self.errors == "classical":

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from shrinkage.analysis.covariance import Covariance
+from shrinkage.analysis.covariance import Covariance, t_quantile
 from shrinkage.analysis.summary import Summary
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
@@ -145,13 +145,8 @@ class Inference:
             leverages[rows] = np.where(broken.any(axis=1), np.inf, self.has_intercept + squares)
             centres[rows] = self.solution.predict(x)[:, 0]
         margins = np.sqrt(leverages / self.weight + 1 / weights)
-        margins[margins < np.inf] *= self._quantile(level) * math.sqrt(self.variance)
+        margins[margins < np.inf] *= t_quantile(self.df_residual, level) * math.sqrt(self.variance)
         return np.column_stack([centres - margins, centres + margins])
-
-    def _quantile(self, level: float) -> float:
-        if not 0 < level < 1:
-            raise InputError(f"level is {level!r}; pass a share between 0 and 1, such as 0.95.")
-        return float(-special.stdtrit(self.df_residual, (1 - level) / 2))
 
     def by_term(self, values: Floats) -> Floats:
         """From (intercept, kept columns) to the summary's rows, with NaN for aliased columns."""

@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from shrinkage.analysis.covariance import t_quantile
 from shrinkage.analysis.glm_inference import infer_glm
 from shrinkage.analysis.inference import infer
 from shrinkage.analysis.influence import AnyInference, project_rows
@@ -35,7 +36,7 @@ from shrinkage.sources.base import Block
 from shrinkage.text import Tabular, figure
 from shrinkage.threads import check_stop
 
-# Past this many, several groups share a cluster: as valid, and each cluster costs a matrix.
+# Each cluster costs a matrix. Past this many, several groups share one, which is just as valid.
 _MAX_CLUSTERS = 200
 _ROUNDING = 1e-9
 
@@ -88,7 +89,7 @@ class SplitInference(Tabular):
 
     @property
     def intervals(self) -> Floats:
-        margins = special.stdtrit(self.df, (1 + self.level) / 2) * self.std_errors
+        margins = t_quantile(self.df, self.level) * self.std_errors
         return np.column_stack([self.estimates - margins, self.estimates + margins])
 
     def to_dict(self) -> dict[str, Any]:

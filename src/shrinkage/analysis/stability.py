@@ -186,7 +186,7 @@ def _stand_ins(
         return []  # As with ridge: every pair is kept together.
     found: dict[frozenset[int], tuple[float, StandIn]] = {}
     for term, size, correlations in _imitations(gram, solution, term_of, len(names)):
-        # A term that no fit ever keeps is the poorer copy, and not the cause behind a proxy.
+        # A term that no fit keeps is only a worse copy, so the kept one is no proxy for it.
         others = np.flatnonzero((correlations >= CORRELATED) & (kept | (shares > 0)))
         together = (selections[:, others] & selections[:, [term]]).mean(axis=0)
         others = others[(others != term) & ~(kept[others] & (together >= _BOTH_NEEDED))]

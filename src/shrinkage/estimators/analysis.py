@@ -42,12 +42,12 @@ def selection_stability(
     >>> selection_stability(Lasso(alpha=0.5), X, y).frequencies
     array([1., 0., 0.])
     """
-    sample = Resampler(estimator, X, y, sample_weight, groups, offset)
-    masks = halves(sample.n_units, count("subsamples", subsamples, 2), count("seed", seed, 0))
-    used = [used_columns(sample.fit(sample.rows_of(mask)).solution_) for mask in masks]
-    solution, p = sample.fit().solution_, sample.source.n_columns
-    names = sample.source.names or [f"x{j}" for j in range(p)]
-    return stability_of(sample.training_set().gram, solution, used, np.arange(p), names)
+    resampler = Resampler(estimator, X, y, sample_weight, groups, offset)
+    masks = halves(resampler.n_units, count("subsamples", subsamples, 2), count("seed", seed, 0))
+    used = [used_columns(resampler.fit(resampler.rows_of(mask)).solution_) for mask in masks]
+    solution, p = resampler.fit().solution_, resampler.source.n_columns
+    names = resampler.source.names or [f"x{j}" for j in range(p)]
+    return stability_of(resampler.training_set().gram, solution, used, np.arange(p), names)
 
 
 def split_inference(
@@ -82,8 +82,8 @@ def split_inference(
     >>> result.names[1], bool(result.p_values[1] < 0.001)
     ('x0', True)
     """
-    sample = Resampler(estimator, X, y, sample_weight, groups, offset)
-    n_units, level = sample.n_units, number("level", level, 0, 1)
+    resampler = Resampler(estimator, X, y, sample_weight, groups, offset)
+    n_units, level = resampler.n_units, number("level", level, 0, 1)
     n_tested = round(number("test_size", test_size, 0, 1) * n_units)
     if not 2 <= n_tested < n_units:
         raise InputError(
@@ -94,13 +94,13 @@ def split_inference(
     if splits == 1:
         places = rng.permutation(n_units)
         return _test(
-            sample, places, n_tested, sample.fit(sample.rows_of(places >= n_tested)), level
+            resampler, places, n_tested, resampler.fit(resampler.rows_of(places >= n_tested)), level
         )
     results, refusal = [], None
     for places in (rng.permutation(n_units) for _ in range(splits)):
-        chooser = sample.fit(sample.rows_of(places >= n_tested))
+        chooser = resampler.fit(resampler.rows_of(places >= n_tested))
         try:
-            results.append(_test(sample, places, n_tested, chooser, level, is_pooled=True))
+            results.append(_test(resampler, places, n_tested, chooser, level, is_pooled=True))
         except InputError as error:  # The other rows cannot test its choice, so it finds nothing.
             refusal = error
     if refusal is not None and not results:
@@ -109,7 +109,7 @@ def split_inference(
 
 
 def _test(
-    sample: Resampler,
+    resampler: Resampler,
     places: Ints,
     n_tested: int,
     chooser: Any,
@@ -117,22 +117,22 @@ def _test(
     is_pooled: bool = False,
 ) -> SplitInference:
     """Test the chooser's columns on the units whose place is among the first `n_tested`."""
-    source, choosing = sample.source, sample.rows_of(places >= n_tested)
-    clusters = (lambda block: places[sample.units[block.rows]]) if sample.is_grouped else None
+    source, choosing = resampler.source, resampler.rows_of(places >= n_tested)
+    clusters = (lambda block: places[resampler.units[block.rows]]) if resampler.is_grouped else None
 
     def job() -> SplitInference:
-        data = sample.training_set(sample.rows_of(places < n_tested))
+        data = resampler.training_set(resampler.rows_of(places < n_tested))
         # A column that is zero in the choosing rows, such as the dummy of a testing group, got no
         # coefficient there. It is tested if it is forced, or if the estimator drops nothing.
         chosen, forced = used_columns(chooser.solution_), _forced(chooser, source)
-        n_offered = np.count_nonzero(sample.training_set(choosing).gram.varies)
+        n_offered = np.count_nonzero(resampler.training_set(choosing).gram.varies)
         always = forced | (len(chosen) >= n_offered > 0)
         columns = np.union1d(chosen, np.flatnonzero(always & data.gram.varies))
         columns = finite_columns(data, columns, warns=not is_pooled)
-        errors = clusters, "group", sample.classes
+        errors = clusters, "group", resampler.classes
         found = infer_on_fresh_rows(data, columns, len(choosing), level, *errors, not is_pooled)
         everything = np.arange(source.n_columns)
-        return with_forced(found, sample.training_set(), everything[forced], everything, *errors)
+        return with_forced(found, resampler.training_set(), everything[forced], everything, *errors)
 
     return run_job(job, work_of(source))
 

@@ -116,16 +116,29 @@ def columns_in(name: str, value: Any, n_columns: int, names: Sequence[str] | Non
     wanted = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
     by_name = {label: column for column, label in enumerate(names or ())}
     marked = np.zeros(n_columns, dtype=bool)
-    for item in wanted:
-        column = by_name.get(item) if isinstance(item, str) else item
-        is_index = isinstance(column, Integral) and not isinstance(column, bool)
-        if not (is_index and column in range(n_columns)):
-            raise InputError(
-                f"{name} has the unknown column {item!r}; pass indices from 0 to {n_columns - 1}, "
-                "or the names of a frame's columns."
-            )
-        marked[column] = True
+    marked[[column_index(name, item, by_name, n_columns) for item in wanted]] = True
     return marked
+
+
+def column_index(
+    name: str, item: Any, by_name: Mapping[str, int], n_columns: int, where: str = ""
+) -> Any:
+    """The index of a column that is given by index or by name."""
+    column = by_name.get(item) if isinstance(item, str) else item
+    if (
+        not isinstance(column, Integral)
+        or isinstance(column, bool)
+        or column not in range(n_columns)
+    ):
+        raise InputError(
+            f"{name} has the unknown column {shown(item)}{where}; pass indices from 0 to "
+            f"{n_columns - 1}, or the names of a frame's columns."
+        )
+    return column
+
+
+def shown(item: Any) -> str:
+    return repr(item.item() if isinstance(item, np.generic) else item)
 
 
 def scaling_from(fit_intercept: Any, standardize: Any) -> Scaling:

@@ -74,7 +74,8 @@ class LinearEstimator(BaseEstimator):
         if hasattr(X, "columns"):  # Wrong names explain more than the values under them.
             validate_data(self, described(X), reset=False, skip_check_array=True)
         matrix = matrix_in_place(X)
-        if not hasattr(X, "columns"):
+        is_as_fitted = matrix.shape[1] == getattr(self, "n_features_in_", None)
+        if not hasattr(X, "columns") and (hasattr(self, "feature_names_in_") or not is_as_fitted):
             validate_data(self, matrix, reset=False, skip_check_array=True)
         coefs = self.coef_.toarray() if hasattr(self.coef_, "toarray") else self.coef_
         fitted = products_of(matrix, np.atleast_2d(coefs), column_names(X))
@@ -121,12 +122,8 @@ class LinearEstimator(BaseEstimator):
 
     def _run(self, source: Source, job: Callable[[], Result]) -> Result:
         """Run the fit within `n_jobs` threads, and so that Ctrl-C stops it."""
-        n_jobs = getattr(self, "n_jobs", None)
-        return run_job(
-            job,
-            self._cost * work_of(source),
-            optional_count("n_jobs", n_jobs, -1024),
-        )
+        n_jobs = optional_count("n_jobs", getattr(self, "n_jobs", None), -1024)
+        return run_job(job, self._cost * work_of(source), n_jobs)
 
     def _fit_at(self, method: Method, value: Any, problem: Problem) -> Fit:
         """Fit all the rows at one value of the method's parameter."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from shrinkage.arrays import Ints
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import by_label, count
+from shrinkage.estimators.arguments import by_label, column_index, count, shown
 
 
 def column_groups_from(
@@ -69,18 +69,11 @@ def _listed(
     for group, members in enumerate(lists):
         columns = []
         for member in members:
-            column = by_name.get(member) if isinstance(member, str) else member
-            shown = repr(str(member)) if isinstance(member, str) else member
-            is_index = isinstance(column, Integral) and not isinstance(column, bool)
-            if not (is_index and column in range(n_columns)):
-                raise InputError(
-                    f"{argument} has the unknown column {shown} in group {group}; pass indices "
-                    f"from 0 to {n_columns - 1}, or the names of a frame's columns."
-                )
+            column = column_index(argument, member, by_name, n_columns, f" in group {group}")
             if owners[column] >= 0:
                 raise InputError(
-                    f"{argument} overlap: column {shown} is in group {owners[column]} and again in "
-                    f"group {group}. List each column once."
+                    f"{argument} overlap: column {shown(member)} is in group {owners[column]} and "
+                    f"again in group {group}. List each column once."
                 )
             owners[column] = group
             columns.append(column)

@@ -61,32 +61,34 @@ def bias_variance(
         raise InputError("Pass either y, for real data, or both truth and noise_sd.")
     if groups is not None and y is None:
         raise InputError("groups is given, but simulated noise is independent. Leave it out.")
-    sample = Resampler(estimator, X, _true_values(truth, X) if y is None else y, groups=groups)
-    sample.require_squared_loss("bias_variance")
-    new = sample.X if X_test is None else _new_rows(X_test, sample)
+    resampler = Resampler(estimator, X, _true_values(truth, X) if y is None else y, groups=groups)
+    resampler.require_squared_loss("bias_variance")
+    new = resampler.X if X_test is None else _new_rows(X_test, resampler)
     expected = None if truth is None else _true_values(truth, X if X_test is None else X_test)
     deviation = 0.0 if noise_sd is None else number("noise_sd", noise_sd)
     repeats, rng = count("repeats", repeats, 2), np.random.default_rng(count("seed", seed, 0))
-    gram = sample.training_set().gram
+    gram = resampler.training_set().gram
     parameter = _parameter(estimator, parameter)
     grid = _values(estimator, gram, parameter, values, deviation)
     steps, noise = np.array(grid, dtype=float), deviation**2
 
-    if expected is not None and not flag("simulate", simulate) and _is_linear(sample, parameter):
+    if expected is not None and not flag("simulate", simulate) and _is_linear(resampler, parameter):
         new = new.toarray() if hasattr(new, "toarray") else new
         cases = [(None, steps)] if parameter == "alpha" else [(k, np.zeros(1)) for k in grid]
-        parts = [of_ridge(gram, sample.X[:, :k], new[:, :k], expected, noise, a) for k, a in cases]
+        parts = [
+            of_ridge(gram, resampler.X[:, :k], new[:, :k], expected, noise, a) for k, a in cases
+        ]
         bias, variance = np.hstack(parts)
         return BiasVariance(parameter, steps, variance, bias, noise, "closed form")
 
     def draws() -> Iterator[Floats]:
-        n = sample.n_units
+        n = resampler.n_units
         for _ in range(repeats):
             if expected is None:
-                rows, target = sample.rows_of(rng.multinomial(n, np.full(n, 1 / n))), sample.y
+                rows, target = resampler.rows_of(rng.multinomial(n, np.full(n, 1 / n))), resampler.y
             else:
-                rows, target = np.arange(n), sample.y + deviation * rng.normal(size=n)
-            yield _predictions(sample, rows, target, parameter, grid, new)
+                rows, target = np.arange(n), resampler.y + deviation * rng.normal(size=n)
+            yield _predictions(resampler, rows, target, parameter, grid, new)
 
     bias, variance = of_refits(draws(), expected)
     if expected is None:
@@ -116,19 +118,19 @@ def learning_curve(
     >>> curve.sizes, bool(curve.held_out[1] < curve.held_out[0])
     (array([20., 80.]), True)
     """
-    sample = Resampler(estimator, X, y, sample_weight, groups)
-    sample.require_squared_loss("learning_curve")
+    resampler = Resampler(estimator, X, y, sample_weight, groups)
+    resampler.require_squared_loss("learning_curve")
     shares = sorted(number("shares", share, 1e-12, 1) for share in checked_alphas(shares, "shares"))
-    if count("folds", folds, 2) > sample.n_units:
-        raise InputError(f"folds is {folds}, for {sample.n_units} rows or groups. Use fewer.")
+    if count("folds", folds, 2) > resampler.n_units:
+        raise InputError(f"folds is {folds}, for {resampler.n_units} rows or groups. Use fewer.")
     rng = np.random.default_rng(count("seed", seed, 0))
-    fold_of = rng.permutation(sample.n_units) % folds
+    fold_of = rng.permutation(resampler.n_units) % folds
 
     def run(fold: int, units: Ints) -> list[float]:
-        train = sample.rows_of(np.bincount(units, minlength=sample.n_units))
-        solution = sample.fit(train).solution_
-        losses = (sample.y - solution.predict(sample.X)[:, 0]) ** 2
-        parts, weights = (train, sample.rows_of(fold_of == fold)), sample.source.weights
+        train = resampler.rows_of(np.bincount(units, minlength=resampler.n_units))
+        solution = resampler.fit(train).solution_
+        losses = (resampler.y - solution.predict(resampler.X)[:, 0]) ** 2
+        parts, weights = (train, resampler.rows_of(fold_of == fold)), resampler.source.weights
         return [len(train), *(np.average(losses[rows], weights=weights[rows]) for rows in parts)]
 
     runs = []
@@ -146,9 +148,9 @@ def _true_values(truth: Any, X: Any) -> Floats:
     return np.asarray(matrix @ per_item("truth", truth, matrix.shape[1], "column"))
 
 
-def _new_rows(X_test: Any, sample: Resampler) -> Any:
+def _new_rows(X_test: Any, resampler: Resampler) -> Any:
     matrix = checked_matrix(X_test)
-    source, own = source_from(matrix, np.zeros(matrix.shape[0]), None), sample.source
+    source, own = source_from(matrix, np.zeros(matrix.shape[0]), None), resampler.source
     misnamed = own.names and column_names(X_test) not in (None, own.names)
     if source.n_columns != own.n_columns or misnamed:
         raise InputError(f"X_test must have the {own.n_columns} columns of X, in the same order.")
@@ -197,12 +199,12 @@ def _values(estimator: Any, gram: Gram, parameter: str, given: Any, noise_sd: fl
     return ((top or 1.0) * np.geomspace(1, span, _STEPS)).tolist()
 
 
-def _is_linear(sample: Resampler, parameter: str) -> bool:
+def _is_linear(resampler: Resampler, parameter: str) -> bool:
     """Whether predictions are linear in y, with a design that can be decomposed in memory."""
-    settings = sample.estimator.get_params()
+    settings = resampler.estimator.get_params()
     return (
-        (type(sample.estimator), parameter) in ((Ridge, "alpha"), (LinearRegression, "columns"))
-        and isinstance(sample.X, np.ndarray)
+        (type(resampler.estimator), parameter) in ((Ridge, "alpha"), (LinearRegression, "columns"))
+        and isinstance(resampler.X, np.ndarray)
         and not settings.get("positive")
         and settings.get("bounds") is None
         and settings.get("penalty_factor") is None
@@ -210,13 +212,13 @@ def _is_linear(sample: Resampler, parameter: str) -> bool:
 
 
 def _predictions(
-    sample: Resampler, rows: Ints, y: Floats, parameter: str, values: list[Any], new: Any
+    resampler: Resampler, rows: Ints, y: Floats, parameter: str, values: list[Any], new: Any
 ) -> Floats:
     """(new rows, values), from one training set."""
 
     def solution(value: Any) -> Any:
         keywords = {"model": {}, "columns": {"width": value}}.get(parameter, {parameter: value})
-        return sample.fit(rows, y, **keywords).solution_
+        return resampler.fit(rows, y, **keywords).solution_
 
     first = solution(values[0])
     if parameter == "alpha" and first.solver is not None and first.alphas[0] == values[0] > 0:

@@ -63,8 +63,8 @@ class ElasticNet(
         if not (flag("warm_start", self.warm_start) and hasattr(self, "solution_")):
             return []
         coefs = np.atleast_2d(self.coef_)
-        fits = coefs.shape == (n_targets, self.n_features_in_)
-        return [(self.solution_.alphas[0], own) for own in coefs] if fits else []
+        has_same_shape = coefs.shape == (n_targets, self.n_features_in_)
+        return [(self.solution_.alphas[0], own) for own in coefs] if has_same_shape else []
 
 
 @estimator

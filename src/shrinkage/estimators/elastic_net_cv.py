@@ -144,7 +144,9 @@ class LassoCV(ElasticNetCV):
 
 def _side_by_side(parts: list[Any]) -> Floats:
     """Stack one array for each L1 share, with NaN past `dfmax`; or return the only one."""
+    if len(parts) == 1:
+        return parts[0].copy()
     stacked = np.full((len(parts), *max(parts, key=len).shape), np.nan)
     for row, part in zip(stacked, parts, strict=True):
         row[: len(part)] = part
-    return stacked[0] if len(parts) == 1 else stacked
+    return stacked

@@ -29,7 +29,8 @@ class _Grouped(FamilyModel, LinearModel):
     """
 
     _several_targets = False
-    _cost = 30.0  # So that small fits hold BLAS too, whose own threads would stall them.
+    # This makes even a small fit limit BLAS to one thread, as BLAS's threads would slow it.
+    _cost = 30.0
 
     def _method(self, source: Source, alphas: AlphaRange) -> GroupLassoMethod:
         """The method to fit. Making it checks the arguments, before any pass over the rows."""

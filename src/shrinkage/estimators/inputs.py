@@ -73,12 +73,13 @@ def finite_product(source: ColumnSource, coefs: Floats, first_row: int = 0) -> F
 
 
 def described(X: Any) -> Any:
-    """What scikit-learn can read the number and names of the columns from."""
+    """X, or an empty stand-in for a Dask frame, from which scikit-learn reads the columns."""
     return X._meta if is_dask(X) and hasattr(X, "columns") else X
 
 
 def matrix_in_place(X: Any) -> Any:
     """As `checked_matrix`, but what lies on a cluster or a GPU stays there."""
+    X = _unwrapped(X)
     _require_numbers(X)
     kept = kept_in_place(X)
     return _in_memory(X) if kept is None else _checked_in_place("X", kept, (2,))
@@ -153,6 +154,21 @@ def _not_numeric(what: str) -> InputError:
     )
 
 
+def _unwrapped(values: Any) -> Any:
+    """The array of a pandas frame or series of NumPy's numbers; anything else as it is.
+
+    The general checks of a frame take longer than a small fit.
+    """
+    if nw.dependencies.is_pandas_dataframe(values):
+        dtypes = set(values.dtypes.tolist())
+    elif nw.dependencies.is_pandas_series(values):
+        dtypes = {values.dtype}
+    else:
+        return values
+    is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
+    return values.to_numpy() if is_plain else values
+
+
 def _is_plain(array: Any) -> bool:
     return type(array) in (np.ndarray, np.memmap) and array.dtype.kind in "biuf" and array.size > 0
 
@@ -160,7 +176,7 @@ def _is_plain(array: Any) -> bool:
 def checked_target(y: Any, several: bool) -> Floats:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
-    if np.ma.is_masked(y):
+    if np.ma.is_masked(y := _unwrapped(y)):
         raise InputError("y has masked values. Remove their rows.")
     if getattr(getattr(y, "dtype", None), "kind", None) in ("m", "M"):
         raise InputError(f"y holds {y.dtype}; pass numbers, such as days since a fixed date.")

@@ -49,7 +49,7 @@ class KnotModel(LarsArguments, LinearModel):
     """
 
     def _walk(self, X: Any, y: Any, sample_weight: Any, knots: Callable[[Gram], Path]) -> Self:
-        """Fit each target apart, and become the last of its knots."""
+        """Walk each target's path, and take its last knot as the model."""
         source = self._source(X, y, sample_weight)
         problem = Problem(source, self._scaling())
 

@@ -84,9 +84,11 @@ class LogisticModel(ScalingArguments, ClassifierMixin, FamilyModel):
     def _source(self, X: Any, y: Any, sample_weight: Any, offset: Any = None) -> ColumnSource:
         if y is None:
             raise InputError("This estimator requires y to be passed, but the target y is None.")
-        y = column_or_1d(brought_here(y), warn=True)
-        with np.errstate(invalid="ignore"):
-            check_classification_targets(y)
+        if type(y) is not np.ndarray or y.ndim != 1:
+            y = column_or_1d(brought_here(y), warn=True)
+        if y.dtype.kind not in "biuf" or ((y != 0) & (y != 1)).any():  # The check is slow.
+            with np.errstate(invalid="ignore"):
+                check_classification_targets(y)
         codes, classes = numbered(y, True)
         weights = checked_weights(brought_here(sample_weight), len(y))
         if self.class_weight is not None:

@@ -23,7 +23,7 @@ from shrinkage.estimators.logistic import (
     given_or,
     with_every_class,
 )
-from shrinkage.estimators.scorers import UserScorer
+from shrinkage.estimators.scorers import UserScorer, score_classes
 from shrinkage.estimators.splits import splits_from
 from shrinkage.placement import brought_here
 from shrinkage.problem.folds import Fold, Splits
@@ -106,8 +106,12 @@ class LogisticRegressionCV(LogisticModel):
 
         paths = self._run(source, lambda: folds.map(solve))
         warn_if_missed(max(missed_gap(path, None) for path in paths))
-        remaining, held_out = iter(paths), [test for _, test in splits]
-        curve = scorer.on_folds(folds, held_out, lambda _: self._steps(next(remaining)))
+        held_out = [test for _, test in splits]
+        if self._scoring in ("accuracy", "neg_log_loss"):
+            curve = score_classes(self._scoring, source, weights, folds, held_out, paths)
+        else:
+            remaining = iter(paths)
+            curve = scorer.on_folds(folds, held_out, lambda _: self._steps(next(remaining)))
         shape = len(paths), len(l1_ratios), len(self.Cs_)
         self.scores_ = -np.asarray(curve.by_fold).T.reshape(shape)
         self.n_iter_ = np.reshape([np.maximum(path.iterations, 1) for path in paths], shape)

@@ -7,15 +7,17 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from shrinkage.arrays import Floats, Ints
+from shrinkage.arrays import EPSILON, Floats, Ints
 from shrinkage.errors import InputError, ShrinkageWarning
 from shrinkage.placement import brought_here
 from shrinkage.problem.folds import Fold, Splits
+from shrinkage.results import Path
 from shrinkage.sources.base import ColumnSource
 from shrinkage.tuning.curve import Curve
 
@@ -34,7 +36,7 @@ class UserScorer:
                 "a function of (estimator, X, y)."
             ) from None
         if classes is not None:
-            self._scorer = _knowing(self._scorer, classes)
+            self._scorer = _with_labels(self._scorer, classes)
         self._scoring, self._X, self._y, self._weights = scoring, X, brought_here(y), weights
         if weights is not None and _declines_weights(self._scorer):
             self._weights = None
@@ -64,7 +66,7 @@ class UserScorer:
         targets: Any = range(source.n_targets) if apart else [slice(None)]
         scores = np.array(
             [
-                [self._of(_Given(), step[:, k], source.y[rows][:, k], rows) for k in targets]
+                [self._of(_Precomputed(), step[:, k], source.y[rows][:, k], rows) for k in targets]
                 for step in predictions[rows].swapaxes(0, 1)
             ]
         )
@@ -81,14 +83,40 @@ class UserScorer:
         return -float(score)
 
 
-class _Given(RegressorMixin, BaseEstimator):
+def score_classes(
+    scoring: str,
+    source: ColumnSource,
+    weights: Floats | None,
+    folds: Splits,
+    held_out: Sequence[Ints],
+    paths: Sequence[Path],
+) -> Curve:
+    """As `UserScorer.on_folds`, for "accuracy" or "neg_log_loss", but with one call for a path."""
+    by_fold, counted = [], np.array([fold.weight > 0 for fold in folds])
+    for test, path, is_counted in zip(held_out, paths, counted, strict=True):
+        rows, counts = np.unique(np.arange(source.n_rows)[test], return_counts=True)
+        eta = path.predict_stored(source.read(rows, path.columns))
+        eta = eta if path.family.shape else np.stack([np.zeros(eta.shape), eta], axis=2)
+        y = source.y[rows, 0].astype(int)
+        if scoring == "accuracy":
+            scores = eta.argmax(axis=2) == y[:, None]
+        else:
+            chances = softmax(eta, axis=2)[np.arange(len(y)), :, y]
+            scores = np.log(chances.clip(EPSILON, 1 - EPSILON))
+        own = counts if weights is None else counts * weights[rows]
+        # Unlike a matrix product, this sum gives equal predictions exactly equal scores.
+        by_fold.append(-(own[:, None] * scores).sum(axis=0) / (own.sum() if is_counted else np.nan))
+    return Curve.from_folds(np.transpose(by_fold), 1.0 * counted, 0.0, folds.repeats)
+
+
+class _Precomputed(RegressorMixin, BaseEstimator):
     """Lets a scorer judge predictions that are already made."""
 
     def predict(self, predictions: Floats) -> Floats:
         return predictions
 
 
-def _knowing(scorer: Any, classes: Any) -> Any:
+def _with_labels(scorer: Any, classes: Any) -> Any:
     """The scorer with the labels filled in, since a fold may hold out only some of the classes."""
     accepted = signature(getattr(scorer, "_score_func", lambda: None)).parameters
     if "labels" not in accepted:

@@ -96,7 +96,7 @@ class SelectedModel(FoldArguments, LinearModel):
         self.selection_, self.path_ = selection, selection.path
         self.curve_ = fit.search and fit.search.curve
         self.size_, self.criterion_ = selection.size, selection.chosen_by
-        self.support_ = np.isin(np.arange(source.n_columns), columns)
+        self.support_ = np.bincount(columns, minlength=source.n_columns) > 0
         selection.warn_near_saturation(fit.solution.df[0])
         return self._adopt(fit, source)
 

@@ -88,7 +88,9 @@ def descend(
     gram, xy, y_norm = loss
     for i in range(size):
         j = members.order[i]
-        members.scratch[0, j] = _pull(penalties, alpha, j, coefs[j], members.signs[j], gradient[j])
+        members.scratch[0, j] = _net_gradient(
+            penalties, alpha, j, coefs[j], members.signs[j], gradient[j]
+        )
     rounds = 0
     while rounds < max_rounds and not stop[0]:
         rounds += 1
@@ -121,8 +123,8 @@ def assess(
             steepest = max(steepest, abs(gradient[j]) - slope if bound != 0 else 0.0)
             continue
         value += penalty_of(penalties, alpha, j, size)
-        pull = _pull(penalties, alpha, j, coefs[j], np.sign(coefs[j]), gradient[j])
-        steepest = max(steepest, abs(pull))
+        net = _net_gradient(penalties, alpha, j, coefs[j], np.sign(coefs[j]), gradient[j])
+        steepest = max(steepest, abs(net))
     noise = 2 * SLACK * gradient_noise(coefs, y_norm)
     return value, max(steepest - noise, 0.0) / (y_norm if y_norm > 0 else 1.0)
 
@@ -139,10 +141,10 @@ def _piece(penalties: ConcavePenalties, alpha: float, j: int, size: float) -> tu
 
 
 @kernel(inner=True, allocates=False)
-def _pull(
+def _net_gradient(
     penalties: ConcavePenalties, alpha: float, j: int, coef: float, sign: float, gradient: float
 ) -> float:
-    """What the penalty leaves of the gradient."""
+    """The downhill gradient of the loss and the penalty together, on the side of `sign`."""
     start, end, bend = _piece(penalties, alpha, j, abs(coef))
     slope = alpha * penalties.l1[j] - bend * (abs(coef) - start) if end < np.inf else 0.0
     return gradient - alpha * penalties.l2[j] * coef - sign * slope
@@ -160,8 +162,11 @@ def _settle(
     slack: float,
     stop: Mask,
 ) -> int:
-    """Bring the columns in play to a minimum, and return the number of members."""
-    pulls, curvatures, direction = members.scratch[0], members.scratch[1], members.scratch[2]
+    """Bring the columns that have a sign to a minimum, and return the number of members.
+
+    An outsider has a sign, but is not in the factor. `net` holds the net gradients.
+    """
+    net, curvatures, direction = members.scratch[0], members.scratch[1], members.scratch[2]
     order, signs, at_minimum, idle = members.order, members.signs, False, 0
     for _ in range(100 + 20 * len(xy)):
         if stop[0]:
@@ -173,7 +178,7 @@ def _settle(
             size = _refactor(gram, xy, penalties, alpha, coefs, members, size, bends)
             strongest = 0.0
             for i in range(size):
-                direction[i] = pulls[order[i]]
+                direction[i] = net[order[i]]
                 strongest = max(strongest, abs(direction[i]))
             if strongest <= slack and bends:  # A step made of rounding could change a piece.
                 at_minimum = True
@@ -182,18 +187,20 @@ def _settle(
             solve_backward(members.factor, direction, size)
             share, moved = _advance(penalties, alpha, coefs, members, size, direction)
             for i in range(size):
-                pulls[order[i]] *= 1 - share
+                net[order[i]] *= 1 - share
             at_minimum = share == 1 and bends
             idle = 0 if moved > SLACK * slack or (share == 1 and not bends) else idle + 1
             continue
         outsider, strongest = -1, slack
         for j in range(len(xy)):
             if signs[j] != 0 and not members.contains[j]:
-                pulls[j] = _pull(penalties, alpha, j, coefs[j], signs[j], _one(gram, xy, coefs, j))
-                if coefs[j] == 0 and pulls[j] * signs[j] <= slack:
+                net[j] = _net_gradient(
+                    penalties, alpha, j, coefs[j], signs[j], _gradient_of(gram, xy, coefs, j)
+                )
+                if coefs[j] == 0 and net[j] * signs[j] <= slack:
                     signs[j] = 0.0
-                elif abs(pulls[j]) > strongest:
-                    outsider, strongest = j, abs(pulls[j])
+                elif abs(net[j]) > strongest:
+                    outsider, strongest = j, abs(net[j])
         if outsider < 0:
             break
         # The outsider moves, and the members follow so as to stay at their minimum.
@@ -204,7 +211,7 @@ def _settle(
         for i in range(size):
             pivot -= direction[i] ** 2
         solve_backward(members.factor, direction, size)
-        order[size], direction[size] = outsider, pulls[outsider] / max(pivot, _LEAST_PIVOT)
+        order[size], direction[size] = outsider, net[outsider] / max(pivot, _LEAST_PIVOT)
         for i in range(size):
             direction[i] *= -direction[size]
         share, moved = _advance(penalties, alpha, coefs, members, size + 1, direction)
@@ -223,8 +230,8 @@ def _refactor(
     size: int,
     bends: bool,
 ) -> int:
-    """Make the factor that of the columns in play, on their present pieces; return its size."""
-    pulls, curvatures, signs = members.scratch[0], members.scratch[1], members.signs
+    """Factor the columns that have a sign, with their present curvatures; return their number."""
+    net, curvatures, signs = members.scratch[0], members.scratch[1], members.signs
     for j in range(len(xy)):
         if signs[j] != 0:
             bend = _piece(penalties, alpha, j, abs(coefs[j]))[2]
@@ -246,7 +253,9 @@ def _refactor(
     for is_bent in (False, True):  # The bent ones go last, as they are the likeliest to change.
         for j in range(len(xy)):
             if signs[j] != 0 and not members.contains[j] and (curvatures[j] < 0) == is_bent:
-                pulls[j] = _pull(penalties, alpha, j, coefs[j], signs[j], _one(gram, xy, coefs, j))
+                net[j] = _net_gradient(
+                    penalties, alpha, j, coefs[j], signs[j], _gradient_of(gram, xy, coefs, j)
+                )
                 members.order[end] = j
                 end += 1
     return admit(members, gram, size, end, 1.0, curvatures) if end > size else size
@@ -309,13 +318,12 @@ def _choose_entrants(
     return most
 
 
-def _one_by_numpy(gram: Floats, xy: Floats, coefs: Floats, j: int) -> float:
+def _gradient_of_by_numpy(gram: Floats, xy: Floats, coefs: Floats, j: int) -> float:
     return xy[j] - gram[j, : len(xy)] @ coefs
 
 
-@kernel(inner=True, allocates=False, python=_one_by_numpy)
-def _one(gram: Floats, xy: Floats, coefs: Floats, j: int) -> float:
-    """One column's gradient."""
+@kernel(inner=True, allocates=False, python=_gradient_of_by_numpy)
+def _gradient_of(gram: Floats, xy: Floats, coefs: Floats, j: int) -> float:
     fitted = 0.0
     for k in range(len(xy)):
         fitted += gram[j, k] * coefs[k]

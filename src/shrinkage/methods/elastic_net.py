@@ -25,7 +25,6 @@ class ElasticNetMethod(PenalisedMethod):
     Attributes:
         is_unit_free: Divide the ridge term by the deviation of y, as glmnet does.
         starts: For each target, a nearby solution to start from.
-        start: The same for another family, as a path of one step.
         may_end: A path of classes stops once it all but separates them.
     """
 
@@ -34,7 +33,6 @@ class ElasticNetMethod(PenalisedMethod):
 
     is_unit_free: bool = False
     starts: Sequence[Start] = ()
-    start: Path | None = None
     may_end: bool = False
 
     @classmethod
@@ -51,7 +49,7 @@ class ElasticNetMethod(PenalisedMethod):
 
     def _by_target(self, data: TrainingSet, alphas: Floats) -> list[Path]:
         if not data.is_squared_loss:
-            return [self.glm_solver(data).path(alphas, self.start, self.may_end)]
+            return [self.glm_solver(data).path(alphas, may_end=self.may_end)]
         grams = data.gram.by_target()
 
         def solve(target: int) -> Path:

@@ -49,7 +49,8 @@ class PenalisedMethod(Method):
         """A grid whose `reach` assumes squared loss, adapted to the training set's own."""
         if data.is_squared_loss or (reach := grid.reach) is None:
             return grid
-        # The held-out error may be any metric, so the null model's deviance stands in for it.
+        # `reach` needs a squared error. The held-out error may be any metric, so it is given the
+        # null model's deviance instead.
         null, is_classifier = null_model(data), data.problem.family.is_classifier
         return replace(
             grid,
@@ -87,7 +88,7 @@ class PenalisedMethod(Method):
         for share in self.l1_ratios or [self.penalty.l1_ratio]:
             single = replace(self, penalty=replace(self.penalty, l1_ratio=share))
             searches += Method.search(single, data, validation)
-        if self.alphas.dfmax is not None:
+        if self.alphas.dfmax is not None or len(searches) == 1:
             return searches
         length = max(len(search.values) for search in searches)
         return [

@@ -42,7 +42,8 @@ class RelaxedLassoMethod(PenalisedMethod):
 
     def search(self, data: TrainingSet, validation: Validation) -> list[Search]:
         def with_axis_of_gammas(by_step: Any) -> Floats:
-            return np.stack(np.split(by_step, len(self.gammas)), axis=-1)
+            by_gamma = by_step.reshape(len(self.gammas), -1, *by_step.shape[1:])
+            return by_gamma.transpose(*range(1, by_gamma.ndim), 0)
 
         def score(alphas: Floats) -> Curve:
             return validation.curve(self, alphas).mapped(with_axis_of_gammas)
@@ -56,9 +57,9 @@ class RelaxedLassoMethod(PenalisedMethod):
     def pick(self, searches: Sequence[Search], rule: str) -> Pick:
         """Simpler means a larger alpha, and then a larger gamma."""
         ranked = [searches[k] for k in np.argsort(-np.array(self.gammas))]
-        mean = np.column_stack([search.curve.mean for search in ranked])
-        error = np.column_stack([search.curve.standard_error for search in ranked])
-        step, place = divmod(int(Curve(mean.ravel(), error.ravel()).choose(rule)), len(ranked))
+        mean = np.ravel([search.curve.mean for search in ranked], order="F")
+        error = np.ravel([search.curve.standard_error for search in ranked], order="F")
+        step, place = divmod(int(Curve(mean, error).choose(rule)), len(ranked))
         return Pick(ranked[place], step)
 
     def settings(self, fit: Fit) -> dict[str, float]:

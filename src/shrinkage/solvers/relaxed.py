@@ -59,7 +59,9 @@ def blended(penalised: Path, refit: Path, gammas: Sequence[float]) -> Path:
         return steps.reshape(len(gammas) * len(own), *own.shape[1:])
 
     by_step = ("alphas", "gaps", "iterations", "solved_by")
-    repeated: Any = {name: np.tile(getattr(penalised, name), len(gammas)) for name in by_step}
+    repeated: Any = {
+        name: np.concatenate([getattr(penalised, name)] * len(gammas)) for name in by_step
+    }
     return replace(
         penalised,
         values=between(penalised.values, refit.values),

@@ -67,7 +67,7 @@ def cross_validate(
     """Rerun the method on each training set, and score every step on the held-out rows.
 
     A fold whose path is shorter than another's keeps its last model for the remaining steps. The
-    error is the deviance, unless a `metric` is given. A fold where that is undefined has no say.
+    error is the deviance, unless a `metric` is given. A fold where that is undefined is left out.
     """
 
     def score(fold: Fold) -> FoldErrors:

@@ -44,7 +44,7 @@ class Curve:
                 "No fold holds out a row of positive weight or, for the AUC, rows of two classes. "
                 "Check cv and the weights."
             )
-        errors, shares = np.moveaxis(by_fold[:, scored], 1, -1), weights[scored] / weights.sum()
+        errors, shares = by_fold[:, scored].swapaxes(1, -1), weights[scored] / weights.sum()
         mean = errors @ shares
         deviation = np.hypot.reduce((errors - mean[..., None]) * np.sqrt(shares), -1, initial=0.0)
         error = deviation / np.sqrt(max(len(shares) / repeats - 1, 1))
@@ -67,8 +67,12 @@ class Curve:
 
     def choose(self, rule: str = "min") -> Any:
         """The step with the least error, or the simplest within one standard error of it."""
-        best = self.mean.argmin(axis=0)
-        allowance = np.take_along_axis(self.standard_error, best[None], 0)[0] * (rule == "1se")
+        best = at_step(self.mean.argmin(axis=0))
+        least, allowance = self.mean[best], self.standard_error[best] * (rule == "1se")
         # Steps that differ only by rounding tie, and the simpler one wins.
-        least = self.mean.min(axis=0)
         return (self.mean <= least + np.maximum(allowance, 1e-12 * np.abs(least))).argmax(axis=0)
+
+
+def at_step(step: Any) -> Any:
+    """The index into a curve of one step, or of each target's own."""
+    return (step, np.arange(len(step))) if np.ndim(step) else step

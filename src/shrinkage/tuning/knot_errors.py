@@ -18,11 +18,8 @@ class KnotErrors:
     """It keeps no coefficients, so that many folds take little memory."""
 
     def __init__(self, fold: Fold, knots: Path) -> None:
-        self.alphas, self.weight, self.missed_gap = (
-            knots.alphas,
-            fold.weight,
-            missed_gap(knots, None),
-        )
+        self.alphas, self.weight = knots.alphas, fold.weight
+        self.missed_gap = missed_gap(knots, None)
         before = knots.take(np.maximum(np.arange(len(knots)) - 1, 0))
         halfway = replace(
             knots,

@@ -14,7 +14,7 @@ from shrinkage.results import Path
 from shrinkage.solvers.convergence import missed_gap
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.subsets.terms import Terms
-from shrinkage.tuning.curve import Curve
+from shrinkage.tuning.curve import Curve, at_step
 from shrinkage.tuning.grids import Grid, score_grid
 
 
@@ -69,7 +69,7 @@ class Pick(NamedTuple):
 
     @property
     def error(self) -> Any:
-        return np.take_along_axis(self.search.curve.mean, np.asarray(self.step)[None], 0)[0]
+        return self.search.curve.mean[at_step(self.step)]
 
     def fit(self, data: TrainingSet) -> "Fit":
         return self.search.method.fit(data, self.value)

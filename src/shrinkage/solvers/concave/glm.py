@@ -60,9 +60,9 @@ class ConcaveGlmSolver:
             tol = convex.tol or EXACT_TOLERANCE
             tol, rounds = tol if is_exact else max(tol, _WAYPOINT_TOLERANCE), 0
             while True:
-                promise = objective.thresholds(whole.gradients, whole.coefs)[0]
-                if working is None or working.lacks(promise > alpha):
-                    variables = _variables(objective, whole, promise)
+                entry_alphas = objective.thresholds(whole.gradients, whole.coefs)[0]
+                if working is None or working.lacks(entry_alphas > alpha):
+                    variables = _variables(objective, whole, entry_alphas)
                     if working and rounds:  # None may leave now, or two sets could take turns.
                         variables = np.union1d(variables, working.loss.variables)
                     working = _DampedNewton(objective, variables, penalties.take(variables), whole)
@@ -109,14 +109,16 @@ class ConcaveGlmSolver:
         return self.concavity.applied(self.convex.objective.table, scales / np.sqrt(null.unit))
 
 
-def _variables(objective: Objective, whole: Iterates, promise: Floats) -> Ints:
+def _variables(objective: Objective, whole: Iterates, entry_alphas: Floats) -> Ints:
     """Those in use or unpenalised, and the others that would enter at the largest alphas."""
     l1, _, lower, upper = objective.table
     chosen = (whole.coefs[0] != 0) | ((l1 == 0) & (lower < upper))
     chosen[objective.null.intercepts] = True
     rules, is_local = strategy(), objective.null.gram.source.is_local
     spare = rules.spare_variables if is_local else rules.unscreened_streamed
-    chosen[largest(np.where(chosen, -1.0, promise), spare + int(chosen.sum()) // 2, -1.0)] = True
+    chosen[largest(np.where(chosen, -1.0, entry_alphas), spare + int(chosen.sum()) // 2, -1.0)] = (
+        True
+    )
     return np.flatnonzero(chosen)
 
 

@@ -1,7 +1,8 @@
 """Prove the best subsets optimal, or find better ones, within a budget of work.
 
-The open nodes are dealt to a fixed number of searches. Each runs for a quota of work, and
-then all pool what they found. Nothing depends on timing or on the number of threads.
+The open nodes of a branch-and-bound tree are shared among a fixed number of searches. Each runs for
+a quota of work, and then all pool what they found. Nothing depends on timing or on the number of
+threads.
 """
 
 import numpy as np
@@ -56,12 +57,12 @@ def prove(model: Tableau, records: Records, sizes: range | None, budget: float) 
             size = tree_work(gram, terms, full, bounds.reach, bounds.apart, bounds.most, enough)
             if size > enough:
                 break
-        share = (budget - spent) / _SEARCHES + 1e4
-        quota = min(_FIRST_QUOTA + spent / _SEARCHES, strategy().longest_search, share)
-        dealt, nodes = nodes[-_NODES_A_ROUND:], nodes[:-_NODES_A_ROUND]
-        hands = [dealt[own::_SEARCHES] for own in range(min(_SEARCHES, len(dealt)))]
+        allowance = (budget - spent) / _SEARCHES + 1e4
+        quota = min(_FIRST_QUOTA + spent / _SEARCHES, strategy().longest_search, allowance)
+        newest, nodes = nodes[-_NODES_A_ROUND:], nodes[:-_NODES_A_ROUND]
+        shares = [newest[own::_SEARCHES] for own in range(min(_SEARCHES, len(newest)))]
         left, works, losses, subsets = zip(
-            *parallel_map(search, hands, quota * len(hands)), strict=True
+            *parallel_map(search, shares, quota * len(shares)), strict=True
         )
         nodes, spent = np.concatenate([nodes, *left]), spent + sum(works)
         for rank in np.flatnonzero(np.isfinite(losses).any(axis=0)):
@@ -109,7 +110,7 @@ class _Bounds:
 
 
 def _root(matrix: Floats, starts: Ints) -> Ints:
-    """The first node. Of lone columns that are copies of each other, any subset needs one only."""
+    """The first node. Among one-column terms that are copies of each other, it keeps the first."""
     lone = np.flatnonzero(np.diff(starts) == 1)
     block = matrix.take(1 + starts[lone], axis=0).take(1 + starts[lone], axis=1)
     variances = np.maximum(block.diagonal(), ALIASED)

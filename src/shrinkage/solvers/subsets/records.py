@@ -17,7 +17,7 @@ BEST = -1  # The criterion's row.
 
 
 class Records:
-    """Holds the `book`, which has a row for each size below `len(records)`."""
+    """`book` holds the arrays: a row for each size below `len(records)`, then the criterion's."""
 
     def __init__(self, model: Tableau, criterion: Criterion, max_size: int) -> None:
         self.gram, self.terms, self.criterion = model.gram, model.terms, criterion

@@ -36,11 +36,11 @@ def greedy_passes(model: Tableau, records: Records, by_criterion: bool) -> None:
     while (to_full or model.size < most) and (term := model.best_addition()) >= 0:
         if model.size + 2 == len(records.book.losses):
             records.resize(min(2 * model.size + 64, most + 1))
-        _take(model, records, term)
+        _move_and_record(model, records, term)
         if by_criterion and not few and model.size > 2 * records.best_size + 2 * MARGIN:
             break
     records.resize(len(records))
-    while few and _take(model, records, model.best_removal()):
+    while few and _move_and_record(model, records, model.best_removal()):
         pass
 
 
@@ -63,7 +63,7 @@ def improve(model: Tableau, records: Records, budget: float) -> None:
 
 
 def _pool(model: Tableau, book: Book, pricings: list[Callable[[], int]], budget: float) -> Ints:
-    """The records' terms, and those that come nearest to improving the fresh ones."""
+    """The records' terms, and those that come nearest to improving the newly changed records."""
     pooled, left = np.asarray(book.members.any(axis=0)), book.fresh.copy()
     model.fetch(np.flatnonzero(book.members[left].any(axis=0).take(model.terms.owners)))
     room = _POOL / (model.terms.widths.mean() * len(pricings) * left.sum())
@@ -88,13 +88,13 @@ def _splice(model: Tableau, terms: Terms, book: Book, budget: float) -> None:
 
 
 def descend(model: Tableau, records: Records) -> None:
-    """Step from the criterion's record. Among groups its best need not be the best of its size."""
+    """Run stepwise from the criterion's best subset, which with groups may be no size's best."""
     model.move_to(records.book.members[BEST])
     for term, _ in Stepwise(max_size=records.book.max_size).descent(model, records.criterion):
-        _take(model, records, term)
+        _move_and_record(model, records, term)
 
 
-def _take(model: Tableau, records: Records, term: int) -> bool:
+def _move_and_record(model: Tableau, records: Records, term: int) -> bool:
     if term >= 0:
         model.move(term)
         records.offer(model)

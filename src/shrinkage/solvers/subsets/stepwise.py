@@ -114,8 +114,8 @@ class Stepwise:
 
         def choose(model: _Model) -> Move | None:
             terms, losses, dfs = self._removals(model)
-            if (idle := _idle(model, terms, dfs)) is not None:
-                return idle, 1.0
+            if (redundant := _redundant_term(model, terms, dfs)) is not None:
+                return redundant, 1.0
             logs = tests(model, losses, dfs)
             if len(terms) and (np.exp(logs.max()) > p_remove or model.size > self.max_size):
                 return int(terms[logs.argmax()]), float(np.exp(logs.max()))
@@ -168,6 +168,7 @@ class Stepwise:
             both = zip(self._removals(model), self._additions(model), strict=True)
             candidates: Any = tuple(map(np.concatenate, both))
             move = _best(criterion, model, candidates)
+            # A term must leave if it is redundant, or if the model is too large.
             compelled = model.df in candidates[2] or model.size > self.max_size
             if move is None or not (_beats(move[1], current) or compelled):
                 return
@@ -176,10 +177,10 @@ class Stepwise:
 
     def _additions(self, model: _Model) -> Candidates:
         barred = self.direction == "backward" or model.size >= self.max_size
-        return _NONE if barred or isinstance(model, Elimination) else model.additions()
+        return _NO_MOVES if barred or isinstance(model, Elimination) else model.additions()
 
     def _removals(self, model: _Model) -> Candidates:
-        return _NONE if self.direction == "forward" else model.removals()
+        return _NO_MOVES if self.direction == "forward" else model.removals()
 
     def _walk(
         self,
@@ -213,7 +214,7 @@ class Stepwise:
         return model
 
 
-_NONE: Candidates = np.empty(0, dtype=np.int64), np.empty(0), np.empty(0, dtype=np.int64)
+_NO_MOVES: Candidates = np.empty(0, dtype=np.int64), np.empty(0), np.empty(0, dtype=np.int64)
 
 
 def log_p_values(small: Floats, large: Floats, df: Ints, left: Ints) -> Floats:
@@ -272,17 +273,17 @@ def _best(criterion: Criterion, model: _Model, candidates: Candidates) -> Move |
     terms, losses, dfs = candidates
     if not len(terms):
         return None
-    if (idle := _idle(model, terms, dfs)) is not None:
-        return idle, _score(criterion, model)
+    if (redundant := _redundant_term(model, terms, dfs)) is not None:
+        return redundant, _score(criterion, model)
     scores = criterion.score(losses * model.gram.weight, dfs)
     index = _first_least(scores)
     return (int(terms[index]), float(scores[index])) if scores[index] < np.inf else None
 
 
-def _idle(model: _Model, terms: Ints, dfs: Ints) -> int | None:
+def _redundant_term(model: _Model, terms: Ints, dfs: Ints) -> int | None:
     """The last of the terms whose removal would not lower the rank."""
-    idle = terms[dfs == model.df]
-    return int(idle[-1]) if len(idle) else None
+    redundant = terms[dfs == model.df]
+    return int(redundant[-1]) if len(redundant) else None
 
 
 def _first_least(scores: Floats) -> int:

@@ -97,7 +97,7 @@ class Terms:
         n_forced = int(self.widths[self.forced].sum())
         n_free, null_rss = len(self.columns) - n_forced, float(gram.yy * gram.weight)
         if (family := gram.source.family) != GAUSSIAN:
-            each = family.shape[0] - 1 if family.shape else 1  # coefficients of a column
+            each = family.shape[0] - 1 if family.shape else 1  # Each column has so many effects.
             return Criterion(
                 name, gram.n_rows, each * n_free, 0.0, center, None, each * n_forced, family
             )

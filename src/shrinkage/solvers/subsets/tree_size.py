@@ -29,7 +29,7 @@ def tree_work(
     """The work of the whole search by Knuth's method, or some estimate past `enough`.
 
     A probe goes down the tree at random, and counts each node's work over its chance of getting
-    there. That is right on average, and most often too low. So is leaving out aliased columns.
+    there. That is right on average, but usually too low. Leaving out aliased columns lowers it too.
 
     Args:
         reach: By rank, the loss that a subset of that rank or more must beat.
@@ -53,8 +53,8 @@ def tree_work(
             if work > enough:
                 return work
             after = rank + (1 if apart else model.df - dfs[strongest])
-            to_drop = _promise(reach[rank + 2 :], losses[strongest])
-            to_fix = _promise(reach[after + 2 :], model.loss) if n_fixed + 3 <= most else 0.0
+            to_drop = _subtree_size(reach[rank + 2 :], losses[strongest])
+            to_fix = _subtree_size(reach[after + 2 :], model.loss) if n_fixed + 3 <= most else 0.0
             if not to_drop + to_fix:
                 break
             if rng.random() * (to_drop + to_fix) < to_drop:
@@ -66,7 +66,7 @@ def tree_work(
     return work
 
 
-def _promise(reach: Floats, bound: float) -> float:
+def _subtree_size(reach: Floats, bound: float) -> float:
     """A guess at the size of the tree below a node, from how far its bound is from the limits."""
     depth = int(np.count_nonzero(reach > bound))
     return 1.5**depth * (1 - bound / reach[0]) ** 2 if depth else 0.0
