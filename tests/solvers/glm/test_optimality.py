@@ -220,3 +220,16 @@ def test_rounds_in_one_kernel_follow_the_loop(family):
         in_parts = check(X, y, family, l1_ratio=0.7)
     np.testing.assert_array_equal(whole.iterations, in_parts.iterations)
     np.testing.assert_allclose(whole.coefs, in_parts.coefs, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("p", [150, 600])
+def test_a_crawling_ridge_is_solved_again_with_a_factor(used, p):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((200, p), density=0.05, rng=rng, format="csc")
+    X.data = rng.exponential(size=X.nnz) ** 3
+    y = 1.0 * rng.poisson(np.exp((X[:, :20] @ rng.normal(size=20)).clip(-4, 6)))
+    options = {"l1_ratio": 0.0, "alphas": [1e-4], "family": "poisson", "max_iter": 200}
+    with using(route="lazy", exact_columns=50, factored_side=50, products_a_value=1):
+        path = fit_path(X, y, **options)
+    assert used == {"SecantModel", "HessianModel"}
+    assert violation(path, X, y, 0.0) < 2e-8

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
+from shrinkage.choose import strategy, using
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.problem import factorable_side
 from shrinkage.problem.training_set import TrainingSet
 from shrinkage.results import Path
-from shrinkage.solvers.convergence import EXACT_TOLERANCE, MAX_ITER
+from shrinkage.solvers.convergence import EXACT_TOLERANCE, MAX_ITER, missed_gap
 from shrinkage.solvers.glm.newton import Iterates, minimise
 from shrinkage.solvers.glm.null import START_TOLERANCE, null_model
 from shrinkage.solvers.glm.objective import Objective
@@ -66,6 +67,16 @@ class GlmSolver:
             may_end: Leave out the steps after one that all but separates the classes. The alphas
                 must be falling.
         """
+        path, rules = self._path(alphas, start, may_end), strategy()
+        is_slow = path.iterations.max() > rules.patience and missed_gap(path, self.tol)
+        if self.penalty.l1_ratio or not is_slow or rules.solver:
+            return path
+        # L-BFGS crawls where curvatures differ enormously, so a large factor is now worth its cost.
+        size = rules.rescued_columns
+        with using(exact_columns=size, hessian_variables=size, factored_side=size):
+            return self._path(alphas, start, may_end)
+
+    def _path(self, alphas: Floats, start: Path | None, may_end: bool) -> Path:
         order = np.argsort(-alphas, kind="stable")
         positive, parts = alphas[order][: np.count_nonzero(alphas)], []
         objective, done = self.objective, 0
@@ -156,7 +167,8 @@ class GlmSolver:
     def _guesses(self, alphas: Floats) -> Floats | None:
         """Ridge on wide data is solved on a smaller problem, and only checked on this one."""
         gram, penalty = self.data.gram, self.penalty
-        is_wide = factorable_side(gram) == "rows" and 2 * gram.n_rows < gram.n_columns
+        widest = min(2 * gram.n_rows, strategy().rescued_columns)
+        is_wide = factorable_side(gram) == "rows" and gram.n_columns > widest
         if penalty.l1_ratio or penalty.is_bounded or self.groups is not None or not is_wide:
             return None
         assert isinstance(gram, LazyGram)
