@@ -10,6 +10,7 @@ import numpy as np
 from shrinkage import tables
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
+from shrinkage.methods.additive import MAX_PREDICTORS
 from shrinkage.methods.registry import ADDITIVE, method_named
 from shrinkage.problem.folds import Split
 from shrinkage.problem.memory import memory_limit, require_memory, values_of_moments
@@ -119,7 +120,8 @@ class Design:
         self._threads = int(np.clip(memory_limit() / (32 * streamed), 1, MAX_THREADS))
         small = max(IN_MEMORY_VALUES * self.table.is_local, 2 * len(self.cells) * p * p)
         if held <= streamed or (n * p <= small and 8 * held <= memory_limit()):
-            n_raw = len(self.layout.raw) * (ADDITIVE in methods)
+            n_raw = len(self.layout.raw)
+            n_raw *= ADDITIVE in methods and n_raw <= MAX_PREDICTORS
             self._with_raw = self.encoding.whole(table, n, p + n_raw)
             self._whole = self._with_raw.first_columns(p)
             source = self._whole.source
