@@ -54,6 +54,16 @@ def test_a_fold_whose_error_still_falls_at_the_end_searches_anew(monkeypatch):
         assert errors(table(), ["lasso"]) == apart
 
 
+def test_a_clearly_worse_l1_share_is_left_out_at_no_cost(monkeypatch):
+    wide, kept, contenders = table(0, 150, 400), [], nested._contenders
+    with using(shared_tuning_from=0):
+        monkeypatch.setattr(nested, "_contenders", list)
+        with_all = errors(wide, ["elastic-net"])
+        monkeypatch.setattr(nested, "_contenders", lambda s: kept.extend(contenders(s)) or kept)
+        assert_allclose(errors(wide, ["elastic-net"]), with_all)
+    assert 0.1 not in [search.method.penalty.l1_ratio for search in kept]
+
+
 def test_shared_tuning_finds_nothing_in_noise():
     with using(shared_tuning_from=0):
         scores = [errors(table(seed, 60, 200, 0), ["mean", "lasso"]) for seed in range(6)]

@@ -145,9 +145,10 @@ class Cells:
 
     def at(self, position: int, rows: Ints) -> Cell:
         """One cell, for a message. `rows` numbers the cells."""
-        cell = self.array[position : position + 1]
-        cell = as_text(cell) if pa.types.is_floating(cell.type) else cell
-        return Cell(int(rows[position]), str(cell[0].as_py()).strip())
+        value = self.array[position].as_py()
+        if isinstance(value, float) and (value.is_integer() or self.array.type != pa.float64()):
+            value = as_text(self.array[position : position + 1])[0].as_py()
+        return Cell(int(rows[position]), str(value).strip())
 
     @cached_property
     def readings(self) -> Readings:

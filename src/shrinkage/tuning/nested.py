@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from shrinkage.arrays import Floats
+from shrinkage.arrays import Floats, Mask
 from shrinkage.problem.folds import Fold, Split
 from shrinkage.problem.problem import Problem
 from shrinkage.problem.training_set import TrainingSet
@@ -38,8 +38,9 @@ class SharedTuning:
         self._searches: dict[Fit, list[Search]] = {}
         for fit in fits:
             if fit.searches and fit.method.shares_folds and not fit.method.needs_nesting:
-                steps = max(_useful_steps(search.curve) for search in fit.searches)
-                self._searches[fit] = [s._replace(values=s.values[:steps]) for s in fit.searches]
+                searches = _contenders(fit.searches)
+                steps = max(_useful_steps(search.curve) for search in searches)
+                self._searches[fit] = [s._replace(values=s.values[:steps]) for s in searches]
         tests: dict[_Cells, set[_Cells]] = {}
         for train, test in splits:
             tests.setdefault(tuple(train), set()).add(tuple(test))
@@ -75,13 +76,23 @@ class SharedTuning:
         return choose_and_fit(fit.method, data, searches, fit.rule)
 
 
+def _contenders(searches: Sequence[Search]) -> list[Search]:
+    """Without those, such as an L1 share, that are clearly worse than the best at every step."""
+    best = min((search.curve for search in searches), key=lambda curve: curve.mean.min())
+    return [search for search in searches if not _clearly_worse(search.curve, best).all()]
+
+
 def _useful_steps(curve: Curve) -> int:
-    """All later steps are worse than the best by 1%, and by three standard errors over folds."""
-    assert curve.by_fold is not None
-    losses = curve.by_fold - curve.by_fold[curve.choose()]
+    """All later steps are clearly worse than the best."""
+    return int(np.flatnonzero(~_clearly_worse(curve, curve))[-1]) + 3
+
+
+def _clearly_worse(curve: Curve, best: Curve) -> Mask:
+    """The steps that lose to the best one by 1%, and by three standard errors over the folds."""
+    assert curve.by_fold is not None and best.by_fold is not None
+    losses = curve.by_fold - best.by_fold[best.choose()]
     margin = 3 * np.nanstd(losses, axis=1) / np.sqrt(max(losses.shape[1] - 1, 1))
-    clearly_worse = np.nanmean(losses, axis=1) > np.maximum(margin, 0.01 * curve.mean.min())
-    return int(np.flatnonzero(~clearly_worse)[-1]) + 3
+    return np.nanmean(losses, axis=1) > np.maximum(margin, 0.01 * best.mean.min())
 
 
 def _still_falls(curve: Curve) -> bool:
