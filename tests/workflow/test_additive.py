@@ -113,7 +113,7 @@ def test_a_straight_truth_costs_little_and_the_line_is_advised():
     for seed in range(6):
         result = compare(straight(250, seed), "y", ["ridge", "additive"], folds=5)
         ratios.append(rmse(result.models["additive"], new) / rmse(result.models["ridge"], new))
-        advised += result.best.method == "ridge" and "take the straight line" in result.verdict
+        advised += result.best.method == "ridge" and "a straight line will do" in result.verdict
     assert np.mean(ratios) < 1.02
     assert advised >= 4
 

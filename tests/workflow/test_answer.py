@@ -223,3 +223,52 @@ def test_no_column_is_a_proxy_for_one_that_is_never_kept(table):
     assert np.corrcoef(echo, table.area)[0, 1] > 0.8
     assert found.frequencies[found.names.index("echo")] == 0
     assert found.sentences == []
+
+
+def words_of(result):
+    return " ".join(str(result.summary()).split())
+
+
+def test_a_driver_says_how_few_rows_its_level_has():
+    rng = np.random.default_rng(0)
+    town = np.array(["York", "Hull"] * 30 + ["Ely"] * 3)
+    y = 50.0 * (town == "Ely") + rng.normal(size=63)
+    assert "'Ely' (3 rows) rather than" in words_of(
+        shrinkage.fit({"town": town, "y": y}, "y", "ols")
+    )
+
+
+def test_many_zero_levels_are_counted():
+    rng = np.random.default_rng(0)
+    x, town = rng.normal(size=200), np.array(list("ABCDEFGH") * 25)
+    model = shrinkage.fit(
+        {"x": x, "town": town, "y": x + 0.1 * rng.normal(size=200)}, "y", rule="1se"
+    )
+    assert "Set to zero (8): 8 levels of town" in words_of(model)
+
+
+@pytest.mark.parametrize("method", ["ridge", "additive"])
+def test_the_odds_name_their_class(method):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200)
+    table = {"x": x, "y": (x + rng.normal(size=200) > 0).astype(int)}
+    assert "odds that it is 1" in words_of(shrinkage.compare(table, "y", [method], folds=3))
+
+
+def test_methods_that_meet_separation_share_a_sentence():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2, 80))
+    table = {"a": x[0], "b": x[1], "y": x[0] > 0}
+    words = words_of(shrinkage.compare(table, "y", ["ols", "forward", "ridge"], folds=3))
+    assert "Skipped ols and forward: Separation" in words
+    assert words.count("Separation") == 1
+
+
+def test_a_comparison_never_advises_the_additive_method_that_it_tried():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=500)
+    table = {"x": x, "y": x + x**2 + rng.normal(size=500)}
+    assert "Try --method additive" in words_of(shrinkage.fit(table, "y", "ols"))
+    words = words_of(shrinkage.compare(table, "y", ["ols", "additive"], folds=3).models["ols"])
+    assert "which a straight line misses" in words
+    assert "Try" not in words

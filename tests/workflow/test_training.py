@@ -227,7 +227,7 @@ def test_notices_name_copies_combinations_and_leaks():
     table = table.assign(feet=table.area * 10.76, both=table.area + table.age, tax=table.price / 5)
     for log_target in (False, True):
         notices = " ".join(fit(table, "price", log_target=log_target).notices)
-        assert "'feet (as area)'" in notices
+        assert "'feet' (as 'area')" in notices
         assert "joint effect is known: 'both'" in notices
         assert "all but equal to 'tax'" in notices
 

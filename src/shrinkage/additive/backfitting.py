@@ -110,7 +110,7 @@ class Backfitting:
         self._sweep(15)
         for k, equation in enumerate(self.equations):
             equation.prune(self.working(k), is_final=True)
-            # The groups' effects kept the terms from learning who is who. New rows have none.
+            # New rows have no group. Its effect only kept other terms from fitting single groups.
             for detail in equation.details:
                 if detail.key == _GROUPS:
                     equation.remove(detail, self.working(k))

@@ -66,7 +66,7 @@ class Equation:
             same = [own for own in self._earlier[-1:] if own.blocks == start.blocks]
             self._earlier = [*same, start]
             self._extrapolate(self._earlier[0], working)
-        # The weights hold only nearby, so halve a sweep that met over twice their curvature.
+        # The weights hold only nearby. Halve a sweep along which the loss curved twice as much.
         for _ in range(_HALVINGS * (working.longest_step < np.inf)):
             change = working.fitted - start.fitted
             if change @ (working.residuals - residuals()) <= change @ (working.weights * change):
@@ -108,8 +108,9 @@ class Equation:
         change = working.fitted - earlier.fitted
         slope, curvature = change @ working.residuals, change @ (working.weights * change)
         for block, coefs in zip(self._blocks, earlier.coefs, strict=True):
-            pull = block.penalties * (block.coefs - coefs)
-            slope, curvature = slope - pull @ block.coefs, curvature + pull @ (block.coefs - coefs)
+            moved = block.coefs - coefs
+            slope -= (block.penalties * moved) @ block.coefs
+            curvature += block.penalties @ moved**2
         if curvature > 0 and (longest := np.abs(change).max()) > 0:
             length = float(np.clip(slope / curvature, -1, min(5, working.longest_step / longest)))
             self._move_along(earlier, length, working)

@@ -121,7 +121,7 @@ def features_of(variable: Variable, column: Floats) -> list[Feature]:
         if np.nanmax(column) - np.nanmin(column) > 366:
             parts.append("season")
     features = [Feature(variable, part, column) for part in parts]
-    # The first alone says whether the cell is missing.
+    # Only the first feature has an effect for a missing cell.
     return [f for k, f in enumerate(features) if len(f) + (k == 0 and f.counts[-1] > 0) > 1]
 
 

@@ -28,9 +28,7 @@ class Observations:
         columns = {
             name: np.concatenate([own.columns[name] for own in parts]) for name in parts[0].columns
         }
-        by_field = zip(
-            *((own.y, own.weights, own.offsets, own.groups) for own in parts), strict=True
-        )
+        by_field = zip(*((p.y, p.weights, p.offsets, p.groups) for p in parts), strict=True)
         arrays: list[Any] = [None if own[0] is None else np.concatenate(own) for own in by_field]
         return Observations(columns, *arrays)
 

@@ -6,10 +6,10 @@ by the sample's Hessian. They take the curvature from differences of gradients, 
 enough for each, whatever the loss.
 """
 
-from dataclasses import dataclass
 from functools import cache, reduce
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import replace
 from scipy import sparse
 
@@ -26,8 +26,7 @@ from shrinkage.arrays import Floats, Mask
 _TRIAL_SHARE = 0.3
 
 
-@dataclass(frozen=True, eq=False)
-class Trial:
+class Trial(Struct, frozen=True, eq=False):
     """What a pass needs of a model. `cells` is (equations, the intercept and all tables' cells)."""
 
     axes: list[tuple[Axis, ...]]
@@ -62,7 +61,7 @@ class Trial:
 
 
 class Polishing:
-    """Holds no rows. `function` is from `lookups_of`, and all rows are `ratio` times the sample."""
+    """The steps' state. `function` is the sample's fit, and there are `ratio` times its rows."""
 
     def __init__(self, fit: Backfitting, function: AdditiveFunction, ratio: float) -> None:
         self._function, self._ratio = function, ratio
@@ -93,10 +92,7 @@ class Polishing:
 
     def trial(self) -> Trial:
         """Where the next pass should sum the residuals."""
-        start = self._start
-        return Trial(
-            start.axes, start.cells + self._cells(self._tried), start.loss, start.weight_unit
-        )
+        return replace(self._start, cells=self._start.cells + self._cells(self._tried))
 
     def advance(self, sums: Floats) -> None:
         """Take in the trial's `residual_sums` over all the rows."""

@@ -4,7 +4,7 @@ The coefficients of each basis have a prior variance of τ times the dispersion,
 The diagonal of the inverse Hessian gives the marginal likelihood of each τ with the others held,
 and `hyperprior` turns those into new values. No rows are held out to tune them.
 
-The columns are held in single precision. Residuals are exact, so the next step mends the rounding.
+The columns are held in single precision. The residuals are exact, so the next step corrects that.
 """
 
 from itertools import compress
@@ -19,8 +19,8 @@ from shrinkage.kernels.linalg.blas import inverse_cholesky
 
 # A step only needs a rough Gram, so it is kept until the weights have changed by this share.
 _STALE = 0.15
-# Bases that overlap would all give way to each other at once. So a variance moves by at most this
-# factor, and only by this share of the way in its logarithm.
+# Bases that overlap would all shrink at once, each leaving the effect to the others. So a variance
+# moves by at most this factor, and only by this share of the way in its logarithm.
 _STRIDE, _DAMPING = 10.0, 0.75
 # A basis that must stay keeps at least this prior variance, in the unit of `RATIOS`.
 _KEPT_RATIOS = {"line": 1000.0, "levels": 1000.0, "curve": 3.0, "pair": 3.0}
@@ -117,7 +117,7 @@ class SmoothBlock:
     def _update_variances(
         self, coefs: Floats, spreads: Floats, ridge: Floats, working: Working
     ) -> None:
-        """`spreads` is the inverse Hessian's diagonal. It gives what the data alone say of each."""
+        """`spreads` is the inverse Hessian's diagonal: each coefficient's posterior variance."""
         starts, ratios = self._starts, RATIOS / self._gram[0, 0]
         information = np.maximum(1 / spreads - ridge, 1e-6 * ridge)[:, None]
         squares = (coefs / spreads)[:, None] ** 2 / working.dispersion
@@ -136,10 +136,7 @@ class SmoothBlock:
 
     def _set_bases(self, bases: list[TermBasis]) -> None:
         self.bases, sizes = bases, np.array([len(basis) for basis in bases], np.intp)
-        self._starts, self._owners = (
-            np.cumsum(sizes) - sizes,
-            np.repeat(range(len(bases)), sizes).astype(np.intp),
-        )
+        self._starts, self._owners = np.cumsum(sizes) - sizes, np.arange(len(bases)).repeat(sizes)
         kinds = np.array([basis.kind.replace("missing", "levels") for basis in bases])
         self._kinds = [(kind, kinds == kind) for kind in dict.fromkeys(kinds.tolist())]
         self._least_ratios = np.array([_KEPT_RATIOS[b.kind] if b.is_kept else 1e-6 for b in bases])

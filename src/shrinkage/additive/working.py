@@ -37,7 +37,7 @@ class Working:
 
     @property
     def noise(self) -> float:
-        """The residuals' sum of squares. Where classes all but separate, the few doubtful rows'."""
+        """The residuals' sum of squares, capped for when the classes all but separate."""
         squares = self.residuals @ (self.residuals / self.weights)
         return float(min(squares, 4 * self.dispersion * self.weights.sum()))
 
@@ -95,7 +95,7 @@ class ScaledLoss:
             working_squares = working_squares * (shares if self.power is None else 1)
         if 2 * df < n_rows:
             return max(working_squares.sum() / (n_rows - df), 1e-14)
-        # With few rows to spare that would spiral to zero. At the optimum this form is its equal.
+        # With few spare rows that estimate would shrink to zero. This one equals it at the optimum.
         return max((working_squares.sum() + penalty) / max(n_rows - 1, 1), 1e-14)
 
     def likeliest_power(self, y: Floats, eta: Floats, weights: Floats) -> float:

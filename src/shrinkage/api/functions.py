@@ -81,7 +81,7 @@ def compare(
     'ols'
     """
     if isinstance(methods, str):
-        methods = methods.split(",")
+        methods = methods.split(",") if methods else None
     wanted = list(dict.fromkeys(map(_known, methods or DEFAULT_METHODS)))
     models, skipped = _run(data, target, wanted, True, test, progress, options)
     # Methods that differ only by rounding keep the order in which they were asked for.

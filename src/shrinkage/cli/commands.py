@@ -66,7 +66,7 @@ def fit(
         Add valid intervals and p-values: half of the rows choose the columns, and half test them.
     """
     with located(file, scheduler) as data:
-        train("fit", data, target, method, columns, validation, reading, output, inference)
+        train("fit", data, target, method, [columns, validation, reading], output, inference)
 
 
 @app.command
@@ -99,9 +99,7 @@ def compare(
         Any that fit takes. By default: {default_methods}.
     """
     with located(file, scheduler) as data:
-        train(
-            "compare", data, target, ",".join(methods) or None, columns, validation, reading, output
-        )
+        train("compare", data, target, ",".join(methods), [columns, validation, reading], output)
 
 
 @app.command
@@ -154,7 +152,7 @@ def demo(*, output: Output | None = None) -> None:
     if not (output and output.json):
         with until_reader_leaves():
             print(INTRODUCTION, end="\n\n", flush=True)
-    train("compare", diabetes(), "progression", None, None, None, None, output)
+    train("compare", diabetes(), "progression", "", [], output)
 
 
 @app.command(name="compile")

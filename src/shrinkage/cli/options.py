@@ -42,6 +42,9 @@ class Reading:
     skip_rows: Whole | None = None
     """Skip this many rows under the header, such as a row of units."""
 
+    def keywords(self) -> dict[str, Any]:
+        return vars(self)
+
 
 @Parameter(name="*", group=COLUMNS)
 @dataclass(frozen=True, kw_only=True)

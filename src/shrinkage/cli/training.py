@@ -15,21 +15,16 @@ def train(
     command: str,
     data: Any,
     target: str,
-    methods: str | None,
-    columns: ColumnOptions | None,
-    validation: ValidationOptions | None,
-    reading: Reading | None,
+    methods: str,
+    groups: Sequence[ColumnOptions | ValidationOptions | Reading | None],
     output: Output | None,
     inference: bool = False,
 ) -> None:
-    """`command` names the function to call, "fit" or "compare"."""
-    output, validation = output or Output(), validation or ValidationOptions()
-    _check_destinations(
-        [output.save, output.report], [getattr(data, "path", data), validation.test]
-    )
-    options = (
-        (columns or ColumnOptions()).keywords() | validation.keywords() | vars(reading or Reading())
-    )
+    """`command` is "fit" or "compare", and `groups` are the groups of options that were given."""
+    output = output or Output()
+    options = {name: v for group in groups if group for name, v in group.keywords().items()}
+    inputs = [getattr(data, "path", data), options.get("test")]
+    _check_destinations([output.save, output.report], inputs)
     with progress_bar() as progress:
         result = getattr(shrinkage, command)(data, target, methods, progress=progress, **options)
     say_notices(result.notices)

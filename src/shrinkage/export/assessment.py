@@ -29,6 +29,7 @@ _TITLES = {
     "bias": "actual less predicted",
 }
 _PRINTED_COLUMNS = 20
+_LARGE_RISE = 1.25
 _SHORTFALL = 0.05  # Intervals that cover less than this below their level deserve a word.
 
 
@@ -65,11 +66,14 @@ class Assessment(Tabular):
         name = next(iter(self.errors))
         now, before = self.errors[name] or 0.0, self.training[name] or 0.0
         how = "worse than" if now > before else "better than"
+        doubt = ""
         if abs(now - before) <= max(2 * self.standard_error, 1e-9 * before):
             how = "within chance of how it did"
+            if now > _LARGE_RISE * before:
+                doubt = " That is a large rise, but the rows are too few or too uneven to be sure."
         return (
             f"On {self.n_rows:,} new rows the model of {self.target!r} is {how} in training: "
-            f"{_TITLES.get(name, name)} {figure(now)} against {figure(before)}."
+            f"{_TITLES.get(name, name)} {figure(now)} against {figure(before)}.{doubt}"
         )
 
     def to_frame(self) -> Any:
@@ -182,7 +186,7 @@ def _errors(
             errors = {"deviance": means[LOSS]} | errors
     if not link.family.shape:
         errors["bias"] = float(shares @ (y - predicted))
-    # A few rows understate their own spread, so training's, scaled to their number, is the least.
+    # A few rows understate their own spread, so the error is at least training's for as many rows.
     trained = model.record.score.loss.standard_error
     least = trained * float(np.sqrt(model.record.rows * (shares @ shares)))
     return errors, float(np.hypot(max(error, least), trained))

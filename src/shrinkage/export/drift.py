@@ -95,7 +95,7 @@ class DriftTally:
 
     @property
     def _variance(self) -> float:
-        """Of a difference between the two tables' means, for a row's variance of 1."""
+        """That of the difference between the two tables' means, if each row has a variance of 1."""
         return 1 / self._n_rows + 1 / self._n_trained
 
     def _differs(self, now: float, before: float) -> bool:

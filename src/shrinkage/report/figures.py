@@ -26,7 +26,7 @@ from shrinkage.report import (
 )
 from shrinkage.report.canvas import height_for
 from shrinkage.report.lines import function_of
-from shrinkage.report.reading import selection_of, trace_of
+from shrinkage.report.reading import selection_of
 from shrinkage.report.term_axes import Scale
 from shrinkage.solvers.components import Components
 from shrinkage.text import printable
@@ -55,7 +55,7 @@ _READING = {
     ),
     "Largest effects": (
         "The change in the prediction for one standard deviation of each column, with the others "
-        "held fixed."
+        "held fixed. Where effects multiply, it is the change in a logarithm."
     ),
     "Tuning": (
         "Models grow more complex to the right. The training error keeps falling; where the "
@@ -165,9 +165,8 @@ def model_pictures(model: TableModel, stability: Stability | None) -> list[Pictu
 def _drawings(model: TableModel, stability: Stability | None) -> Iterator[Drawing]:
     training = model.training
     if training is not None and training.fit.searches:
-        trace = trace_of(model)
-        yield "Tuning", partial(paths.draw_validation, model, trace), _HEIGHT
-        yield "Coefficient path", partial(paths.draw_path, model, trace, labels=8), _HEIGHT
+        yield "Tuning", partial(paths.cross_validation, model), _HEIGHT
+        yield "Coefficient path", partial(paths.path, model, labels=8), _HEIGHT
     elif training is not None and (found := selection_of(model)) is not None:
         tall = max(height_for(min(len(found.path), selection.MOST_ROWS)) - 0.5, _HEIGHT)
         if found.steps is not None:

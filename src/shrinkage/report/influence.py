@@ -86,12 +86,10 @@ def _influence(gram: Gram, solution: Path) -> tuple[Ints, Floats, Floats, int]:
     family = solution.family
 
     def on_block(block: Block) -> list[tuple[Ints, Floats, Floats]]:
-        return [(block.rows, project_rows(gram, basis, block)[2], residuals_in(block))]
-
-    def residuals_in(block: Block) -> Floats:
         eta = block.dense() @ solution.coefs[0, columns] + solution.intercepts[0]
         mean = family.mean(eta if block.offset is None else eta + block.offset)
-        return (block.y[:, 0] - mean) * np.sqrt(block.weights / family.variance(mean))
+        pearson = (block.y[:, 0] - mean) * np.sqrt(block.weights / family.variance(mean))
+        return [(block.rows, project_rows(gram, basis, block)[2], pearson)]
 
     parts = gram.source.reduce(on_block, operator.add, gram.cells, columns) or []
     positions, leverages, residuals = map(np.concatenate, zip(*parts, strict=True))

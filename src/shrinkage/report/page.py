@@ -20,6 +20,7 @@ from shrinkage.workflow.describe.coefficients import effects_meaning
 from shrinkage.workflow.describe.effects import sources_of
 from shrinkage.workflow.describe.errors import other_measures
 from shrinkage.workflow.describe.notices import notice_lines
+from shrinkage.workflow.describe.summaries import skipped_sentences
 from shrinkage.workflow.describe.terms import describe_term, terms_meaning
 from shrinkage.workflow.describe.verdicts import model_verdict
 from shrinkage.workflow.describe.words import baseline_name, ratio_text
@@ -45,6 +46,7 @@ def render(result: TableModel | Ranking, command: str | None = None, whole: bool
         answer=answer_of(list(comparison.models.values()) if comparison else [model]),
         notices=notice_lines(result.notices),
         verdict=comparison.verdict if comparison else model_verdict(record),
+        skipped=skipped_sentences(comparison.skipped if comparison else {}),
         preparation=_preparation(model),
         scores=scores,
         baseline_name=baseline_name(record.score),
@@ -96,7 +98,7 @@ def _number(value: float | None, digits: int = 4) -> str:
 
 
 def _stability(model: TableModel) -> Stability | None:
-    """A search or a tuning run for each subsample costs more than a refit, and so gets fewer."""
+    """Methods that search or tune again on each subsample are slow, and get fewer subsamples."""
     if model.training is None or not method_named(model.method).selects:
         return None
     if model.training.fit.method.needs_nesting:

@@ -50,18 +50,7 @@ def path(
     if against not in ("alpha", "norm", "df"):
         raise InputError(f"against is {against!r}; pass 'alpha', 'norm' or 'df'.")
     result = single(result)
-    return draw_path(result, trace_of(result), against, names, labels, target, ax)
-
-
-def draw_path(
-    result: Any,
-    trace: Trace,
-    against: str = "alpha",
-    names: Sequence[str] | None = None,
-    labels: int = 10,
-    target: int = 0,
-    ax: Axes | None = None,
-) -> Axes:
+    trace = trace_of(result)
     fits, name = trace.path, namer(result, names, trace.path.n_columns)
     by_target = np.atleast_3d(fits.values)
     if target not in range(by_target.shape[2]):
@@ -108,16 +97,11 @@ def cross_validation(result: Any, *, ax: Axes | None = None) -> Axes:
         result: An estimator, `Model` or `Comparison` that cross-validation tuned.
     """
     result = single(result)
-    search_of(result)
+    fit, found = search_of(result)
     try:
         trace = trace_of(result)
     except InputError:  # An unpickled estimator still has its curve.
         trace = None
-    return draw_validation(result, trace, ax)
-
-
-def draw_validation(result: Any, trace: Trace | None, ax: Axes | None = None) -> Axes:
-    fit, found = search_of(result)
     unit = fit.method.unit(fit)
     x, mean, error = found.values * unit, found.curve.mean, found.curve.standard_error
     measure = "RMSE" if fit.solution.family.name == "gaussian" else "Root mean deviance"

@@ -17,11 +17,10 @@ from shrinkage.solvers.components import Components
 from shrinkage.solvers.subsets.selection import Selection
 from shrinkage.sources.base import CellNumbers, ColumnSource, Source
 from shrinkage.sources.wrapping import as_source
-from shrinkage.tables import DesignColumn
-from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.threads import run_job
 from shrinkage.tuning.method import Fit, Search
 from shrinkage.workflow.comparison import Ranking
+from shrinkage.workflow.describe.words import with_rows
 from shrinkage.workflow.model import TableModel
 
 if TYPE_CHECKING:
@@ -107,7 +106,7 @@ def lacking(result: Any, what: str, remedy: str) -> InputError:
 def namer(result: Any, names: Sequence[str] | None, n_columns: int) -> Callable[[int], str]:
     """The name of a column, from its index."""
     if names is None and isinstance(result, TableModel):
-        return lambda j: flagged(result.layout.columns[j])
+        return lambda j: with_rows(result.layout.names[j], result.layout.columns[j].rows)
     if names is None:
         is_path = isinstance(result, Path)
         names = result.names if is_path else getattr(result, "feature_names_in_", None)
@@ -118,13 +117,6 @@ def namer(result: Any, names: Sequence[str] | None, n_columns: int) -> Callable[
             f"names has {len(listed)} items; pass one for each of {n_columns} columns."
         )
     return lambda column: str(listed[column])
-
-
-def flagged(column: DesignColumn) -> str:
-    """A rare level's name says how few rows it rests on."""
-    if column.rows is None or column.rows >= RARE_LEVEL_ROWS:
-        return column.name
-    return f"{column.name} ({column.rows} row{'s' * (column.rows > 1)})"
 
 
 def fit_of(result: Any) -> Fit | None:
@@ -166,8 +158,10 @@ def trace_of(result: Any) -> Trace:
 def _path_of(result: Any, fit: Fit) -> Path | None:
     search = fit.search
     if search is not None and (data := _rows_for_path(result, fit)) is not None:
-        work = data.problem.source.n_stored * 100.0
-        return run_job(lambda: fit.method.path(data, search.values), work)
+        if fit not in data.memo:  # Several plots draw the same path.
+            work = data.problem.source.n_stored * 100.0
+            data.memo[fit] = run_job(lambda: fit.method.path(data, search.values), work)
+        return data.memo[fit]
     if fit.steps is not None:
         return fit.steps
     if search is not None:
@@ -185,7 +179,7 @@ def _rows_for_path(result: Any, fit: Fit) -> TrainingSet | None:
 
 
 def _around(solution: Path) -> Path:
-    """The path of a model with one alpha: from where little is left, to well past that alpha."""
+    """A path for a model of one alpha, from where its coefficients vanish to well past it."""
     alpha = solution.alphas[0]
     probe = solution.at(alpha * 2.0 ** np.arange(40))
     top = probe.alphas[np.argmax(probe.l2_norms <= 0.01 * probe.l2_norms[0] + probe.l2_norms[-1])]

@@ -1,4 +1,4 @@
-"""How to get a result again: the objective in symbols, and the command or call."""
+"""The command or call that gives a result again."""
 
 import os
 import shlex

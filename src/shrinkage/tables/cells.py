@@ -67,7 +67,7 @@ class Labels(NamedTuple):
     spellings: pa.Array
 
     def may_be_totals(self) -> Mask:
-        """For each key. A long text that starts with such a word is a sentence."""
+        """Marks the keys with a word such as "total". Long ones are sentences, and do not count."""
         short = buffers.to_floats(pc.binary_length(self.keys)) <= _LONGEST_TOTAL
         return short & buffers.to_mask(pc.match_substring_regex(self.keys, MAY_BE_TOTAL))
 
@@ -101,7 +101,7 @@ def _days(array: pa.Array) -> Floats:
 
 
 def _converted(text: pa.Array, readings: tuple[str, ...]) -> Floats | None:
-    """By Arrow's own rules; None unless each cell is null or finite under them."""
+    """Arrow's own conversion, or None if it leaves a cell that is neither null nor finite."""
     kind = pa.timestamp("us") if readings == DATES else pa.float64()
     try:
         text[:_PEEK].cast(kind)  # A cast goes through every cell before it fails.
@@ -141,7 +141,9 @@ class Cells:
         self.array = array
         self._extra = tuple(missing)
         self._missing, self._missing_array = _missing_spellings(self._extra)
-        self.only_digits = False  # known once the readings are, and only if they took a shortcut
+        self.only_digits = (
+            False  # Set with the readings, if no cell has a sign of currency or the like.
+        )
 
     def at(self, position: int, rows: Ints) -> Cell:
         """One cell, for a message. `rows` numbers the cells."""

@@ -4,12 +4,12 @@ import math
 import re
 from datetime import UTC, date, datetime
 
-_MONTHS = [
+MONTHS = [
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 ]
 _MONTH_NUMBERS = {
-    name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)
+    name[:length]: number for number, name in enumerate(MONTHS, 1) for length in (3, 4, 9)
 }
 _MONTHS_IN = {"m": 1, "q": 3, "h": 6, "s": 6}  # a month, a quarter, a half or a semester
 # All the letters that the patterns below can match.

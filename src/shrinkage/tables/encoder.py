@@ -21,8 +21,7 @@ from shrinkage.tables.options import Options
 from shrinkage.tables.sample import Keys, group_keys, scramble
 from shrinkage.tables.schema import Factor, Number, Schema
 from shrinkage.tables.summary import ColumnSummary
-from shrinkage.tables.survey import Survey
-from shrinkage.tables.table import Batch, Table
+from shrinkage.tables.table import Batch, Table, merged_by_key
 
 _DESIGN_CELLS = 1 << 22
 
@@ -31,10 +30,8 @@ _DESIGN_CELLS = 1 << 22
 class Encoded:
     """A batch as numbers. `y` is in the target's own units, even for a log target.
 
-    A class is its position among the schema's.
-
-    `keys` hashes each row's group, or its number if there are no groups. The three dictionaries
-    mark rows by source column, and hold only the columns that have a marked row.
+    A class is stored as its position. `keys` hashes each row's group, or its number if there are no
+    groups. `unseen`, `imputed` and `far` mark rows, for each source column that has such a row.
     """
 
     batch: Batch
@@ -136,7 +133,7 @@ class Encoder:
         adapted._flagged = {c.name for c in numbers if c.flagged or names[c.name] in numeric}
         flagged = {names[c.name]: c.name in adapted._flagged for c in numbers}
         survey = partial(_summarise, flagged, adapted._missing)
-        summaries = table.reduce(survey, Survey.merge).columns if numbers else {}
+        summaries = table.reduce(survey, merged_by_key) if numbers else {}
         findings = Findings(
             replace(options, numeric=numeric), table.header, summaries, table.continental
         )
@@ -229,11 +226,13 @@ class Encoder:
         return self._levels[factor.name].positions(self._cells(batch, factor.name).labels)
 
 
-def _summarise(flagged: dict[str, bool], missing: Sequence[str], table: Table) -> Survey:
+def _summarise(
+    flagged: dict[str, bool], missing: Sequence[str], table: Table
+) -> dict[str, ColumnSummary]:
     """Survey the columns in `flagged`, which says for each whether to ignore its flags."""
-    found = Survey(columns={name: ColumnSummary() for name in flagged})
+    found = {name: ColumnSummary() for name in flagged}
     for batch in table.batches(list(flagged)):
-        for name, summary in found.columns.items():
+        for name, summary in found.items():
             cells = batch.cells(name, missing)
             summary.add(cells.unflagged if flagged[name] else cells, batch.rows)
     return found

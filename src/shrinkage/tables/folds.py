@@ -16,7 +16,7 @@ from shrinkage.tables.sample import Keys, KeySample, scramble
 HELD_OUT = -1
 _FEW_EDGES = 32
 FEW_GROUPS = 2_000
-# More would train on more of the groups, and cost as many more fits.
+# With more parts each fit would see more of the groups, but there would be more fits.
 GROUP_PARTS = 4
 
 
@@ -99,7 +99,7 @@ def random_folds(sample: KeySample, count: int, seed: int, test_size: float, uni
 
 
 def _test_groups(sizes: Ints, test_size: float) -> list[int]:
-    """From the last, each group that brings the share closer; at least one, and leaving two."""
+    """Take each group that brings the test share closer. One is taken at least, and two stay."""
     chosen: list[int] = []
     wanted = test_size * sizes.sum()
     for group in reversed(range(len(sizes))):

@@ -5,12 +5,12 @@ import math
 import re
 from collections.abc import Sequence
 
+from shrinkage.tables.dates import MONTHS
 from shrinkage.tables.schema import Factor
 
-_MONTHS = [name.lower() for name in calendar.month_name[1:]]
 _DAYS = [name.lower() for name in calendar.day_name]
 _SCALES = [
-    *([name[:length] for name in names] for names in (_MONTHS, _DAYS) for length in (3, 9)),
+    *([name[:length] for name in names] for names in (MONTHS, _DAYS) for length in (3, 9)),
     *(
         scale.split(", ")
         for scale in (

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from shrinkage.errors import InputError
 from shrinkage.families import family_named
@@ -26,27 +28,44 @@ def _is_collection(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
 
 
+def _items(given: Any) -> Iterable[Any]:
+    return given if _is_collection(given) else [] if given is None else [given]
+
+
+def _pair_names(given: Any) -> tuple[str, ...]:
+    return tuple(":".join(map(str, x)) if _is_collection(x) else str(x) for x in _items(given))
+
+
+def _whole(option: str, given: int, least: int, most: int) -> int:
+    if given not in range(least, most + 1):
+        raise InputError(f"--{option} is {given!r}; use a whole number from {least} to {most}.")
+    return int(given)
+
+
 @dataclass(frozen=True)
 class Options:
     """How to read a table. Each field is the command's option of the same name.
 
-    `columns` limits the predictors, `drop` leaves some out, `force` keeps some in every model and
-    `categorical` reads numbers as levels. `numeric` reads columns as plain numbers, whatever their
-    cells suggest. `case` ("keep" or "merge") says whether `AA` and `Aa` are two levels, and
-    `keep_totals` that rows labelled as totals are data. `reference` gives the levels that others
-    are measured against, as "town=York" or a dict. `unscaled` leaves columns in their own units.
-
-    `groups` is a column, None to let a repeating identifier
-    group the folds, or False for no groups. `interactions` is True for every pair of predictors,
-    or pairs such as "age:sex". `decimal` ("point" or "comma"), `dates` ("day-first" or
-    "month-first"), `missing` (more spellings of a missing value) and `sheet` settle what the file
-    leaves open. `skip_rows` counts the rows under the header that are not data, such as units.
-    `curves`, `lines` and `pairs` name the additive model's terms: only these numbers get a curve,
-    these get a straight line, and these pairs are used in place of a search (False for none).
     Where a sequence is expected, one string stands for a sequence of one.
 
-    `family` overrides what the target suggests, and `power` is Tweedie's. A prediction is in
-    proportion to the column `exposure`, and the column `offset` is added to the linear predictor.
+    Attributes:
+        columns, drop: The only predictors to use, and those to leave out.
+        force: Predictors that every model keeps.
+        categorical, numeric: Columns to read as levels, or as plain numbers, whatever they hold.
+        groups: A column; None to let a repeating identifier group the folds; or False for none.
+        interactions: True for every pair of predictors, or pairs such as "age:sex".
+        decimal, dates: "point" or "comma", and "day-first" or "month-first", for an ambiguous file.
+        missing: More spellings of a missing value.
+        sheet, skip_rows: A workbook's sheet, and the rows under the header that are not data.
+        case: Whether `AA` and `Aa` are two levels ("keep") or one ("merge").
+        keep_totals: Rows that are labelled as totals are data.
+        reference: The levels that others are measured against, as "town=York" or a dict.
+        unscaled: Leave the columns in their own units.
+        family, power: The family, in place of what the target suggests, and Tweedie's power.
+        exposure, offset: A prediction is in proportion to the first column. The second is added
+            to the linear predictor.
+        curves, lines, pairs: For the additive model: the only numbers that get a curve, those that
+            get a straight line, and the pairs to use in place of a search (False for none).
 
     >>> Options(target="price", drop="notes", decimal=",").drop
     ('notes',)
@@ -82,21 +101,17 @@ class Options:
     pairs: bool | Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        for name in (*_COLUMN_LISTS, "missing", "interactions", "reference", "pairs"):
-            given = getattr(self, name)
-            if name == "reference" and isinstance(given, Mapping):
-                given = [f"{column}={level}" for column, level in given.items()]
-            if name == "pairs" and (given is None or given is True):
-                object.__setattr__(self, name, None)
-                continue
-            if name == "interactions" and isinstance(given, bool):
-                continue
-            items = given if _is_collection(given) else [] if given is None else [given]
-            if name == "pairs" and (given is False or not len(items := list(items))):
-                items = [NO_PAIRS]
-            if name in ("interactions", "pairs"):
-                items = [":".join(map(str, x)) if _is_collection(x) else x for x in items]
-            object.__setattr__(self, name, tuple(map(str, items)))
+        store = partial(object.__setattr__, self)
+        if isinstance(self.reference, Mapping):
+            store("reference", [f"{column}={level}" for column, level in self.reference.items()])
+        for name in (*_COLUMN_LISTS, "missing", "reference"):
+            store(name, tuple(map(str, _items(getattr(self, name)))))
+        if not isinstance(self.interactions, bool):
+            store("interactions", _pair_names(self.interactions))
+        if self.pairs is None or self.pairs is True:
+            store("pairs", None)
+        else:
+            store("pairs", (self.pairs is not False and _pair_names(self.pairs)) or (NO_PAIRS,))
         for name in ("target", "weights", "groups", "time", "exposure", "offset"):
             # A tuple is a name in a frame with several header rows.
             if _is_collection(given := getattr(self, name)) and not isinstance(given, tuple):
@@ -108,26 +123,17 @@ class Options:
                 raise InputError(f"{name} is {given!r}; use True or False.")
         if self.family is not None or self.power is not None:
             family_named("tweedie" if self.family is None else self.family, self.power)
-            object.__setattr__(self, "power", None if self.power is None else float(self.power))
+            store("power", None if self.power is None else float(self.power))
         if self.case not in (None, "keep", "merge"):
             raise InputError(f"--case is {self.case!r}; use keep or merge.")
         if self.decimal is not None:
             if str(self.decimal) not in DECIMAL_MARKS:
                 raise InputError(f"--decimal is {self.decimal!r}; use point or comma.")
-            object.__setattr__(self, "decimal", DECIMAL_MARKS[self.decimal])
+            store("decimal", DECIMAL_MARKS[self.decimal])
         if self.dates not in (None, *DATE_ORDERS):
             raise InputError(f"--dates is {self.dates!r}; use day-first or month-first.")
-        if self.degree not in range(1, MAX_DEGREE + 1):
-            raise InputError(
-                f"--degree is {self.degree!r}; use a whole number from 1 to {MAX_DEGREE}."
-            )
-        object.__setattr__(self, "degree", int(self.degree))
+        store("degree", _whole("degree", self.degree, 1, MAX_DEGREE))
         if self.skip_rows is not None:
-            if self.skip_rows not in range(MAX_SKIPPED_ROWS + 1):
-                raise InputError(
-                    f"--skip-rows is {self.skip_rows!r}; use a whole number from 0 to "
-                    f"{MAX_SKIPPED_ROWS}."
-                )
-            object.__setattr__(self, "skip_rows", int(self.skip_rows))
+            store("skip_rows", _whole("skip-rows", self.skip_rows, 0, MAX_SKIPPED_ROWS))
         if self.groups is True:
             raise InputError("--groups is True; name the column whose values group the rows.")

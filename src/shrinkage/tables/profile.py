@@ -167,7 +167,7 @@ def conclude(
 def _repeating_identifier(
     columns: Mapping[str, ColumnSummary], identifiers: list[str]
 ) -> str | None:
-    """One that is named as an identifier if possible, and then the one with the largest groups."""
+    """The one to group the folds by. Its name counts first, and then the size of its groups."""
     choices = [
         (not named_as_identifier(name), sample.distinct, name)
         for name in identifiers

@@ -13,7 +13,7 @@ from shrinkage.tables.table import Batch, Table
 class RememberingTable(Table):
     """Keeps the batches of a pass in memory, unless they take over `limit` bytes.
 
-    Past the limit, the first pass over a text file is kept in a temporary file, for `settled`.
+    Past the limit, the first pass over a text file goes to a temporary file instead.
     """
 
     def __init__(self, table: Table, options: Options, limit: int) -> None:
@@ -47,9 +47,11 @@ class RememberingTable(Table):
             self._spill, self._stamps = spill, [Stamp.of(str(path)) for path in self.paths]
 
     def _read(self, part: Part, positions: list[int]) -> Iterator[Load]:
-        if isinstance(part, TextFile):
-            return part.read(positions, self._decimals)
-        return part.read(positions)
+        return (
+            part.read(positions, self._decimals)
+            if isinstance(part, TextFile)
+            else part.read(positions)
+        )
 
     def _prepare(self, batch: Batch) -> None:
         if self.n_rows is None and self._target in batch.columns:

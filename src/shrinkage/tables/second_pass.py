@@ -15,7 +15,7 @@ from shrinkage.tables.options import MAX_LEVELS, MAX_POOLED_LEVELS, Options
 from shrinkage.tables.sample import group_keys
 from shrinkage.tables.spelling import NUMBERS, as_written
 from shrinkage.tables.summary import ColumnSummary
-from shrinkage.tables.table import Table
+from shrinkage.tables.table import Table, merged_by_key
 
 
 @dataclass
@@ -66,10 +66,7 @@ def tally_levels(
         extent = target.ranges[reading]
         scale = reading, extent.low, extent.high - extent.low or 1.0
     crowded = {name: len(column.levels) > MAX_LEVELS for name, column in columns.items()}
-    return table.reduce(
-        partial(_tally, crowded, large, scale, options),
-        lambda earlier, later: {name: earlier[name].merge(later[name]) for name in earlier},
-    )
+    return table.reduce(partial(_tally, crowded, large, scale, options), merged_by_key)
 
 
 def _tally(

@@ -1,7 +1,7 @@
 """Folds that share out each class evenly. For counts the classes are zero and not zero.
 
-A row's fold still follows from its key alone: the even shares are pinned onto the shuffled folds.
-In a large table only the rare classes are pinned, since chance shares out the common ones.
+A row's fold still follows from its key alone: the shuffled folds get an exception for each key. In
+a large table only the rare classes need that, since chance shares out the common ones evenly.
 """
 
 from dataclasses import replace
@@ -14,14 +14,16 @@ from shrinkage.tables.encoder import Encoder
 from shrinkage.tables.folds import FEW_GROUPS, HELD_OUT, Folds, shuffled
 from shrinkage.tables.sample import Keys, KeySample
 from shrinkage.tables.schema import Schema
-from shrinkage.tables.table import Table
+from shrinkage.tables.table import Table, merged_by_key
 
 
 def stratified(folds: Folds, schema: Schema, table: Table, test_size: float) -> Folds:
     """One pass over the target and the groups. No group is cut."""
     assert folds.seed is not None
-    found = table.reduce(partial(_samples, Encoder(schema, [])), _merged)
-    samples = sorted((s for s in found.values() if s.complete), key=lambda s: s.counts.sum())
+    found = table.reduce(partial(_samples, Encoder(schema, [])), merged_by_key)
+    samples = sorted(
+        (found[k] for k in sorted(found) if found[k].complete), key=lambda s: s.counts.sum()
+    )
     if not samples:
         return folds
     places, index = np.unique(
@@ -54,14 +56,7 @@ def _samples(encoder: Encoder, table: Table) -> dict[int, KeySample]:
             keys, counts = np.unique(part.keys[strata == stratum], return_counts=True)
             nothing = np.empty((len(keys), 0))
             found[stratum] = KeySample.of(keys, counts, nothing, found.get(stratum))
-    return dict(sorted(found.items()))
-
-
-def _merged(first: dict[int, KeySample], second: dict[int, KeySample]) -> dict[int, KeySample]:
-    both = {
-        stratum: own.merge(second[stratum]) for stratum, own in first.items() if stratum in second
-    }
-    return dict(sorted((first | second | both).items()))
+    return found
 
 
 def _dealt(strata: Ints, count: int, test_size: float) -> Ints:
@@ -74,7 +69,7 @@ def _dealt(strata: Ints, count: int, test_size: float) -> Ints:
 
 
 def _balanced(by_class: Ints, count: int) -> Ints:
-    """Give each group, the weightiest first, to the fold that has least of what it brings."""
+    """Give each group, the largest first, to the fold that has the fewest rows of its classes."""
     shares = by_class / np.maximum(by_class.sum(axis=0), 1)
     totals, labels = np.zeros((count, shares.shape[1])), np.empty(len(shares), int)
     for group in np.argsort(-shares.max(axis=1), kind="stable"):

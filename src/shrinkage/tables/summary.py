@@ -24,7 +24,7 @@ _TRAILING_MINUS = rf"\d.*[-−–][ {CURRENCIES}]*$"
 
 
 class Range(NamedTuple):
-    """`offset` is value minus row number if that is the same in every row, else NaN."""
+    """The ends of a column. `offset` is the value less the row's number if that never varies."""
 
     lowest: tuple[Extreme, ...]
     highest: tuple[Extreme, ...]
@@ -101,8 +101,7 @@ class ColumnSummary:
         for kind in KINDS if present else ():
             alive = [reading for reading in kind if reading not in failures]
             if len(alive) == 2 and values[kind[0]] is values[kind[1]]:
-                extent = Range.of(values[kind[0]], cells, rows)
-                later.ranges |= dict.fromkeys(kind, extent)
+                later.ranges |= dict.fromkeys(kind, Range.of(values[kind[0]], cells, rows))
                 continue
             for reading in alive:
                 later.ranges[reading] = Range.of(values[reading], cells, rows)
@@ -145,8 +144,8 @@ class ColumnSummary:
             if len(self.levels) > self.most_levels:
                 break
 
-    def merge(self, later: "ColumnSummary") -> None:
-        """Take in the summary of the rows that follow."""
+    def merge(self, later: "ColumnSummary") -> "ColumnSummary":
+        """Take in the summary of the rows that follow, and return this one."""
         self.rows += later.rows
         self.present += later.present
         self.readable += later.readable
@@ -169,10 +168,11 @@ class ColumnSummary:
             self.levels = dict(islice(self.levels.items(), self.most_levels + 1))
         if later.sample is not None:
             self.sample = self.sample.merge(later.sample) if self.sample else later.sample
+        return self
 
     @property
     def n_levels(self) -> int:
-        """Without the missing one. It is estimated where they were not all counted."""
+        """The number of levels other than the missing one. Past `most_levels` it is estimated."""
         if len(self.levels) <= self.most_levels or self.sample is None:
             return len(self.levels) - ("" in self.levels)
         return self.sample.distinct - (self.rows - self.present)

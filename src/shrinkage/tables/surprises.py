@@ -8,7 +8,7 @@ from shrinkage.tables.encoder import Encoded
 
 @dataclass
 class Surprises:
-    """Running counts, by column, of the values that a model was not trained for."""
+    """Running counts, by column."""
 
     unseen: Counter[str] = field(default_factory=Counter)
     imputed: Counter[str] = field(default_factory=Counter)

@@ -11,9 +11,9 @@ from shrinkage.tables.options import CLASS_FAMILIES, Options
 from shrinkage.tables.sample import KeySample, scramble
 from shrinkage.tables.spelling import READINGS
 from shrinkage.tables.summary import ColumnSummary, check_levels
-from shrinkage.tables.table import Table
+from shrinkage.tables.table import Table, merged_by_key
 
-# These columns describe the rows, so they predict only on request. Time is a predictor.
+# The columns of these options are predictors only if the user asks. That of --time always is.
 _DESCRIBING = ("weights", "groups", "exposure", "offset")
 
 
@@ -91,8 +91,7 @@ class Survey:
         """Take in the rows that follow, and return this survey."""
         self.rows += later.rows
         self.continental |= later.continental
-        for name, column in later.columns.items():
-            self.columns.setdefault(name, ColumnSummary()).merge(column)
+        self.columns = merged_by_key(self.columns, later.columns)
         if later.sample is not None:
             self.sample = self.sample.merge(later.sample) if self.sample else later.sample
             self.last_row = later.last_row

@@ -58,7 +58,7 @@ class Batch:
         return Batch(rows, columns, {name: pick(array) for name, array in self.exact.items()})
 
     def cells(self, name: str, missing: Sequence[str]) -> Cells:
-        """A column is interpreted once, however many passes ask."""
+        """The column as `Cells`, which are kept so that no later pass interprets it again."""
         if (key := (name, *missing)) not in self._known:
             missing = missing_in(name, missing)
             self._known[key] = Cells(self.columns[name], missing)
@@ -77,10 +77,6 @@ class Batch:
         return self._known[cells]
 
 
-def _carry_on() -> None:
-    """On the main thread, Ctrl-C needs no check."""
-
-
 class Table:
     """One or more parts with the same columns. `paths` are the files that it reads.
 
@@ -94,7 +90,7 @@ class Table:
         self.header, self.paths, self.first_row = parts[0].header, tuple(paths), first_row
         self.continental = any(part.continental for part in parts)
         self.parts = parts
-        self._check_stop: Callable[[], None] = _carry_on
+        self._check_stop: Callable[[], None] = lambda: None
         counts: list[Any] = [part.n_rows for part in parts]
         self.n_rows = None if None in counts else sum(counts)
         for part in parts[1:]:
@@ -108,7 +104,7 @@ class Table:
         """One pass over the named columns, or all of them. No batch is empty."""
         names = list(dict.fromkeys(self.header.names if names is None else names))
         names = names or [self.header.names[0]]
-        # Only text needs parsing, and only its rows are not counted beforehand.
+        # Only text files, whose rows are not counted beforehand, need threads to parse them.
         for batch in ahead(self._numbering(names), MAX_THREADS if self.n_rows is None else 1):
             self._check_stop()
             if len(batch):
@@ -167,6 +163,13 @@ class Table:
             runs.append(Table(parts, first_row=start))
             start += runs[-1].n_rows or 0
         return runs
+
+
+def merged_by_key(first: dict[Item, Any], later: dict[Item, Any]) -> dict[Item, Any]:
+    """Both dictionaries as one. Values that share a key are joined by their `merge` method."""
+    return first | {
+        key: first[key].merge(own) if key in first else own for key, own in later.items()
+    }
 
 
 def consecutive(items: Sequence[Item], most: int) -> list[list[Item]]:

@@ -19,7 +19,7 @@ from shrinkage.tables.table import Table
 
 
 def without_test_rows(schema: Schema, table: Table, folds: Folds | CrossedFolds) -> Schema:
-    """One pass over the predictors."""
+    """The narrowed schema. It takes one pass over the predictors."""
     encoder = Encoder(schema, list(design_layout(schema).raw_positions.values()))
     ends, counts = table.reduce(
         partial(_figures, encoder, folds),

@@ -89,7 +89,8 @@ def _useful_steps(curve: Curve) -> int:
 
 def _clearly_worse(curve: Curve, best: Curve) -> Mask:
     """The steps that lose to the best one by 1%, and by three standard errors over the folds."""
-    assert curve.by_fold is not None and best.by_fold is not None
+    assert curve.by_fold is not None
+    assert best.by_fold is not None
     losses = curve.by_fold - best.by_fold[best.choose()]
     margin = 3 * np.nanstd(losses, axis=1) / np.sqrt(max(losses.shape[1] - 1, 1))
     return np.nanmean(losses, axis=1) > np.maximum(margin, 0.01 * best.mean.min())

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from shrinkage.workflow.describe.terms import matches_schema
+from shrinkage.additive.terms import Axis
+from shrinkage.tables import Factor, Number
+from shrinkage.tables.spelling import DATES
 from shrinkage.workflow.model import TableModel
 from shrinkage.workflow.saved import model_file
 from shrinkage.workflow.saved.record import Score, effect_names
@@ -47,9 +49,21 @@ def _score_matches(model: TableModel, score: Score) -> bool:
 
 
 def _terms_match(model: TableModel) -> bool:
-    function = model.contents.additive
-    return function is None or (
+    if (function := model.contents.additive) is None:
+        return True
+    columns = {column.name: column for column in model.schema.predictors}
+    return (
         function.is_consistent()
         and len(function.intercepts) == np.size(model.intercept)
-        and matches_schema(function, model.schema)
+        and all(_reads(a, columns.get(a.column)) for term in function.terms for a in term.axes)
     )
+
+
+def _reads(axis: Axis, column: Number | Factor | None) -> bool:
+    """Whether the axis suits this kind of column."""
+    if isinstance(column, Factor):
+        known = set(axis.knots) <= set(range(len(column.levels)))
+        return known and axis.is_levels and axis.part is None
+    if column is None or (axis.part is not None) != (column.kind == DATES):
+        return False
+    return set(axis.knots) <= set(range(7)) if axis.part == "weekday" else not axis.is_levels

@@ -80,7 +80,7 @@ def _models(
         if own.additive is not None:
             record = additive_record(record, own.additive)
         elif k:
-            record.remarks.extend(own.remarks + curves.remarks(k, link))
+            record.remarks.extend(own.remarks + curves.remarks(k, link, ADDITIVE in plan.methods))
         contents = ModelFile(
             FORMAT,
             VERSION,

@@ -5,9 +5,9 @@ The calendar is counted in years that start on 1 March, so that a leap day ends 
 
 from shrinkage.additive.terms import DatePart
 from shrinkage.export.sql.query import Query, case
+from shrinkage.tables.dates import MONTHS
 
 _DIGITS = "0123456789"
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTHS_IN = {"m": 1, "q": 3, "h": 6, "s": 6, "w": 0}
 _YEAR, _TWO = "[12][0-9][0-9][0-9]", "[0-9][0-9]"
 # The start and length of each field in 202001, 20200105, 2020q1 and 05jan2020.
@@ -33,7 +33,7 @@ def date_value(query: Query, name: str, text: str, order: str | None) -> str:
         query.let(name, query.to_number(f"substr({period}, 2)")),
     )
     counted = [(f"'{own}'", f"1 + {months} * ({count} - 1)") for own, months in _MONTHS_IN.items()]
-    named = [(f"'{word}'", str(k)) for k, word in [(1, ""), *enumerate(_MONTHS, 1)]]
+    named = [(f"'{word[:3]}'", str(k)) for k, word in [(1, ""), *enumerate(MONTHS, 1)]]
     month = case(named, query.to_number(period), f"substr({period}, 1, 3)")
     month = query.let(name, f"COALESCE({case(counted, subject=unit)}, {month})")
     since_march = case([(f"{month} > 2", f"{month} - 3")], f"{month} + 9")

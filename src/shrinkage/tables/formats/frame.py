@@ -60,7 +60,7 @@ class Frame:
         self.n_rows: int | None = len(self._columns[0]) - self._skipped
 
     def _top(self) -> list[Sequence[str | None]]:
-        """The first rows as text. None if a column is typed, since no header row lies in that."""
+        """The first rows as text. A typed column cannot hold a header row, so then it is empty."""
         columns = []
         for column in self._columns:
             is_arrow = isinstance(column, pa.Array | pa.ChunkedArray)

@@ -85,7 +85,7 @@ class EmptyFile(InputError):
 
 
 class Stamp(NamedTuple):
-    """What a file was like when its header was read. Clocks are coarse, hence the checksum."""
+    """A file as it was when its header was read. The checksum sees what a coarse clock misses."""
 
     name: str
     size: int

@@ -46,7 +46,7 @@ def further_rows(
     missing = {*MISSING, *map(tidy, options.missing)}
 
     def words(row: Sequence[str | None]) -> list[str]:
-        """None unless they are too many to be stray words in a row of data."""
+        """The words in the columns of numbers, unless they are few enough to be stray ones."""
         cells = [row[at] or "" for at in numeric]
         numbers = sum(map(is_numeric, cells))
         found = [cell for cell in cells if not is_numeric(cell) and tidy(cell) not in missing]
@@ -60,7 +60,7 @@ def further_rows(
     count = skipped
     while count < min(MAX_SKIPPED_ROWS, len(rows)) and words(rows[count]):
         count += 1
-    # A word that recurs further down is a level or a missing value, and no unit.
+    # A word that recurs further down is a level or a missing value, rather than a unit.
     below = {row[at] for row in rows[count:] for at in numeric}
     if count == skipped or below.intersection(words(rows[skipped])):
         return skipped

@@ -63,7 +63,7 @@ class Judge:
         return self._decide(name, "predictor")
 
     def target_is_words(self) -> bool:
-        """Rather than numbers that a few words or flags have spoilt."""
+        """Whether the target is classes, rather than numbers with a few stray words or flags."""
         column = ColumnFacts(str(self.options.target), self.table, "target")
         summary = column.summary
         if not summary.is_text or flagged_numbers(column):

@@ -48,7 +48,7 @@ def _mostly_distinct(summary: ColumnSummary) -> bool:
 
 
 def _is_category(summary: ColumnSummary) -> bool:
-    """Its labels repeat: on the whole, or the common ones often, as job titles do."""
+    """Whether most labels repeat, or at least a few common ones do, as job titles would."""
     if not _mostly_distinct(summary):
         return True
     counts = np.ones(1) if summary.sample is None else summary.sample.counts
@@ -110,7 +110,7 @@ def spans_of_years(column: ColumnFacts) -> bool:
 
 
 def flagged_numbers(column: ColumnFacts) -> str | None:
-    """Many numbers, some with footnotes. One suffix on most is a unit, and 12A is a seat."""
+    """Numbers of which some have a footnote. A suffix on most is a unit, and 12A is a label."""
     summary = column.summary
     if not summary.is_text or column.name in column.options.numeric:
         return None
@@ -148,7 +148,7 @@ def numbers_with_units(column: ColumnFacts) -> str | None:
 
 
 def few_words_many_numbers(column: ColumnFacts) -> bool:
-    """Even if the words fill most of the rows."""
+    """Many distinct numbers beside a few distinct words, however many rows have those words."""
     many = len(column.keys) > FEW_LEVELS and column.summary.readable > 0
     return many and len(_words(column)) <= 3
 
@@ -185,7 +185,7 @@ def lists_of_choices(column: ColumnFacts) -> bool:
 
 
 def lists_or_decimals(column: ColumnFacts) -> str | None:
-    """Pairs whose second parts are first parts too, and nothing to say which they are."""
+    """Cells such as 1,2 and 2,3, in a table that does not show whether they are numbers."""
     lists, options = _lists(column), column.options
     if not lists or options.decimal is not None or column.name in options.numeric:
         return None
@@ -219,7 +219,7 @@ def as_levels(column: ColumnFacts) -> Factor:
 
 
 def _missing_words(column: ColumnFacts) -> list[str]:
-    """A frame's own categories, or the NA of Namibia or North America beside true gaps."""
+    """Spellings of a gap that are levels: a frame's own categories, or NA among country codes."""
     own = set(map(tidy, missing_in(column.name, column.options.missing)))
     gaps = column.summary.levels.get("", Counter())
     words = [spelling for spelling in gaps if spelling and tidy(spelling) not in own]
@@ -240,7 +240,7 @@ def spellings_differ(column: ColumnFacts) -> bool:
     if not respelt or case is not None or column.summary.declared_category:
         return bool(respelt) and case != "merge"
     if column.role == "target":
-        # Classes have no target to test them by, but no typist writes "Yes" as AaBB.
+        # There is no other target to test by. An odd mix of cases, such as AaBB, is deliberate.
         styles = (str.lower, str.upper, str.title, str.capitalize)
         odd = any(all(s != style(s) for style in styles) for forms in respelt for s in forms)
         return odd or len(column.keys) == 1

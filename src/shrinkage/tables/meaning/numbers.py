@@ -20,7 +20,7 @@ _START_OF_2001, _START_OF_2028 = 11_323, 21_184
 
 
 def readable(column: ColumnFacts) -> bool:
-    """A stray word among the numbers is refused when they are read."""
+    """Whether most cells are numbers or dates. A stray word among them is refused later."""
     summary = column.summary
     return not summary.is_text or summary.mostly_readable or column.name in column.options.numeric
 

@@ -135,7 +135,7 @@ class Design:
         )
 
     def to_read(self, needed: Ints) -> Ints | None:
-        """The `columns` of a scan that needs only these. Rows in memory are offered whole."""
+        """What to pass to `scan` as `columns`, to get these. Rows in memory come with all."""
         if self._whole is None:
             return np.union1d(needed, [0])
         needs_raw = needed.max(initial=0) >= len(self.layout.columns)
@@ -216,7 +216,7 @@ class Design:
     def terms(self) -> list[Ints]:
         """Each term's columns without its reference level, for unpenalised methods.
 
-        Those also do without an indicator of missing cells that separates the classes.
+        An indicator of missing cells is left out too if it separates the classes.
         """
         left_out = {j for j, column in enumerate(self.layout.columns) if column.reference}
         left_out.update(self.support.separating)

@@ -71,7 +71,7 @@ class Encoding:
         return _MAX_CLUSTERS if self.units is None else len(self.units)
 
     def batches(self, table: tables.Table, columns: Ints | None = None) -> Iterator[Rows]:
-        """Each is tall enough that its cross-products cost more to compute than to merge."""
+        """Batches that are tall enough for their cross-products to cost more than their merging."""
         parts, height = [], 0
         for part in tables.Encoder(self.schema, columns).batches(table):
             parts.append(part)

@@ -29,7 +29,7 @@ class Support(NamedTuple):
 
 
 def support_of(schema: tables.Schema, n_cells: int, scan: Callable[..., Any]) -> Support:
-    """One pass. Refuses a class that cross-validation cannot learn."""
+    """Count the classes in one pass, and refuse one that is too rare for cross-validation."""
     if not schema.has_strata:
         return Support(np.ones((n_cells, 0), bool), [])
     layout = tables.design_layout(schema)

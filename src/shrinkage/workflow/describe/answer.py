@@ -7,7 +7,7 @@ from shrinkage.text import figure
 from shrinkage.workflow.describe.drivers import Driver, disagreements, drivers_of
 from shrinkage.workflow.describe.terms import multiplies
 from shrinkage.workflow.describe.verdicts import beats_baseline, ties
-from shrinkage.workflow.describe.words import Described
+from shrinkage.workflow.describe.words import Described, odds_of
 from shrinkage.workflow.saved.record import SMALL_LOSS
 
 
@@ -35,8 +35,10 @@ def answer_of(models: Sequence[Described]) -> Answer:
         heading += ", after the forced columns"
     if (function := model.contents.additive) is not None:
         kind = "factor on" if multiplies(function, model.schema) else "change from"
-        usual = "the usual odds" if model.schema.class_values else "the usual prediction"
-        return Answer(accuracy, f"{heading}, as a {kind} {usual}:", drivers, [])
+        classes = model.schema.class_values
+        usual = "prediction" if classes is None else odds_of(classes[1])
+        usual = "odds of the class that is named" if model.schema.family.shape else usual
+        return Answer(accuracy, f"{heading}, as a {kind} the usual {usual}:", drivers, [])
     tied = {s.method for s in ties([m.contents.record.score for m in models])} if models[1:] else ()
     lines = [m for m in models[1:] if m.contents.method in tied and m.contents.additive is None]
     return Answer(accuracy, heading + ":", drivers, disagreements([model, *lines]))
@@ -49,7 +51,7 @@ def _guess(model: Described) -> str:
 
 
 def _standing(model: Described, is_sure: bool, is_compared: bool) -> list[str]:
-    """The bad news, if there is any."""
+    """A warning, if the model does not surely beat the baseline."""
     record, name = model.contents.record, repr(model.schema.target.name)
     if is_sure:
         return []
@@ -80,8 +82,9 @@ def _errors(model: Described) -> list[str]:
         f"Predictions of {name!r} are typically off by {figure(own.mae, 3)} on rows that the model "
         f"has not seen, against {figure(baseline.mae, 3)} for {_guess(model)}."
     ]
-    if own.mae < baseline.mae and own.loss.held_out > baseline.loss.held_out:
-        sentences.append(f"But some are far off: its RMSE is {figure(own.rmse, 3)}.")
+    if own.rmse > baseline.rmse and (own.mae < baseline.mae or beats_baseline(record)):
+        both = f"{figure(own.rmse, 3)}, against {figure(baseline.rmse, 3)}"
+        sentences.append(f"Some are far off: its RMSE is {both}.")
     if own.test_mae is not None:
         sentences.append(
             f"On the test rows they are off by {figure(own.test_mae, 3)}, against "

@@ -6,20 +6,17 @@ from shrinkage.tables import Schema
 from shrinkage.text import aligned, figure
 from shrinkage.workflow.describe.effects import ColumnEffects, sources_of
 from shrinkage.workflow.describe.tuning import choices
-from shrinkage.workflow.describe.words import Described, ratio_text, wrapped
+from shrinkage.workflow.describe.words import Described, multiplied, ratio_text, wrapped
 from shrinkage.workflow.saved.record import Effect
 
-_SHOWN_EFFECTS, _SHOWN_ZEROS = 60, 40
+_SHOWN_EFFECTS, _SHOWN_ZEROS, _NAMED_LEVELS = 60, 40, 3
 
 
 def effects_meaning(schema: Schema) -> str:
     """What a ratio multiplies; nothing for squared loss, whose effects add."""
-    name, classes, ratio = repr(schema.target.name), schema.class_values, schema.family.ratio_name
-    if ratio is None:
+    if (ratio := schema.family.ratio_name) is None:
         return ""
-    what = f"the expected {name}" + (f" per {schema.exposure.name!r}" if schema.exposure else "")
-    if classes is not None:
-        what = f"the odds that {name} is {classes[-1]!r}"
+    what = multiplied(schema)
     if schema.family.shape:
         what = "the odds of the class in brackets, against a class whose coefficient is zero,"
     return f"One more unit of a column multiplies {what} by its {ratio}, exp(coefficient)."
@@ -35,19 +32,25 @@ def coefficient_blocks(model: Described) -> list[list[str]]:
         for source in sources
         if source.baseline and any(row.effect.name in names for row in source.rows)
     ]
-    used, penalised = set(model.contents.positions), model.contents.record.tuning is not None
-    zeros = [
-        column.name
-        for j, column in enumerate(model.layout.columns)
-        if j not in used and (penalised or not column.reference)
-    ]
-    shown = ", ".join(zeros[:_SHOWN_ZEROS]) + (", ..." if len(zeros) > _SHOWN_ZEROS else "")
     return [
         wrapped(effects_meaning(model.schema)),
         _table(model, effects),
         wrapped(f"Levels are measured: {'; '.join(baselines)}.") if baselines else [],
-        wrapped(f"Set to zero ({len(zeros):,}): {shown}") if zeros else [],
+        _zero_lines(model),
     ]
+
+
+def _zero_lines(model: Described) -> list[str]:
+    """A term's zeros are counted, and not named, if there are more than a few."""
+    used, penalised = set(model.contents.positions), model.contents.record.tuning is not None
+    columns, names, count = model.layout.columns, [], 0
+    for term in model.layout.terms:
+        free = [columns[j] for j in term.columns if j not in used]
+        own = [column.name for column in free if penalised or not column.reference]
+        names += own if len(own) <= _NAMED_LEVELS else [f"{len(own):,} levels of {term.name}"]
+        count += len(own)
+    shown = ", ".join(names[:_SHOWN_ZEROS]) + ", ..." * (len(names) > _SHOWN_ZEROS)
+    return wrapped(f"Set to zero ({count:,}): {shown}") if count else []
 
 
 def _shown(model: Described, sources: list[ColumnEffects]) -> list[Effect]:

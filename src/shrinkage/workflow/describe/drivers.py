@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from shrinkage.tables import Factor, Number, Schema
+from shrinkage.tables.header import listed
 from shrinkage.tables.spelling import DATES
 from shrinkage.text import figure, series
 from shrinkage.workflow.describe.effects import ColumnEffects, sources_of
 from shrinkage.workflow.describe.terms import describe_term
-from shrinkage.workflow.describe.words import Described, ratio_of
+from shrinkage.workflow.describe.words import Described, odds_of, ratio_of, with_rows
 
 _LEADING = 5
 # An effect below this share of a larger one is too slight to name, or to count as its opposite.
@@ -39,7 +40,9 @@ def drivers_of(model: Described) -> list[Driver]:
     if (function := model.contents.additive) is not None:
         forced = {(name,) for name in model.schema.forced}
         first = [t for t in function.terms if tuple(a.column for a in t.axes) in forced]
-        terms = first + [term for term in function.terms if term not in first][:_LEADING]
+        least = _SLIGHT * max((term.importance for term in function.terms), default=0.0)
+        terms = [term for term in function.terms if term not in first and term.importance >= least]
+        terms = first + terms[:_LEADING]
         return [Driver(term.name, describe_term(term, function, model.schema)) for term in terms]
     sources = sources_of(model)
     largest = max((source.size for source in sources), default=0.0)
@@ -78,7 +81,7 @@ def _value(contrast: dict[tuple[int, int], float], coefs: dict[tuple[int, int], 
 
 
 def _driver(model: Described, source: ColumnEffects, is_paired: bool) -> Driver:
-    """A column with a power or a product has no single direction."""
+    """Describe one column or pair. With a power or a product it has no single direction."""
     if len(source.columns) > 1:
         return Driver(source.name, "the effect of each depends on the other")
     if is_paired:
@@ -120,7 +123,7 @@ def _step(column: Number, deviation: float) -> tuple[str, float]:
 def _between_levels(
     model: Described, source: ColumnEffects, factor: Factor
 ) -> tuple[str, dict[int, float]]:
-    """From the level that pulls the predictions down most to the one that lifts them most."""
+    """The change from the level that lowers the predictions most to that which lifts them most."""
     of_class = source.rows[0].effect.of_class
     term = model.layout.terms[model.layout.columns[source.rows[0].position].term]
     positions = {model.layout.columns[j].pieces[0].level: j for j in term.columns}
@@ -131,16 +134,20 @@ def _between_levels(
     # A rare level's effect is uncertain, and matters to few rows.
     pulls = (values - shares @ values) * np.sqrt(shares)
     signs = {int(pulls.argmax()): 1.0, int(pulls.argmin()): -1.0}
-    high, low = (repr(factor.levels[pick(pulls)][:40]) for pick in (np.argmax, np.argmin))
+    high, low = (_level_name(factor, int(pick(pulls))) for pick in (np.argmax, np.argmin))
     change = {positions[k]: sign for k, sign in signs.items() if k in positions}
     return f"{high} rather than {low}", change
+
+
+def _level_name(factor: Factor, level: int) -> str:
+    return with_rows(listed([factor.levels[level]]), factor.counts[level])
 
 
 def _outcome(schema: Schema, contrast: dict[tuple[int, int], float]) -> str:
     if (classes := schema.class_values) is None:
         return "the prediction"
     if not schema.family.shape:
-        return f"the odds of {classes[1]!r}"
+        return f"the {odds_of(classes[1])}"
     named = dict.fromkeys(k for _, k in contrast)
     return "the odds of " + " against ".join(repr(classes[k]) for k in named)
 

@@ -93,7 +93,7 @@ def sources_of(model: Described) -> list[ColumnEffects]:
             at_zero = [factor.levels[k] for k in sorted(free, key=lambda k: -factor.counts[k])]
             n_entries = (len(factor.levels) - len(free)) * np.size(contents.intercept)
             is_sparse = contents.record.tuning is not None and len(rows) < n_entries
-            baseline = _baseline(at_zero, is_sparse)
+            baseline = _baseline(at_zero, is_sparse and len(factor.levels) > 2)
         sources.append(ColumnEffects(names, size, rows, baseline, bool(order), names in forced))
     return sorted(sources, key=lambda source: (not source.is_forced, -source.size))
 
@@ -119,9 +119,8 @@ def _row(model: Described, position: int, effect: Effect, ranks: dict[int, int])
         label = effect.name.removeprefix(f"{source}=")
         return Row(label, effect, column.rows, position, ranks.get(level, position))
     n_missing = round(effect.mean * model.contents.record.rows)
-    return Row(
-        effect.name, effect, n_missing if column.kind == "missing" else None, position, position
-    )
+    rows = n_missing if column.kind == "missing" else None
+    return Row(effect.name, effect, rows, position, position)
 
 
 def _size(term: list[tuple[DesignColumn, Effect]]) -> float:

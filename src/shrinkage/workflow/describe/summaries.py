@@ -1,5 +1,6 @@
 """The printed summaries. Each opens with the answer, and the method's details follow."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -13,9 +14,12 @@ from shrinkage.workflow.describe.terms import term_lines, terms_meaning
 from shrinkage.workflow.describe.tuning import choice_lines
 from shrinkage.workflow.describe.verdicts import verdict
 from shrinkage.workflow.describe.words import Described, paragraphs, wrapped
-from shrinkage.workflow.saved.model_file import ModelFile
 
 _SHOWN_UNUSED = 40
+_SMEARING = (
+    "A prediction is exp(fit) times the smearing factor {:.4g}, which makes it a mean rather than "
+    "a median."
+)
 
 
 def describe_comparison(models: Sequence[Described], skipped: dict[str, str]) -> Text:
@@ -30,20 +34,22 @@ def describe_comparison(models: Sequence[Described], skipped: dict[str, str]) ->
         *_answer_blocks(answer_of(models)),
         wrapped(title),
         aligned(score_table(scores)),
-        _skipped_lines(skipped),
+        [line for sentence in skipped_sentences(skipped) for line in wrapped(sentence)],
         wrapped(verdict(scores)),
     )
 
 
-def _skipped_lines(skipped: dict[str, str]) -> list[str]:
-    """Methods that were skipped for the same reason share a sentence."""
-    lines: list[str] = []
-    for why in dict.fromkeys(skipped.values()):
-        methods = [method for method in skipped if skipped[method] == why]
-        is_plural = len(methods) > 1 and why.startswith("it ")
-        reason = f"each {why.removeprefix('it ')}" if is_plural else why
-        lines += wrapped(f"Skipped {series(methods)}: {reason}")
-    return lines
+def skipped_sentences(skipped: dict[str, str]) -> list[str]:
+    """Methods share a sentence if they share a reason, such as separation by any columns."""
+    by_reason: dict[str, list[str]] = {}
+    for method, why in skipped.items():
+        by_reason.setdefault("" if why.startswith("Separation") else why, []).append(method)
+    sentences = []
+    for methods in by_reason.values():
+        why = skipped[methods[0]]
+        why = re.sub("^it ", "each ", why) if len(methods) > 1 else why
+        sentences.append(f"Skipped {series(methods)}: {why}")
+    return sentences
 
 
 def describe_model(model: Described) -> Text:
@@ -65,7 +71,7 @@ def describe_model(model: Described) -> Text:
         blocks += method
     return paragraphs(
         *blocks,
-        wrapped(_retransformation(contents)) if schema.log_target else [],
+        wrapped(_SMEARING.format(contents.smearing)) if schema.log_target else [],
         choice_lines(record, schema),
         [line for remark in record.remarks for line in wrapped(remark)],
     )
@@ -81,13 +87,6 @@ def _answer_blocks(answer: Answer) -> list[list[str]]:
             drivers += [f"  {name[:-1]}{first}", *(" " * (len(name) + 1) + line for line in rest)]
     doubts = [line for doubt in answer.doubts for line in wrapped(doubt)]
     return [wrapped(answer.accuracy), drivers, doubts]
-
-
-def _retransformation(model: ModelFile) -> str:
-    return (
-        f"A prediction is exp(fit) times the smearing factor {model.smearing:.4g}, which makes it "
-        "a mean rather than a median."
-    )
 
 
 def _target(schema: Schema) -> str:

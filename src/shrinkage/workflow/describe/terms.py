@@ -9,30 +9,14 @@ import numpy as np
 from shrinkage.additive.terms import AdditiveFunction, AdditiveTerm, Axis
 from shrinkage.arrays import Floats
 from shrinkage.tables import Factor, Schema
-from shrinkage.tables.spelling import DATES
 from shrinkage.text import aligned, figure, printable
+from shrinkage.workflow.describe.words import multiplied, ratio_of
 
 _SHOWN_TERMS = 30
 # A term is described over the middle of the rows, where it is well known.
 _TAIL = 0.01
 # A turn smaller than this share of a curve's range is not worth a word.
 _SLIGHT = 0.25
-
-
-def matches_schema(function: AdditiveFunction, schema: Schema) -> bool:
-    """Whether each axis reads a predictor of its kind. One from a damaged file may not."""
-    predictors = {column.name: column for column in schema.predictors}
-
-    def matches(axis: Axis) -> bool:
-        column = predictors.get(axis.column)
-        if isinstance(column, Factor):
-            known = set(axis.knots) <= set(range(len(column.levels)))
-            return known and axis.is_levels and axis.part is None
-        if column is None or (axis.part is not None) != (column.kind == DATES):
-            return False
-        return set(axis.knots) <= set(range(7)) if axis.part == "weekday" else not axis.is_levels
-
-    return all(matches(axis) for term in function.terms for axis in term.axes)
 
 
 def knot_label(axis: Axis, knot: float, schema: Schema) -> str:
@@ -58,7 +42,7 @@ def multiplies(function: AdditiveFunction, schema: Schema) -> bool:
 
 
 def terms_meaning(function: AdditiveFunction, schema: Schema) -> str:
-    name, classes = repr(schema.target.name), schema.class_values
+    name, what = repr(schema.target.name), multiplied(schema)
     if not function.terms:
         return "No column has an effect that stands out from the noise."
     if not multiplies(function, schema):
@@ -66,9 +50,6 @@ def terms_meaning(function: AdditiveFunction, schema: Schema) -> str:
             f"The terms add to {figure(function.intercepts[0])}, the average {name}. Importance is "
             "a term's standard deviation over the rows."
         )
-    what = f"the expected {name}" + (f" per {schema.exposure.name!r}" if schema.exposure else "")
-    if classes is not None:
-        what = f"the odds that {name} is {classes[-1]!r}"
     if schema.family.shape:
         what = "the odds of each class, and each is described for the class that it moves most"
     return (
@@ -96,7 +77,7 @@ def describe_term(term: AdditiveTerm, function: AdditiveFunction, schema: Schema
 
     def amount(value: float) -> str:
         if multiplies(function, schema):
-            return f"×{figure(math.exp(min(value, 700.0)), 3)}"
+            return f"×{figure(ratio_of(value), 3)}"
         return "+" * bool(value >= 0) + figure(value, 3)
 
     def place(axis: Axis, slot: int) -> str:
@@ -114,15 +95,16 @@ def describe_term(term: AdditiveTerm, function: AdditiveFunction, schema: Schema
     axis, *other = term.axes
     if other:
         cell = np.unravel_index(np.argmax(shares * values**2), values.shape)
-        where = " and ".join(map(place, term.axes, map(int, cell)))
-        return f"{start}such as {amount(values[cell])} at {where}"
+        sides = zip(term.axes, map(int, cell), strict=True)
+        where = " and ".join(f"{own.part or own.column} is {place(own, at)}" for own, at in sides)
+        return f"{start}for example {amount(values[cell])} where {where}"
     if axis.is_levels:
         slots = np.flatnonzero(shares)
         low, high = (int(slots[pick(values[slots])]) for pick in (np.argmin, np.argmax))
-        ends = [f"{amount(values[slot])} for {place(axis, slot)}" for slot in (low, high)]
-        return f"{start}{f'{len(slots):,} levels, from ' * (len(slots) > 2)}{ends[0]}" + (
-            f" to {ends[1]}" if len(slots) > 2 else f", {ends[1]}"
-        )
+        first, last = (f"{amount(values[slot])} for {place(axis, slot)}" for slot in (low, high))
+        if len(slots) > 2:
+            return f"{start}{len(slots):,} levels, from {first} to {last}"
+        return f"{start}{first}, {last}"
     text = _shape(term, values, lambda slot: f"{amount(values[slot])} at {place(axis, slot)}")
     return start + text + f"; {amount(values[-1])} if missing" * bool(shares[-1])
 

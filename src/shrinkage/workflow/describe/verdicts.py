@@ -32,6 +32,7 @@ def simpler_choice(scores: Sequence[Score]) -> Score | None:
         score
         for score in ties(scores)
         if score.beats_mean
+        and score.method != ADDITIVE
         and score.columns <= _MUCH_SIMPLER * best.columns
         and score.difference + TIE * score.difference_se <= SMALL_LOSS * best.loss.held_out
     ]
@@ -125,9 +126,7 @@ def _gain_of_curves(scores: Sequence[Score]) -> list[str]:
         return []
     if additive is not scores[0]:
         beyond = " beyond chance" * (additive.difference < 0)
-        return [
-            f"Curves and pairs gain nothing{beyond} here, so take the straight line: {line.method}."
-        ]
+        return [f"Curves and pairs gain nothing{beyond} here, so a straight line will do."]
     share = line.difference / (line.loss.held_out or 1.0)
     return [
         f"Curves and pairs gain {share:.{0 if share > 0.1 else 1}%} over the best straight line, "

@@ -5,6 +5,7 @@ import textwrap
 from typing import Protocol
 
 from shrinkage.tables import Layout, Schema
+from shrinkage.tables.profile import RARE_LEVEL_ROWS
 from shrinkage.text import Text, figure, printable
 from shrinkage.workflow.saved.model_file import ModelFile
 from shrinkage.workflow.saved.record import Score
@@ -35,6 +36,26 @@ def ratio_text(coefficient: float) -> str:
     """With the digits that tell it from 1, as the ratio for a very small unit needs."""
     zeros = -math.floor(math.log10(abs(coefficient) or 1.0))
     return figure(ratio_of(coefficient), min(max(4, zeros + 2), 12))
+
+
+def multiplied(schema: Schema) -> str:
+    """What an effect multiplies, where there is one effect for each column."""
+    name, classes = repr(schema.target.name), schema.class_values
+    if classes is not None:
+        return f"the odds that {name} is {classes[-1]!r}"
+    return f"the expected {name}" + (f" per {schema.exposure.name!r}" if schema.exposure else "")
+
+
+def odds_of(label: object) -> str:
+    """A bare 1 or True would read as a figure."""
+    return f"odds of {label!r}" if isinstance(label, str) else f"odds that it is {label}"
+
+
+def with_rows(name: str, rows: int | None) -> str:
+    """A rare level's name says how few rows it rests on."""
+    if rows is None or rows >= RARE_LEVEL_ROWS:
+        return name
+    return f"{name} ({rows} row{'s' * (rows > 1)})"
 
 
 def counted_columns(count: int, schema: Schema | None = None) -> str:

@@ -52,7 +52,7 @@ class HeldOutLosses:
         return float(slope * self.deviance_error(method, less))
 
     def difference_error(self, method: int, less: int) -> float:
-        """Widened for refitting, unless one is the mean, which has a test of its own."""
+        """A difference's standard error, widened for refitting unless one method is the mean."""
         refitting = significance.refitting_factor(self._n_cells) if method and less else 1.0
         return self.standard_error(method, less) * refitting
 

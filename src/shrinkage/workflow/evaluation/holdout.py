@@ -24,10 +24,8 @@ class Holdout:
         self._design, self._is_share = design, data is None
         fillers = np.append(means, np.zeros(len(design.layout.raw)))
         self._columns = np.arange(len(fillers))
-        self.table, self._encoder = (
-            design.table,
-            tables.Encoder(design.schema, self._columns, fillers),
-        )
+        self.table = design.table
+        self._encoder = tables.Encoder(design.schema, self._columns, fillers)
         if data is not None:
             self.table, self._encoder = self._encoder.open(data, design.options)
 

@@ -53,7 +53,7 @@ class CurveCheck:
             for pattern in _patterns(column, values, column == schema.time)
         ]
 
-    def remarks(self, method: int, link: Link) -> list[str]:
+    def remarks(self, method: int, link: Link, tried_curves: bool) -> list[str]:
         y, eta = self._sample.y[self._rows], self._sample.eta[self._rows, method]
         errors = np.log(y) - eta if link.log_target else link.family.response(y) - link.mean(eta)
         errors = errors.reshape(len(y), -1)
@@ -66,7 +66,8 @@ class CurveCheck:
         if not clear:
             return []
         shown = series(sorted(clear, key=lambda name: -shares[name])[:3])
-        return [f"The residuals show {shown}, which a straight line misses. Try --method additive."]
+        advice = "" if tried_curves else " Try --method additive."
+        return [f"The residuals show {shown}, which a straight line misses.{advice}"]
 
 
 def _patterns(

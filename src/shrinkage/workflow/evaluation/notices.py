@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shrinkage.arrays import Mask
 from shrinkage.families import GAUSSIAN
 from shrinkage.problem.gram import FullGram, Gram
 from shrinkage.solvers.linalg.qr import qr_factor
@@ -23,10 +24,12 @@ def column_notices(design: Design, gram: Gram) -> list[str]:
     copies = _copies(gram)
     # Cells often go missing together, and the user can do nothing about our indicators of them.
     own = gram.varies & [column.kind != "missing" for column in design.layout.columns]
-    if pairs := [f"{names[j]} (as {names[first]})" for j, first in copies.items() if own[j]]:
+    if repeated := [j for j in copies if own[j]]:
+        pairs = [f"{listed([names[j]])} (as {listed([names[copies[j]]])})" for j in repeated[:5]]
+        pairs += [f"{len(repeated) - 5:,} more"] * (len(repeated) > 5)
         notices.append(
-            f"Some columns repeat others, up to scale, so their effects cannot be told apart: "
-            f"{listed(pairs, 5)}."
+            "Some columns repeat others, up to scale, so their effects cannot be told apart: "
+            f"{series(pairs)}."
         )
     columns = np.concatenate(design.terms)
     if isinstance(gram, FullGram) and len(columns) < gram.n_rows - 1:
@@ -36,9 +39,7 @@ def column_notices(design: Design, gram: Gram) -> list[str]:
                 "Some columns are combinations of earlier ones (aliased), so only their joint "
                 f"effect is known: {listed(combined, 5)}."
             )
-    suspects = (
-        set(np.flatnonzero(correlations > _ALL_BUT_EQUAL).tolist()) if gram.n_rows > 5 else set()
-    )
+    suspects = correlations > _ALL_BUT_EQUAL
     if design.schema.log_target:  # A copy of the target is not linear in its logarithm.
         suspects |= _equal_to_raw_target(design)
     if separating := [names[j] for j in design.support.separating]:
@@ -46,10 +47,10 @@ def column_notices(design: Design, gram: Gram) -> list[str]:
             f"Methods without a penalty leave out {listed(separating, 5)}, whose effect would be "
             "infinite: those rows lack one of the target's outcomes."
         )
-    if suspects:
+    if gram.n_rows > 5 and (leaks := [names[j] for j in np.flatnonzero(suspects)]):
         notices.append(
-            f"The target is all but equal to {listed([names[j] for j in sorted(suspects)], 5)}. If "
-            "that is not known before the target is, it is a leak: leave it out with --drop."
+            f"The target is all but equal to {listed(leaks, 5)}. If that is not known before the "
+            "target is, it is a leak: leave it out with --drop."
         )
     return notices
 
@@ -88,12 +89,8 @@ def _copies(gram: Gram) -> dict[int, int]:
     return dict(sorted(copies.items()))
 
 
-def _equal_to_raw_target(design: Design) -> set[int]:
+def _equal_to_raw_target(design: Design) -> Mask:
     x, y = design.first_rows()
     x, y = x - x.mean(axis=0), y - y.mean()
     lengths = np.linalg.norm(x, axis=0) * np.linalg.norm(y)
-    return (
-        set(np.flatnonzero(np.abs(y @ x) > _ALL_BUT_EQUAL * lengths).tolist())
-        if len(y) > 5
-        else set()
-    )
+    return np.abs(y @ x) > _ALL_BUT_EQUAL * lengths

@@ -19,8 +19,8 @@ from shrinkage.workflow.saved.predictor import Stack
 
 # The models share this many sampled rows: with ten folds, 50,000 each.
 _SAMPLED_FITS = 550_000
-# The bounds lie this share of the fitted range beyond it. A deviance forgives a wild prediction
-# more than a squared error does.
+# The bounds lie this share of the fitted range beyond it. Other families get more room, since a
+# wild prediction costs their deviance less than it costs a squared error.
 _LOG_TARGET_MARGIN, _FAMILY_MARGIN = 0.15, 0.5
 
 
@@ -29,7 +29,7 @@ class TrainingFits:
     """What some methods' models give on their training rows.
 
     Attributes:
-        lows, highs: Each method's range of linear predictors, as far as the targets bear them out.
+        lows, highs: Each method's range of linear predictors, cut to that of a log target.
         samples: Pieces of a sample. Their rows are weights, times, logarithms of the target less
             the offset, and then each method's linear predictor.
     """

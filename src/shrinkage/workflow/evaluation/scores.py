@@ -63,7 +63,7 @@ def scores_from(
                 area = auc(family.response(sample.y), predicted, sample.weights)
                 own = {
                     "log_loss": float(losses.values[k]),
-                    # The folds' base rates differ a little, which is no ranking.
+                    # The folds' base rates differ a little, but that does not rank the rows.
                     "auc": area if columns or design.schema.offset else 0.5,
                     "accuracy": 1 - held_out.mean(k, MISSED),
                     "brier": rmse**2,
@@ -121,7 +121,7 @@ def _ranks_agree(sample: HeldOut, method: int, n_predictors: int) -> bool:
         weights = np.bincount(places, sample.weights) / sample.weights.sum()
         products *= (np.cumsum(weights) - weights / 2 - 0.5)[places]
     # Each row helps to rank the others, which doubles the variance of the agreement under noise.
-    # Among as many columns as rows, one that agrees by luck in every fold widens it again.
+    # With as many columns as rows it doubles again, as some column agrees by luck in every fold.
     inflation = 2 + 2 * min(n_predictors / len(sample.y), 1)
     gains, totals = _by_cluster(sample, products)
     return significance.is_gain(gains, totals, caution=inflation**0.5)

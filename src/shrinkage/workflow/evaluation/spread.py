@@ -70,9 +70,9 @@ def _width(residuals: Floats) -> float:
 
 
 def _weight_power(residuals: Floats, log_weights: Floats) -> float:
-    """Precisions give −1/2. It is 0 within two standard errors of that, as for a survey's weights.
+    """The power of the weight that the residuals' sizes follow, by a Gamma regression.
 
-    This is a Gamma regression of the residuals' sizes on the logarithm of the weight.
+    Weights that are precisions give −1/2. A power within two standard errors of 0 is taken as 0.
     """
     sizes = np.minimum(np.abs(residuals), np.quantile(np.abs(residuals), 0.995))
     if len(sizes) < _BIN_ROWS or not np.ptp(log_weights) or not sizes.any():
@@ -134,7 +134,7 @@ def _by_bin(
 
 
 def _smooth(values: Floats, noise: Floats) -> Floats:
-    """Shrink each orthogonal polynomial's part. The higher its degree, the more it must show."""
+    """Expand in orthogonal polynomials, and shrink each term: more so the higher its degree."""
     degrees = np.arange(len(values))
     basis = np.linalg.qr(
         np.polynomial.legendre.legvander(degrees / degrees[-1] * 2 - 1, degrees[-1])

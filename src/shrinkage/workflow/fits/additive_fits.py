@@ -63,7 +63,7 @@ class _Reader:
 def fit_additive(
     design: Design, splits: Sequence[Split], tick: Callable[[], None]
 ) -> list[AdditiveFunction]:
-    """One for each split, and last the one of all the training rows. Each calls `tick`."""
+    """A model for each split, and then one of all the training rows. Each fit calls `tick`."""
     schema, positions = design.schema, design.layout.raw_positions
     columns = design.to_read(np.array(list(positions.values())))
     assert columns is not None
@@ -153,9 +153,8 @@ def _sample(design: Design, read: _Reader, columns: Ints) -> tuple[Observations,
         np.fmax.at(ranges[:, 1], source.cells[index], source.y[index, 0])
         # A cell of few rows is taken whole, or a training set could have none.
         index = index[rows.sampled(share)[index] | is_small[source.cells[index]]]
-        return [(read(rows, index), source.cells[index], rows.rows[index], ranges)] * bool(
-            len(index)
-        )
+        part = read(rows, index), source.cells[index], rows.rows[index], ranges
+        return [part] if len(index) else []
 
     is_small = np.array([design.rows_in([cell]) * share < 50 for cell in design.cells])
     parts, cells, numbers, ranges = zip(*design.scan(on_rows, operator.add, columns), strict=True)

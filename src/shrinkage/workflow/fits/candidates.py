@@ -32,7 +32,7 @@ class Candidate:
         predictors: For each fold and then for all the rows, over the columns as they are stored.
         on_new_rows: The last of those, for rows whose missing numbers are already filled.
         size: How many columns it keeps; for the additive model, its degrees of freedom.
-        effects: Their positions in the design, and the effects.
+        effects: The positions of its effects in the design, and those effects.
         remarks: What its standard errors add to the record.
     """
 
@@ -50,17 +50,15 @@ class Candidate:
 def fit_candidates(
     design: Design, data: TrainingSet, plan: Plan, splits: Sequence[Split]
 ) -> tuple[list[Candidate], dict[str, SeparationError]]:
-    """In the plan's order; and the methods that met separation. The mean must come first."""
+    """The candidates in the plan's order, which starts with the mean, and any separation errors."""
     steps, total = itertools.count(1), len(plan.methods) * (len(splits) + 1)
 
-    def tick(*_: int) -> None:
+    def tick() -> None:
         if plan.progress is not None:
             plan.progress(next(steps), total)
 
     straight = [name for name in plan.methods if name != ADDITIVE]
-    final, by_fold, separated = fit_all(
-        design, replace(plan, methods=straight, progress=tick), splits
-    )
+    final, by_fold, separated = fit_all(design, replace(plan, methods=straight), splits, tick)
     candidates = [
         _straight(design, data, fit, [own[k] for own in by_fold], splits)
         for k, fit in enumerate(final)

@@ -75,13 +75,14 @@ def tuned(
 
 
 def fit_all(
-    design: Design, plan: Plan, splits: Sequence[Split]
+    design: Design, plan: Plan, splits: Sequence[Split], tick: Callable[[], None]
 ) -> tuple[list[Fit], list[list[Path]], dict[str, SeparationError]]:
     """Each method's fit to all the training rows, and its solution in each scoring fold.
 
-    A method that meets separation is left out of both, and its error comes last.
+    A method that meets separation is left out of both, and its error is returned. `tick` is called
+    for each method and training set.
     """
-    problem, finished = design.problem, []
+    problem = design.problem
     methods, source = [design.method(name) for name in plan.methods], problem.source
     problem.prepare()
     # Methods share the folds' Grams if there is ample room for them.
@@ -94,18 +95,13 @@ def fit_all(
     overall = TrainingSet(view(), design.cells)
     quadratic = quadratic_model(overall, list(design.splits(design.cells))) if plan.nested else None
     rank = min(source.n_rows, source.n_columns)
-    # With squared loss, a fold's fit never looks at the rows. Otherwise it forms some ten Hessians.
+    # With squared loss a fold's fit never reads the rows. Otherwise it forms about ten Hessians.
     by_newton = 10 * source.n_rows * math.prod(problem.family.shape) ** 2
     size = source.n_columns * rank * (rank if problem.family == GAUSSIAN else by_newton)
     is_shared = plan.nested and not quadratic and size >= strategy().shared_tuning_from
     repeats = len(splits) * (0.3 if is_shared or quadratic else 0.9) if plan.nested else 0.0
     pace = plan.pace
     pace.start_final_fits(repeats, _remedy(plan, len(splits)))
-
-    def tick() -> None:
-        finished.append(True)
-        if plan.progress is not None:
-            plan.progress(len(finished), len(methods) * (len(splits) + 1))
 
     final: list[Fit] = []
     separated = {}

@@ -9,7 +9,7 @@ from typing import Self
 
 from shrinkage.kernels.allowance import allowance
 
-# In seconds: a long run, and how long one may stay silent where its length cannot be foreseen.
+# In seconds: what counts as a long run, and when to speak up if the length cannot be estimated.
 LONG_RUN, SILENCE = 30.0, 15.0
 
 
@@ -57,7 +57,7 @@ class Pace:
             self._expect(self._elapsed() / self._share)
 
     def of_folds(self, count: int) -> Callable[[], None]:
-        """What to call as each of so many folds is done, in tuning a final fit."""
+        """A function to call as each of `count` folds is done, while a final fit is tuned."""
         start, done = self._elapsed(), []
 
         def tick() -> None:

@@ -33,7 +33,7 @@ _ByCell = dict[int, tuple[Moments, Floats]]
 
 # For each column, the model needs this many rows, and information worth this many events.
 _ROWS_A_COLUMN, _EVENTS_A_COLUMN = 10, 5
-_RIDGE = 0.02  # keeps the anchor finite, with the weight of this many rows
+_RIDGE = 0.02  # Keeps the fit that the model expands about finite. It is in rows' weight.
 _CURVE_TOLERANCE = 1e-7
 
 
@@ -50,7 +50,7 @@ def quadratic_model(data: TrainingSet, splits: Sequence[Split]) -> "QuadraticPro
 
 
 class QuadraticProblem(Problem):
-    """Its squared errors are the deviance of `data` to second order, but for a constant."""
+    """A problem whose squared error, plus a constant, is the deviance of `data` to second order."""
 
     def __init__(self, data: TrainingSet, splits: Sequence[Split]) -> None:
         self._data, self._splits = data, splits
@@ -96,7 +96,7 @@ class QuadraticProblem(Problem):
         return gram
 
     def tuned(self, method: Method, rule: str) -> Fit | None:
-        """None for a method that makes no choice which this model can make for it."""
+        """The method's fit, with its choices made on this model; None if they cannot be."""
         data = self._data
         if isinstance(method, PenalisedMethod):
             return tune(method, data, Validation(self._curve, len(self._splits)), rule)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from shrinkage.additive.terms import AdditiveFunction
 from shrinkage.errors import InputError, LimitError
@@ -58,15 +59,16 @@ def read(path: str | os.PathLike[str]) -> ModelFile:
         raise LimitError(f"{path} is over {MAX_BYTES >> 20} MB, which no model is; check the path.")
     try:
         text = file.read_text("utf-8-sig")
-        stamp = msgspec.json.decode(text, type=FormatTag)
-        if stamp.format == FORMAT and stamp.version > VERSION:
+        tag = msgspec.json.decode(text, type=FormatTag)
+        if tag.format == FORMAT and tag.version > VERSION:
             raise InputError(
-                f"{path} has format version {stamp.version}, and this shrinkage reads up to "
+                f"{path} has format version {tag.version}, and this shrinkage reads up to "
                 f"{VERSION}. Upgrade shrinkage."
             )
-        if stamp.format != FORMAT or stamp.version < 1:
+        if tag.format != FORMAT or tag.version < 1:
             raise damaged(path, "its format is unknown")
-        contents = _migrated(msgspec.json.decode(text, type=ModelFile))
+        # Format 2 only adds fields, and each one's default means what format 1 did.
+        contents = replace(msgspec.json.decode(text, type=ModelFile), version=VERSION)
     except (msgspec.DecodeError, UnicodeError, RecursionError, OSError) as error:
         raise damaged(path, str(error)) from None
     probabilities, quantiles = contents.spread.probabilities, contents.spread.quantiles
@@ -81,11 +83,6 @@ def read(path: str | os.PathLike[str]) -> ModelFile:
     if any(abs(e.coefficient) * (abs(e.mean) + abs(e.deviation)) > 1e200 for e in contents.effects):
         raise damaged(path, "an effect is larger than any target")
     return contents
-
-
-def _migrated(contents: ModelFile) -> ModelFile:
-    """Format 2 only adds fields, and each one's default means what format 1 did."""
-    return msgspec.structs.replace(contents, version=VERSION)
 
 
 def damaged(path: str | os.PathLike[str], cause: str) -> InputError:
