@@ -382,3 +382,13 @@ def test_the_group_lasso_converges_where_a_forced_level_separates_an_early_fold(
     table = {"day": day, "shop": shop, "town": town, "bought": bought}
     model = fit(table, "bought", "group-lasso", force="shop", time="day", folds=4)
     assert model.training.fit.missed_gap == 0
+
+
+def test_the_quadratic_model_follows_the_tuning_curve_of_overdispersed_counts():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3))
+    y = rng.poisson(200 * np.exp(0.3 * X[:, 0]) * rng.gamma(3, 1 / 3, 300))
+    table, options = dict(zip("abc", X.T, strict=True)) | {"y": y}, {"family": "poisson"}
+    rough = compare(table, "y", "ridge", **options).models["ridge"].training.fit.search.curve.mean
+    exact = fit(table, "y", "ridge", **options).training.fit.search.curve.mean
+    assert_allclose(rough[:60], exact[:60], rtol=0.003)

@@ -73,20 +73,26 @@ class QuadraticProblem(Problem):
         source = ChunkedSource(_no_rows, (gram.source.n_rows, gram.n_columns), 1, n_cells)
         super().__init__(source, gram.scaling)
         self._by_cell = [Moments.empty(gram.n_columns + 1)] * n_cells
-        self._constants = np.zeros(n_cells)
-        for cell, (moments, (pearson, deviance)) in by_cell.items():
-            # A criterion of squared loss estimates the variance, so that must be the dispersion.
-            errors = deviance if family.has_dispersion else moments.count
-            scatter = moments.scatter.copy()
-            scatter[-1, -1] += errors - pearson
-            self._by_cell[cell] = replace(moments, scatter=scatter)
-            self._constants[cell] = deviance - errors
+        pearsons, deviances = sums = np.zeros((2, n_cells))
+        for cell, (moments, own) in by_cell.items():
+            self._by_cell[cell], sums[:, cell] = moments, own
+        self._constants, pearson = deviances - pearsons, pearsons.sum()
+        # A criterion of squared loss estimates the variance, so that must be the dispersion.
+        self._shift = (deviances.sum() if family.has_dispersion else gram.n_rows) - pearson
         self._inner = [TrainingSet(self, train, is_final=False) for train, _ in splits]
         self._whole = TrainingSet(self, data.cells, is_final=False)
-        pearson = sum(sums[0] for _, sums in by_cell.values())
         dispersion = max(pearson, 0.0 if family.has_dispersion else gram.weight) / gram.n_rows
         #: The information in the rows, as a number of rare events that would hold as much.
         self.n_events = self._whole.gram.weight / (dispersion or np.inf)
+
+    def moments(self, cells: CellNumbers = None) -> Moments:
+        """Only those of all the rows are shifted. A fold's own errors could then be negative."""
+        moments = super().moments(cells)
+        if cells is None or set(cells) != set(self._data.cells or ()):
+            return moments
+        scatter = moments.scatter.copy()
+        scatter[-1, -1] += self._shift
+        return replace(moments, scatter=scatter)
 
     def gram(self, cells: CellNumbers = None) -> Gram:
         """The penalty keeps the scales of the rows' own weights."""
@@ -123,7 +129,7 @@ class QuadraticProblem(Problem):
         weight = self._data.gram.weight
         rough = method.path(self._whole, alphas * weight / self._whole.gram.weight).rss
         exact = replace(method, tol=_CURVE_TOLERANCE).path(self._data, alphas).deviance
-        return (exact - rough - self._constants.sum()) / weight
+        return (exact - rough + self._shift - self._constants.sum()) / weight
 
 
 def _merged(first: _ByCell, second: _ByCell) -> _ByCell:
