@@ -13,7 +13,7 @@ from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.choose import strategy
 from shrinkage.kernels.lanes import LANES
 from shrinkage.problem.lazy import LazyGram
-from shrinkage.solvers.convergence import DESCENT_COLUMNS, DESCENT_TOLERANCE, EXACT_TOLERANCE
+from shrinkage.solvers.convergence import EXACT_TOLERANCE, default_tolerance
 from shrinkage.solvers.glm.loss import Loss
 from shrinkage.solvers.glm.newton import Iterates, minimise
 from shrinkage.solvers.glm.objective import Objective
@@ -101,9 +101,7 @@ class AlphaWalk:
         guesses = (
             self._extrapolated(alphas, variables) if guesses is None else guesses[:, variables]
         )
-        used = np.concatenate(loss.by_class)[(fits.coefs[0] != 0) | self._always[variables]]
-        is_large = loss.is_sparse and np.count_nonzero(np.bincount(used)) > 1.2 * DESCENT_COLUMNS
-        tol = self._tol or (DESCENT_TOLERANCE if is_large else EXACT_TOLERANCE)
+        tol = self._tol or self._default_tolerance(loss, fits.coefs[0])
         tol = tol if is_wanted else max(tol, _WAYPOINT_TOLERANCE)
         minimise(loss, penalties, fits, guesses, tol, self._max_iter)
 
@@ -124,15 +122,20 @@ class AlphaWalk:
         rounds = fits.rounds.max()
         self._span *= 1.6 if rounds <= 5 else 1.25 if rounds <= 8 else 0.8 if rounds > 12 else 1
         self._span = min(max(self._span, self._least_span), 5.0)
-        return variables, fits.take(np.arange(count))
+        return variables, fits if count == len(alphas) else fits.take(np.arange(count))
+
+    def _default_tolerance(self, loss: Loss, coefs: Floats) -> float:
+        if not loss.is_sparse:
+            return EXACT_TOLERANCE
+        used = np.concatenate(loss.by_class)[(coefs != 0) | self._always[loss.variables]]
+        return default_tolerance(int(np.count_nonzero(np.bincount(used))))
 
     def _variables(self, alpha: float) -> Ints:
         """Those that a batch which ends at `alpha` works on."""
         objective, last = self._objective, self._last
         chosen = self._always | (last.coefs[0] != 0)
         if not self._screens:
-            chosen |= self._optional
-            return np.arange(len(chosen)) if chosen.mean() > 0.5 else np.flatnonzero(chosen)
+            return _all_or_chosen(chosen | self._optional, 0.5)
         gradients, change = last.gradients, self._alpha - self._earlier_alpha
         if change:
             slopes = (gradients - self._earlier.gradients) / change
@@ -141,8 +144,7 @@ class AlphaWalk:
         n_likely, n_used = np.count_nonzero(promise > alpha), np.count_nonzero(chosen)
         count = min(2 * n_likely + self._spare, 2 * n_used + 4 * self._spare)
         chosen[largest(promise, int(count))] = True
-        chosen = objective.whole(chosen | self._missed)
-        return np.arange(len(chosen)) if chosen.mean() > 0.85 else np.flatnonzero(chosen)
+        return _all_or_chosen(objective.whole(chosen | self._missed), 0.85)
 
     def _extrapolated(self, alphas: Floats, variables: Ints) -> Floats | None:
         """Along a line in √alpha. Coefficients follow alpha at first, and later its logarithm."""
@@ -169,3 +171,9 @@ class AlphaWalk:
         for fit in {*failed[:1], *failed[-1:]}:
             self._missed[others[largest(thresholds[fit], len(variables), alphas[fit])]] = True
         return int(failed[0]) if len(failed) else len(alphas)
+
+
+def _all_or_chosen(chosen: Mask, share: float) -> Ints:
+    """Above this share of the variables, picking them out costs more than working on them all."""
+    (places,) = chosen.nonzero()
+    return np.arange(len(chosen)) if len(places) > share * len(chosen) else places
