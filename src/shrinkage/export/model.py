@@ -95,7 +95,8 @@ class ExportableModel(TableModel):
             parts = explainer.columns(encoded) if explainer else ()
             return encoded.batch, [*first, *values, *parts]
 
-        results = map(result, encoder.batches(table, own_columns=True))
+        # A number takes about eight times the memory while it is written as text.
+        results = map(result, encoder.batches(table, own_columns=True, width=8 * len(wanted)))
         names = tables.write_table(output, table, wanted, results)
         renamed = [
             f"The table already has a column {old!r}, so the new one is {new!r}."

@@ -85,6 +85,8 @@ def as_text(array: pa.Array) -> pa.Array:
     if pa.types.is_floating(array.type):
         values = buffers.to_floats(array)
         whole = buffers.from_mask((values == np.floor(values)) & (np.abs(values) < 2**63))
+        if not whole.true_count:
+            return array.cast(pa.string())
         integers = array.cast(pa.int64(), safe=False).cast(pa.string())
         return pc.if_else(whole, integers, array.cast(pa.string()))
     try:

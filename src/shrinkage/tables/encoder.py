@@ -141,9 +141,15 @@ class Encoder:
         adapted._readings = {c.name: new_reading(names[c.name], c, findings) for c in numbers}
         return table, adapted
 
-    def batches(self, table: Table, *, own_columns: bool = False) -> Iterator[Encoded]:
-        """One pass, in pieces of bounded size. `own_columns` keeps all of them in `batch`."""
-        step = max(256, _DESIGN_CELLS // max(1, len(self.columns)))
+    def batches(
+        self, table: Table, *, own_columns: bool = False, width: int = 1
+    ) -> Iterator[Encoded]:
+        """One pass, in pieces of bounded size.
+
+        `own_columns` keeps all the table's columns in `batch`. `width` is the number of values that
+        the caller will make of each row.
+        """
+        step = max(256, _DESIGN_CELLS // max(width, len(self.columns)))
         for batch in table.batches(None if own_columns else list(self._names.values())):
             if self._target:
                 batch = batch.having(self._names[self.schema.target.name], self._missing)

@@ -121,21 +121,28 @@ def _write_text(
 
 def _lines(columns: list[pa.Array], separator: str) -> bytes:
     """Rows of text, quoted only where needed. Arrow's own writer would quote every text cell."""
-    empty, quote, apostrophe, between, newline = buffers.from_texts(["", '"', "'", separator, "\n"])
-    rows = len(columns[0])
-    # All the cells go through each kernel at once, since a wide table has many short columns.
-    cells = pc.coalesce(pa.concat_arrays([as_text(column) for column in columns]), empty)
+    empty, between, newline = buffers.from_texts(["", separator, "\n"])
+    texts = [pc.coalesce(as_text(column), empty) for column in columns]
+    # All the words go through each kernel at once, since a wide table has many short columns.
+    if words := [at for at, column in enumerate(columns) if not pa.types.is_floating(column.type)]:
+        cells, rows = _escaped(pa.concat_arrays([texts[at] for at in words])), len(columns[0])
+        for count, at in enumerate(words):
+            texts[at] = cells.slice(count * rows, rows)
+    lines = pc.binary_join_element_wise(*texts, between)
+    return buffers.to_bytes(pc.binary_join_element_wise(lines, newline, empty))[0].tobytes()
+
+
+def _escaped(cells: pa.Array) -> pa.Array:
+    empty, quote, apostrophe = buffers.from_texts(["", '"', "'"])
     formula = pc.match_substring_regex(cells, _FORMULA)
     if formula.true_count:
         formula = pc.and_not(formula, pc.match_substring_regex(cells, _HARMLESS))
         cells = pc.if_else(formula, pc.binary_join_element_wise(apostrophe, cells, empty), cells)
     # Any separator is quoted, because a spreadsheet may split the line at another one than ours.
     special = pc.match_substring_regex(cells, '[",;\t\r\n]')
-    if special.true_count:
-        doubled = pc.replace_substring(cells, '"', '""')
-        cells = pc.if_else(
-            special, pc.binary_join_element_wise(quote, doubled, quote, empty), cells
-        )
-    pieces = (cells.slice(start, rows) for start in range(0, len(cells), rows))
-    lines = pc.binary_join_element_wise(*pieces, between)
-    return buffers.to_bytes(pc.binary_join_element_wise(lines, newline, empty))[0].tobytes()
+    if not special.true_count:
+        return cells
+    quoted = pc.binary_join_element_wise(
+        quote, pc.replace_substring(cells, '"', '""'), quote, empty
+    )
+    return pc.if_else(special, quoted, cells)
