@@ -1,6 +1,7 @@
 """The logistic, Poisson, Gamma and Tweedie estimators replace scikit-learn's."""
 
 import inspect
+from itertools import product
 
 import numpy as np
 import pytest
@@ -130,8 +131,10 @@ def test_same_logistic_tuning(options, family):
     assert_allclose(ours.score(Z, y), theirs.score(Z, y), rtol=1e-5)
 
 
-@pytest.mark.parametrize("family", ["binomial", "multinomial"])
-@pytest.mark.parametrize("scoring", ["accuracy", "neg_log_loss"])
+@pytest.mark.parametrize(
+    ("family", "scoring"),
+    [*product(["binomial", "multinomial"], ["accuracy", "neg_log_loss"]), ("binomial", "roc_auc")],
+)
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csc_array])
 def test_scoring_a_whole_path_equals_calling_the_scorer(storage, scoring, family):
     folds = ShuffleSplit(3, test_size=0.3, random_state=0)

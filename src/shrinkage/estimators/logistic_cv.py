@@ -107,7 +107,8 @@ class LogisticRegressionCV(LogisticModel):
         paths = self._run(source, lambda: folds.map(solve))
         warn_if_missed(max(missed_gap(path, None) for path in paths))
         held_out = [test for _, test in splits]
-        if self._scoring in ("accuracy", "neg_log_loss"):
+        has_auc = self._scoring == "roc_auc" and not source.family.shape
+        if has_auc or self._scoring in ("accuracy", "neg_log_loss"):
             curve = score_classes(self._scoring, source, weights, folds, held_out, paths)
         else:
             remaining = iter(paths)

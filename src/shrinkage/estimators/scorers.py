@@ -20,6 +20,7 @@ from shrinkage.problem.folds import Fold, Splits
 from shrinkage.results import Path
 from shrinkage.sources.base import ColumnSource
 from shrinkage.tuning.curve import Curve
+from shrinkage.tuning.metrics import auc
 
 
 class UserScorer:
@@ -77,9 +78,7 @@ class UserScorer:
         options = {} if self._weights is None else {"sample_weight": self._weights[rows]}
         score = self._scorer(estimator, X, y, **options)
         if not np.isfinite(score):
-            raise InputError(
-                f"scoring={self._scoring!r} is undefined on these rows. Use larger folds."
-            )
+            raise _undefined(self._scoring)
         return -float(score)
 
 
@@ -91,22 +90,36 @@ def score_classes(
     held_out: Sequence[Ints],
     paths: Sequence[Path],
 ) -> Curve:
-    """As `UserScorer.on_folds`, for "accuracy" or "neg_log_loss", but with one call for a path."""
+    """As `UserScorer.on_folds`, for the scorers of `_class_scores`. A path is scored at once."""
     by_fold, counted = [], np.array([fold.weight > 0 for fold in folds])
     for test, path, is_counted in zip(held_out, paths, counted, strict=True):
-        rows, counts = np.unique(np.arange(source.n_rows)[test], return_counts=True)
+        counts = np.bincount(np.arange(source.n_rows)[test], minlength=source.n_rows)
+        rows = np.flatnonzero(counts)
         eta = path.predict_stored(source.read(rows, path.columns))
-        eta = eta if path.family.shape else np.stack([np.zeros(eta.shape), eta], axis=2)
-        y = source.y[rows, 0].astype(int)
-        if scoring == "accuracy":
-            scores = eta.argmax(axis=2) == y[:, None]
-        else:
-            chances = softmax(eta, axis=2)[np.arange(len(y)), :, y]
-            scores = np.log(chances.clip(EPSILON, 1 - EPSILON))
-        own = counts if weights is None else counts * weights[rows]
-        # Unlike a matrix product, this sum gives equal predictions exactly equal scores.
-        by_fold.append(-(own[:, None] * scores).sum(axis=0) / (own.sum() if is_counted else np.nan))
+        own = (counts if weights is None else counts * weights)[rows]
+        with np.errstate(invalid="ignore"):
+            scores = _class_scores(scoring, eta, source.y[rows, 0].astype(int), own)
+        if is_counted and not np.isfinite(scores).all():
+            raise _undefined(scoring)
+        by_fold.append(-scores if is_counted else scores * np.nan)
     return Curve.from_folds(np.transpose(by_fold), 1.0 * counted, 0.0, folds.repeats)
+
+
+def _class_scores(scoring: str, eta: Floats, y: Ints, weights: Any) -> Floats:
+    """Each step's "accuracy", "neg_log_loss" or, for two classes, "roc_auc"."""
+    if scoring == "roc_auc":
+        return np.array([auc(step, weights * y, weights * (1 - y)) for step in eta.T])
+    eta = eta if eta.ndim > 2 else np.stack([np.zeros(eta.shape), eta], axis=2)
+    if scoring == "accuracy":
+        scores = eta.argmax(axis=2) == y[:, None]
+    else:
+        scores = np.log(softmax(eta, axis=2)[np.arange(len(y)), :, y].clip(EPSILON, 1 - EPSILON))
+    # Unlike a matrix product, this sum gives equal predictions exactly equal scores.
+    return (weights[:, None] * scores).sum(axis=0) / weights.sum()
+
+
+def _undefined(scoring: Any) -> InputError:
+    return InputError(f"scoring={scoring!r} is undefined on these rows. Use larger folds.")
 
 
 class _Precomputed(RegressorMixin, BaseEstimator):
