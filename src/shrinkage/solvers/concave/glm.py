@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.arrays import Floats, Ints
 from shrinkage.choose import strategy
 from shrinkage.kernels.concave import ConcavePenalties, Quadratic, assess
 from shrinkage.kernels.concave_path import update_hessian
@@ -54,14 +54,13 @@ class ConcaveGlmSolver:
         alphas, searches, is_stop, places = route_to(wanted, first, self.through, _STRIDE)
         may_end &= gram.source.family.is_classifier
         whole, working, parts = convex.rest, None, []
-        for alpha, search, is_exact in zip(
-            alphas[: places.max() + 1], searches, is_stop, strict=False
-        ):
+        entry_alphas = objective.thresholds(whole.gradients, whole.coefs)[0]
+        for step, alpha in enumerate(alphas[: places.max() + 1].tolist()):
+            search, is_exact = searches[step], is_stop[step]
             tol = convex.tol or EXACT_TOLERANCE
             tol, rounds = tol if is_exact else max(tol, _WAYPOINT_TOLERANCE), 0
             while True:
-                entry_alphas = objective.thresholds(whole.gradients, whole.coefs)[0]
-                if working is None or working.lacks(entry_alphas > alpha):
+                if working is None or working.lacks(entry_alphas, alpha):
                     variables = _variables(objective, whole, entry_alphas)
                     if working and rounds:  # None may leave now, or two sets could take turns.
                         variables = np.union1d(variables, working.loss.variables)
@@ -73,8 +72,9 @@ class ConcaveGlmSolver:
                     steps += working.search(alpha / null.unit, search, tol, convex.max_iter)
                 if steps:
                     whole = null.completed(working.loss, working.point)
+                    entry_alphas = objective.thresholds(whole.gradients, whole.coefs)[0]
                 rounds += max(steps, 1)
-            point = replace(working.point, rounds=np.array([rounds]))
+            point = working.result(alpha / null.unit, rounds)
             parts.append((working.loss.variables, point))
             if may_end and is_exact and point.losses[0] < SATURATED * null.point.losses[0]:
                 # The step that separates the classes stands in for the first wanted one after it.
@@ -134,8 +134,15 @@ class _DampedNewton:
         self._penalties, self._radius = penalties, objective.null.radius
         self._hessian: Floats | None = None
 
-    def lacks(self, entrants: Mask) -> bool:
-        return bool(entrants.sum() > entrants[self.loss.variables].sum())
+    def lacks(self, entry_alphas: Floats, alpha: float) -> bool:
+        """Whether a variable that would enter at this alpha is missing."""
+        entrants = entry_alphas > alpha
+        return np.count_nonzero(entrants) > np.count_nonzero(entrants[self.loss.variables])
+
+    def result(self, alpha: float, rounds: int) -> Iterates:
+        """The point, with its distance from stationary as its gap."""
+        error = self._assess(alpha, self.point)[1]
+        return replace(self.point, gaps=np.array([error]), rounds=np.array([rounds]))
 
     def minimise(self, alpha: float, tol: float, max_iter: int) -> int:
         """Move `point` until it is within `tol` of stationary, and count the steps."""
@@ -162,18 +169,18 @@ class _DampedNewton:
                 damping *= 10
             else:
                 self._hessian = None
-        self.point = replace(point, gaps=np.array([error]))
+        self.point = point
         return steps
 
     def search(self, alpha: float, trials: Ints, tol: float, max_iter: int) -> int:
         """Look for a better minimum: by a detour, and then by trials on the quadratic model."""
         limit, start = min(max_iter, _TRIAL_STEPS), self.point
-        steps = self.minimise(_DETOUR * alpha, _WAYPOINT_TOLERANCE, limit)
-        steps += self.minimise(alpha, tol, limit)
-        self._keep_if_better(alpha, start, tol)
+        if steps := self.minimise(_DETOUR * alpha, _WAYPOINT_TOLERANCE, limit):
+            steps += self.minimise(alpha, tol, limit)
+            self._keep_if_better(alpha, start, tol)
         for _ in range(_MOST_JUMPS):
             start, target = self.point, self._target(alpha, self.point, 0.0, trials[None], max_iter)
-            if np.array_equal(target != 0, start.coefs != 0):
+            if not np.count_nonzero((target != 0) ^ (start.coefs != 0)):
                 break
             self.point = Iterates.at(target, self.loss.evaluate(target))
             steps += self.minimise(alpha, tol, limit)
@@ -183,9 +190,9 @@ class _DampedNewton:
 
     def _keep_if_better(self, alpha: float, start: Iterates, tol: float) -> bool:
         """Go back to `start` unless `point` is a lower minimum that does not separate the rows."""
-        gain = self._assess(alpha, start)[0] - self._assess(alpha, self.point)[0]
-        null_loss = self._radius**2 / 2
-        is_sound = self.point.gaps[0] <= tol and self.point.losses[0] > SATURATED * null_loss
+        (value, error), null_loss = self._assess(alpha, self.point), self._radius**2 / 2
+        gain = self._assess(alpha, start)[0] - value
+        is_sound = error <= tol and self.point.losses[0] > SATURATED * null_loss
         if not (is_sound and gain > EXACT_TOLERANCE * null_loss):
             self.point = start
         return self.point is not start
