@@ -36,7 +36,7 @@ def test_every_estimator_fits_the_same_either_way(monkeypatch, name, dtype):
     X, y = data(60, 6)
     X[:, 5] = X[:, 4] ** 2
     model = getattr(shrinkage, name)()
-    options = {"cv": 2, "alphas": 8, "Cs": 4} if name.endswith("CV") and name != "RidgeCV" else {}
+    options = {"cv": 2, "alphas": 8} if name.endswith("CV") and name != "RidgeCV" else {}
     options |= {"alpha": 0.05, "groups": [0, 0, 1, 1, 1, 2]}
     model.set_params(**{k: v for k, v in options.items() if k in model.get_params()})
     if name.startswith("MultiTask"):
