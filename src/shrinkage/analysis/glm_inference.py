@@ -17,7 +17,7 @@ from scipy import linalg, special
 
 from shrinkage.analysis.covariance import Covariance
 from shrinkage.analysis.glm_summary import GlmSummary
-from shrinkage.analysis.inference import Inference
+from shrinkage.analysis.inference import Inference, inference_from
 from shrinkage.arrays import Floats, Ints
 from shrinkage.errors import InputError
 from shrinkage.problem.gram import Gram
@@ -141,8 +141,7 @@ def infer_glm(
     width = max(len(named) - 1, 1)
     size = (len(qr.kept) + 1) * width
     require_memory(4.0 * size**2, f"Standard errors of {size:,} coefficients", "Use fewer columns.")
-    facts = gram.means, gram.factors, gram.scaling.center, gram.weight, 0.0, gram.source.names
-    basis = Inference(columns, qr, replace(solution, solver=None), *facts)
+    basis = inference_from(gram, columns, qr, replace(solution, solver=None), 0.0)
 
     def on_block(block: Block) -> list[Any]:
         (q, eta), y, weights = _rows(basis, gram, block), block.y[:, 0], block.weights

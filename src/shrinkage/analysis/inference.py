@@ -6,7 +6,6 @@ were chosen without looking at these rows' targets.
 """
 
 import math
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +21,7 @@ from shrinkage.problem.gram import Gram
 from shrinkage.results import Path
 from shrinkage.solvers.least_squares import basic_solution
 from shrinkage.solvers.linalg.qr import QRFactor, qr_factor
-from shrinkage.sources.base import BLOCK_VALUES, Block, ColumnSource
+from shrinkage.sources.base import BLOCK_VALUES, Block
 
 # A new row may break a relation among aliased columns by this many deviations: rounding.
 _ESTIMABLE = 1e-3
@@ -36,7 +35,7 @@ class Inference:
         columns: Those that were asked for, aliased or not.
         solution: The fit, as a path of one step.
         means, factors: Z = (X − means)·factors, for every column of the data.
-        log_weights: Σ log w, which the likelihood needs.
+        log_weights: Σ log w, which only the likelihood needs.
     """
 
     columns: Ints
@@ -165,12 +164,7 @@ class Inference:
 def infer(
     gram: Gram, columns: Ints, from_rows: bool | None = None, log_weights: float | None = None
 ) -> Inference:
-    """Fit the Gram's one target on the given columns.
-
-    Args:
-        from_rows: As in `least_squares`.
-        log_weights: Σ log w, if known: 0 without weights. It spares a streamed source one pass.
-    """
+    """Fit the Gram's one target on the given columns. `from_rows` is as in `least_squares`."""
     qr = qr_factor(gram, columns, from_rows)
     solution = basic_solution(gram, qr, from_rows is not False)
     return inference_from(gram, columns, qr, solution, log_weights)
@@ -179,23 +173,9 @@ def infer(
 def inference_from(
     gram: Gram, columns: Ints, qr: QRFactor, basic: Path, log_weights: float | None = None
 ) -> Inference:
-    """As `infer`, where the factor and the basic solution are at hand."""
-    source = gram.source
-    if log_weights is None and isinstance(source, ColumnSource):
-        log_weights = np.log(source.weights[source.rows_in(gram.cells)]).sum()
-    elif log_weights is None:
-        log_weights = source.reduce(
-            lambda block: np.log(block.weights).sum(), operator.add, gram.cells, columns[:1]
-        )
-    assert log_weights is not None
-    return Inference(
-        columns,
-        qr,
-        basic,
-        gram.means,
-        gram.factors,
-        gram.scaling.center,
-        gram.weight,
-        float(log_weights),
-        source.names,
-    )
+    """As `infer`, from the factor and the basic solution. Streamed rows need `log_weights`."""
+    source: Any = gram.source
+    if log_weights is None:
+        log_weights = float(np.log(source.weights[source.rows_in(gram.cells)]).sum())
+    scaling = gram.means, gram.factors, gram.scaling.center
+    return Inference(columns, qr, basic, *scaling, gram.weight, log_weights, source.names)

@@ -168,29 +168,18 @@ def infer_on_fresh_rows(
         clusters, cluster_name = operator.attrgetter("rows"), "row"
     classical = fit.summary(level)
     if not robust and clusters is None and data.is_squared_loss:
-        df = np.full(len(classical.names), float(fit.df_of_tests))
-        facts = level, n_choosing, gram.n_rows, "classical"
-        return SplitInference(
-            classical.names, columns, classical.estimates, classical.std_errors, df, *facts
-        )
-    if clusters is None:
-        errors, (first, second) = hc3(gram, fit).std_errors, _row_shares(gram, fit)
+        errors, kind = classical.std_errors, "classical"
+        df = np.full(len(errors), float(fit.df_of_tests))
     else:
-        errors, (first, second) = _jackknife(gram, fit, clusters, cluster_name)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        df = np.maximum(first**2 / second - 1, 1.0)
-    return SplitInference(
-        classical.names,
-        columns,
-        classical.estimates,
-        fit.by_term(errors),
-        fit.by_term(df),
-        level,
-        n_choosing,
-        gram.n_rows,
-        "robust (HC3)" if clusters is None else f"clustered by {cluster_name} (jackknife)",
-        math.prod(family.shape) - len(family.shape),
-    )
+        if clusters is None:
+            errors, (first, second) = hc3(gram, fit).std_errors, _row_shares(gram, fit)
+        else:
+            errors, (first, second) = _jackknife(gram, fit, clusters, cluster_name)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            errors, df = fit.by_term(errors), fit.by_term(np.maximum(first**2 / second - 1, 1.0))
+        kind = "robust (HC3)" if clusters is None else f"clustered by {cluster_name} (jackknife)"
+    facts = level, n_choosing, gram.n_rows, kind, math.prod(family.shape) - len(family.shape)
+    return SplitInference(classical.names, columns, classical.estimates, errors, df, *facts)
 
 
 def _directions(fit: AnyInference) -> Floats:

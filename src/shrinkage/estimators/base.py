@@ -12,12 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from shrinkage.analysis.penalised_summary import PenalisedSummary
 from shrinkage.arrays import Floats, column_names
 from shrinkage.estimators.arguments import choice, optional_count, penalty_from, scaling_from
-from shrinkage.estimators.inputs import (
-    described,
-    matrix_in_place,
-    products_of,
-    source_from,
-)
+from shrinkage.estimators.inputs import described, matrix_in_place, products_of, source_from
 from shrinkage.estimators.splits import ignores_groups
 from shrinkage.families import GAUSSIAN, Family
 from shrinkage.placement import brought_here
@@ -132,9 +127,7 @@ class LinearEstimator(BaseEstimator):
     def _tune(self, method: Method, folds: Splits, validation: Validation | None = None) -> Fit:
         """Choose that value on the folds by `rule`, and fit all the rows."""
         data, rule = TrainingSet(folds.problem), choice("rule", self.rule, RULES)
-        validation = validation or cross_validation(
-            folds, metric=self._metric(folds.problem.source)
-        )
+        validation = validation or cross_validation(folds, self._metric(folds.problem.source))
         return self._run(folds.problem.source, lambda: tune(method, data, validation, rule))
 
     def _adopt(self, fit: Fit, source: Source) -> Self:

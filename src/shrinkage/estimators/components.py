@@ -56,7 +56,6 @@ class ComponentModel(FoldArguments, ClassNamePrefixFeaturesOutMixin, Transformer
     max_components: int | None = None
 
     _method: ClassVar[type[ComponentMethod]]
-    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit all the targets of y at once. Cross-validation splits no group across folds."""

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from shrinkage.errors import ConvergenceWarning, InputError
-from shrinkage.estimators.arguments import number, shares, stopping_from
+from shrinkage.estimators.arguments import number, shares
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.elastic_net_cv import CrossValidatedFamilyModel
@@ -55,7 +55,7 @@ class _Concave(FamilyModel, LinearModel):
             l1_ratios=l1_ratios,
             gamma=min(gamma, 1e50),
             may_end=isinstance(alphas.alphas, int),
-            **stopping_from(self.tol, self.max_iter),
+            **self._stopping,
         )
 
     def _note_accuracy(self) -> None:

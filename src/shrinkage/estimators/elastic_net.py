@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from shrinkage.estimators.arguments import flag, number, stopping_from
+from shrinkage.estimators.arguments import flag, number
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.path_functions import EnetPath
@@ -47,8 +47,7 @@ class ElasticNet(
         """Fit each target of y apart."""
         source = self._source(X, y, sample_weight)
         alpha, penalty = number("alpha", self.alpha), self._penalty(source, self.l1_ratio)
-        stopping = stopping_from(self.tol, self.max_iter)
-        method = ElasticNetMethod(penalty, starts=self._starts(source.n_targets), **stopping)
+        method = ElasticNetMethod(penalty, starts=self._starts(source.n_targets), **self._stopping)
         problem = Problem(source, self._scaling(), sparse_model=bool(alpha * penalty.l1_ratio))
         result = self._fit_at(method, alpha, problem)
         fits = result.details

@@ -2,19 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import field
-from typing import Any, ClassVar, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
 from shrinkage.arrays import Floats
-from shrinkage.estimators.arguments import (
-    count,
-    grid_from,
-    number,
-    optional_count,
-    shares,
-    stopping_from,
-)
+from shrinkage.estimators.arguments import count, grid_from, number, optional_count, shares
 from shrinkage.estimators.base import TunedModel
 from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.family_model import FamilyModel
@@ -49,7 +42,6 @@ class CrossValidatedModel(StoppingArguments, FoldArguments, PenaltyArguments, Tu
     dfmax: int | None = None
 
     _several_targets = False
-    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the penalty, then refit on all the rows. No group is split across folds."""
@@ -60,10 +52,8 @@ class CrossValidatedModel(StoppingArguments, FoldArguments, PenaltyArguments, Tu
         if self.alphas is None and getattr(self, "n_alphas", None) is not None:
             alphas = count("n_alphas", self.n_alphas)
         eps = 1e-3 if self.eps is None else number("eps", self.eps, 1e-300, 1)
-        grows = self.eps is None
-        method = self._method(
-            source, AlphaRange(alphas, (eps, eps), grows, optional_count("dfmax", self.dfmax, 0))
-        )
+        dfmax = optional_count("dfmax", self.dfmax, 0)
+        method = self._method(source, AlphaRange(alphas, (eps, eps), self.eps is None, dfmax))
         folds = folds_from(source, self._scaling(), self.cv, groups)
         self._adopt(self._tune(method, folds), source)
         searches = self._searches()
@@ -80,9 +70,10 @@ class CrossValidatedModel(StoppingArguments, FoldArguments, PenaltyArguments, Tu
 
     def _method(self, source: Source, alphas: AlphaRange) -> PenalisedMethod:
         """The method to tune, by default the elastic net. Making it checks the arguments."""
-        stopping = stopping_from(self.tol, self.max_iter)
         l1_ratios = shares("l1_ratio", self.l1_ratio)
-        return ElasticNetMethod(self._penalty(source, 1.0), alphas, l1_ratios=l1_ratios, **stopping)
+        return ElasticNetMethod(
+            self._penalty(source, 1.0), alphas, l1_ratios=l1_ratios, **self._stopping
+        )
 
     def _searches(self) -> Sequence[Search]:
         """The searches that `alphas_` and `mse_path_` show."""

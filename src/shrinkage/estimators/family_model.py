@@ -94,9 +94,8 @@ class FamilyModel(LinearEstimator):
             mean = np.average(family.response(y), axis=0, weights=weights)
             start = family.link(np.maximum(mean, 1e-300) if family.shape else mean)
             if offset is None or not np.isfinite(start):
-                return float(
-                    1 - np.divide(deviance(eta), deviance(np.broadcast_to(start, eta.shape)))
-                )
+                null = deviance(np.broadcast_to(start, eta.shape))
+                return float(1 - np.divide(deviance(eta), null))
         shift = checked_offset(brought_here(offset), len(y))
         shift = start + shift - shift.mean()
         return 1 - deviance(eta) / minimize_scalar(lambda b: deviance(b + shift)).fun

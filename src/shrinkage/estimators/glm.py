@@ -11,7 +11,7 @@ from shrinkage.analysis.glm_inference import GlmInference, infer_glm
 from shrinkage.analysis.glm_summary import GlmSummary
 from shrinkage.analysis.penalised_summary import PenalisedSummary
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import number, stopping_from
+from shrinkage.estimators.arguments import number
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.elastic_net_cv import CrossValidatedFamilyModel
@@ -134,8 +134,7 @@ class GeneralizedLinearModel(
         For binomial shares of trials, the weights are the numbers of trials.
         """
         source = self._source(X, y, sample_weight, offset)
-        stopping = stopping_from(self.tol, self.max_iter)
-        method = ElasticNetMethod(self._penalty(source, self.l1_ratio), **stopping)
+        method = ElasticNetMethod(self._penalty(source, self.l1_ratio), **self._stopping)
         return self._fit_penalty(source, method, number("alpha", self.alpha))
 
 

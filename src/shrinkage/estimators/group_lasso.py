@@ -3,7 +3,7 @@
 from typing import Any
 
 from shrinkage.errors import InputError
-from shrinkage.estimators.arguments import shares, stopping_from
+from shrinkage.estimators.arguments import shares
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.column_groups import column_groups_from
 from shrinkage.estimators.declaration import estimator
@@ -41,8 +41,9 @@ class _Grouped(FamilyModel, LinearModel):
         groups = column_groups_from(getattr(self, argument), p, source.names, argument)
         l1_ratios = shares("l1_ratio", self.l1_ratio)
         penalty = self._penalty(source, l1_ratios[0])
-        stopping = stopping_from(self.tol, self.max_iter)
-        return GroupLassoMethod(penalty, alphas, l1_ratios=l1_ratios, groups=groups, **stopping)
+        return GroupLassoMethod(
+            penalty, alphas, l1_ratios=l1_ratios, groups=groups, **self._stopping
+        )
 
 
 @estimator

@@ -42,7 +42,6 @@ class LarsCV(FoldArguments, KnotModel):
 
     _several_targets = False
     _is_lasso: ClassVar[bool] = False
-    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose where to stop, then walk all the rows' path to there."""

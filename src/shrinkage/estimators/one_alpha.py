@@ -32,9 +32,7 @@ class OneAlphaModel(StoppingArguments, PenaltyArguments, FamilyArguments, Family
         """Fit at `alpha`. `offset` is added to the linear predictor."""
         source = self._source(X, y, sample_weight, offset)
         alpha, method = number("alpha", self.alpha), self._method(source, AlphaRange())
-        problem = Problem(
-            source, self._scaling(), sparse_model=bool(alpha * number("l1_ratio", self.l1_ratio))
-        )
+        problem = Problem(source, self._scaling(), bool(alpha * number("l1_ratio", self.l1_ratio)))
         self._adopt(self._fit_at(method, alpha, problem), source)
         self._note_accuracy()
         return self

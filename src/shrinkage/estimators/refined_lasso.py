@@ -3,7 +3,7 @@
 from dataclasses import field
 from typing import Any, Self
 
-from shrinkage.estimators.arguments import choice, number, shares, stopping_from
+from shrinkage.estimators.arguments import choice, number, shares
 from shrinkage.estimators.declaration import estimator
 from shrinkage.estimators.elastic_net_cv import CrossValidatedFamilyModel
 from shrinkage.estimators.family_inputs import family_from
@@ -42,8 +42,9 @@ class RelaxedLassoCV(CrossValidatedFamilyModel):
 
     def _method(self, source: Source, alphas: AlphaRange) -> RelaxedLassoMethod:
         penalty = self._penalty(source, self.l1_ratio)
-        stopping = stopping_from(self.tol, self.max_iter)
-        return RelaxedLassoMethod(penalty, alphas, gammas=shares("gammas", self.gammas), **stopping)
+        return RelaxedLassoMethod(
+            penalty, alphas, gammas=shares("gammas", self.gammas), **self._stopping
+        )
 
     def _searches(self) -> list[Search]:
         return [self.search_]
@@ -91,7 +92,7 @@ class AdaptiveLassoCV(CrossValidatedFamilyModel):
             alphas,
             first_fit=choice("first_fit", self.first_fit, FIRST_FITS),
             power=number("power", self.power, 0, 8),
-            **stopping_from(self.tol, self.max_iter),
+            **self._stopping,
         )
 
     def _adopt(self, fit: Fit, source: Source) -> Self:

@@ -26,11 +26,7 @@ from shrinkage.solvers.penalty import Penalty
 from shrinkage.sources.base import ColumnSource
 from shrinkage.tuning.cross_validation import cross_validate
 from shrinkage.tuning.curve import RULES, Curve
-from shrinkage.tuning.leave_one_out import (
-    generalised,
-    leave_one_out,
-    leave_one_out_residuals,
-)
+from shrinkage.tuning.leave_one_out import generalised, leave_one_out, leave_one_out_residuals
 from shrinkage.tuning.method import Fit, Method, Search, Validation
 from shrinkage.tuning.tune import tune
 

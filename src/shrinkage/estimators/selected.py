@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -45,7 +45,6 @@ class SelectedModel(FoldArguments, LinearModel):
     fit_intercept: bool = True
 
     _several_targets = False
-    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
     def summary(self) -> SelectionSummary:
         """The estimates and how they were chosen. The usual p-values would be invalid."""

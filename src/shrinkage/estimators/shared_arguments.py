@@ -1,7 +1,8 @@
 """Sets of arguments that several estimators take. The glossary says what each one means."""
 
-from typing import Any
+from typing import Any, ClassVar
 
+from shrinkage.estimators.arguments import stopping_from
 from shrinkage.estimators.declaration import estimator
 
 
@@ -22,6 +23,10 @@ class StoppingArguments:
     tol: float | None = None
     max_iter: int | None = 10_000
 
+    @property
+    def _stopping(self) -> dict[str, Any]:
+        return stopping_from(self.tol, self.max_iter)
+
 
 @estimator
 class BoundArguments:
@@ -40,6 +45,8 @@ class FoldArguments:
     cv: Any = None
     rule: str = "min"
     n_jobs: int | None = None
+
+    __metadata_request__fit: ClassVar = {"groups": True}  # Ask routing for groups by default.
 
 
 @estimator

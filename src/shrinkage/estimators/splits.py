@@ -115,9 +115,8 @@ def _requiring_every_class(
     totals = np.bincount(labels, source.weights)
     for train, test in splits:
         with suppress(IndexError):  # `Splits` explains a split that does not index the rows.
-            lost = (np.bincount(labels[train], source.weights[train], len(totals)) == 0) & (
-                totals > 0
-            )
+            kept = np.bincount(labels[train], source.weights[train], len(totals))
+            lost = (kept == 0) & (totals > 0)
             if lost.any():
                 rows = np.flatnonzero(labels == lost.argmax())
                 raise InputError(

@@ -56,23 +56,6 @@ class Quadratic(NamedTuple):
 
 
 @kernel(inner=True)
-def members_at(coefs: Floats) -> Members:
-    """An empty factor. A column has a sign while it is in play, as a member or outside."""
-    width = len(coefs)
-    return Members(
-        np.empty((width, width)),
-        np.zeros(width, np.int64),
-        np.empty(width),
-        np.zeros((2, width)),
-        np.zeros(width, np.bool_),
-        np.sign(coefs),
-        np.empty(width),
-        np.empty((3, width)),
-        np.empty(0, np.int64),
-    )
-
-
-@kernel(inner=True)
 def descend(
     loss: Quadratic,
     penalties: ConcavePenalties,

@@ -17,10 +17,10 @@ from shrinkage.kernels.concave import (
     Quadratic,
     assess,
     descend,
-    members_at,
     penalty_of,
     set_gradient,
 )
+from shrinkage.kernels.members import Members
 from shrinkage.kernels.optimality import gradient_noise
 
 TRIAL_KINDS = 7
@@ -47,7 +47,19 @@ def follow_minimum(
         searches: For each alpha, its first kind of trial, and how many must fail in a row.
         status: For each alpha, filled with its rounds and its distance from stationary.
     """
-    members, gradient, size = members_at(coefs), np.empty(len(coefs)), 0 * len(coefs)
+    width = len(coefs)
+    members = Members(
+        np.empty((width, width)),
+        np.zeros(width, np.int64),
+        np.empty(width),
+        np.zeros((2, width)),
+        np.zeros(width, np.bool_),
+        np.sign(coefs),  # A column has a sign while it is in play, as a member or outside.
+        np.empty(width),
+        np.empty((3, width)),
+        np.empty(0, np.int64),
+    )
+    gradient, size = np.empty(width), 0 * width
     for step in range(len(alphas)):
         alpha, kind, rounds, gains = alphas[step], searches[step, 0], 0, True
         while gains:
@@ -189,13 +201,7 @@ def _bar_columns(penalties: ConcavePenalties, coefs: Floats, factors: Floats, fi
     return first < count
 
 
-def _update_by_numpy(hessian: Floats, step: Floats, change: Floats, floor: float) -> None:
-    both = np.array([change, hessian @ step])
-    if (both @ step).min() > floor:
-        hessian += (both.T / (both @ step) * [1, -1]) @ both
-
-
-@kernel(python=_update_by_numpy)
+@kernel()
 def update_hessian(hessian: Floats, step: Floats, change: Floats, floor: float) -> None:
     """The BFGS update, unless the curvature along the step is below `floor`, and so is rounding."""
     expected, observed, modelled = np.zeros(len(step)), 0.0, 0.0

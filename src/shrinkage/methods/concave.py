@@ -77,12 +77,8 @@ class MCPMethod(PenalisedMethod):
         return replace(fit, details=sentence if names else None)
 
     def settings(self, fit: Fit) -> dict[str, float]:
-        share = self.penalty.l1_ratio
-        return (
-            super().settings(fit)
-            | {"gamma": self.gamma}
-            | ({"l1_ratio": share} if share < 1 else {})
-        )
+        share = {"l1_ratio": self.penalty.l1_ratio} if self.penalty.l1_ratio < 1 else {}
+        return super().settings(fit) | {"gamma": self.gamma} | share
 
     def remarks(self, fit: Fit, roles: Roles) -> list[str]:
         return [fit.details] if fit.details else []

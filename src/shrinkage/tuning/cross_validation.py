@@ -20,11 +20,8 @@ FoldErrors = tuple[Floats, float, float]
 _STRIDE, _LOOSE_TOLERANCE = 3, 1e-5
 
 
-def cross_validation(
-    folds: Splits, per_target: bool = False, metric: Metric | None = None
-) -> Validation:
-    curve = partial(cross_validate, folds, per_target=per_target, metric=metric)
-    return Validation(curve, len(folds))
+def cross_validation(folds: Splits, metric: Metric | None = None) -> Validation:
+    return Validation(partial(cross_validate, folds, metric=metric), len(folds))
 
 
 def coarsely(validation: Validation) -> Validation:

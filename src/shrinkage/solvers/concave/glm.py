@@ -137,7 +137,7 @@ class _DampedNewton:
     def lacks(self, entry_alphas: Floats, alpha: float) -> bool:
         """Whether a variable that would enter at this alpha is missing."""
         entrants = entry_alphas > alpha
-        return np.count_nonzero(entrants) > np.count_nonzero(entrants[self.loss.variables])
+        return bool(np.count_nonzero(entrants) > np.count_nonzero(entrants[self.loss.variables]))
 
     def result(self, alpha: float, rounds: int) -> Iterates:
         """The point, with its distance from stationary as its gap."""
