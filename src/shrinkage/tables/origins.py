@@ -13,6 +13,7 @@ import numpy as np
 from shrinkage.arrays import Floats
 from shrinkage.tables.encoder import Encoder
 from shrinkage.tables.folds import CrossedFolds, Folds
+from shrinkage.tables.layout import design_layout
 from shrinkage.tables.schema import Number, Schema, origin_of
 from shrinkage.tables.table import Table
 
@@ -30,11 +31,8 @@ def with_origins(schema: Schema, table: Table, folds: Folds | CrossedFolds) -> S
     ]
     if not numbers:
         return schema
-    plain = tuple(replace(column, missing=0) for column in numbers)
-    encoder = Encoder(
-        replace(schema, predictors=plain, degree=1, interactions=()),
-        means=np.full(len(numbers), np.nan),
-    )
+    positions = design_layout(schema).raw_positions
+    encoder = Encoder(schema, [positions[column.name] for column in numbers])
     ends = table.reduce(partial(_ends, encoder, folds), lambda a, b: np.minimum(a, b))
     if schema.time is None:
         rank = min(_LEFT_OUT, (folds.count - 1) // 3)
