@@ -25,7 +25,7 @@ _LOADING = 1.0
 # A call is not cut short before it has run this long, which only solvers do. Undoing a pass over
 # the data could also undo what another thread has written to the same array.
 _SHORTEST_LIMIT = 1.0
-# A call whose arrays hold more numbers than this belongs to a large job.
+# A call with an array of more numbers than this belongs to a large job.
 _LARGE = 500_000
 
 
@@ -49,7 +49,7 @@ class Allowance:
         if not self._spent and self._left > 0 and self._losses() >= 2 * _COMPILING:
             self._ledger.write("losses", b"0")
             self._left = 0.0
-        if self._left <= 0 or sum(array.size for array in arrays) > _LARGE:
+        if self._left <= 0 or any(array.size > _LARGE for array in arrays):
             self._left = 0.0
             raise MustCompile
         saved = [(array, array.copy()) for array in arrays if array.flags.writeable]

@@ -40,8 +40,7 @@ def admit(members: Members, gram: Floats, start: int, stop: int, alpha: float, l
     factor, order = members.factor, members.order
     for i in range(start, stop):
         j = order[i]
-        for k in range(i + 1):
-            factor[i, k] = gram[j, np.uint64(order[k])]
+        _copy_row(factor, i, gram, order)
         members.contains[j], members.ridges[j] = True, alpha * l2[j]
         members.right[i] = np.nan
         factor[i, i] += members.ridges[j]
@@ -51,6 +50,17 @@ def admit(members: Members, gram: Floats, start: int, stop: int, alpha: float, l
         if factor[i, i] == np.inf:
             size = expel(members, i, size)
     return size
+
+
+def _copy_by_numpy(factor: Floats, i: int, gram: Floats, order: Ints) -> None:
+    factor[i, : i + 1] = gram[order[i], order[: i + 1]]
+
+
+@kernel(inner=True, allocates=False, python=_copy_by_numpy)
+def _copy_row(factor: Floats, i: int, gram: Floats, order: Ints) -> None:
+    j = order[i]
+    for k in range(i + 1):
+        factor[i, k] = gram[j, np.uint64(order[k])]
 
 
 @kernel(inner=True, allocates=False)

@@ -83,6 +83,8 @@ def duality_gap(
     noise = gradient_noise(coefs, y_norm)
     finite_scale = lasso_scale = 1.0
     for j in range(len(l1)):
+        if abs(gradient[j]) <= alpha * l1[j]:
+            continue
         reach = upper[j] if gradient[j] > 0 else -lower[j]
         size = abs(gradient[j]) - noise * (1 if alpha * (l1[j] + l2[j]) > 0 else PROJECTED)
         scale = alpha * l1[j] / size if (size > alpha * l1[j]) & (reach == np.inf) else 1.0
@@ -94,8 +96,10 @@ def duality_gap(
         if gap >= least:
             break
         for j in range(len(l1)):
-            dual, coef = scale * gradient[j], coefs[j]
-            slope, curvature = alpha * l1[j], alpha * l2[j]
+            dual, coef, slope = scale * gradient[j], coefs[j], alpha * l1[j]
+            if coef == 0 and abs(dual) <= slope:
+                continue
+            curvature = alpha * l2[j]
             best = 0.0  # where dual·x − h(x) is largest
             size = abs(dual) - noise * (1 if slope + curvature > 0 else PROJECTED)
             if size > slope * (1 + 1e-15):
@@ -109,7 +113,11 @@ def duality_gap(
     return least
 
 
-@kernel(inner=True, allocates=False)
+def _noise_by_numpy(coefs: Floats, y_norm: float) -> float:
+    return GRADIENT_NOISE * (y_norm + np.abs(coefs).sum())
+
+
+@kernel(inner=True, allocates=False, python=_noise_by_numpy)
 def gradient_noise(coefs: Floats, y_norm: float) -> float:
     size = y_norm
     for j in range(len(coefs)):

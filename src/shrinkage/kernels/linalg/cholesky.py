@@ -7,6 +7,7 @@ earlier ones: it takes no part in later rows, and solves give it zero.
 
 import numpy as np
 from scipy.linalg.blas import dtrsv
+from scipy.linalg.lapack import dpotrf
 
 from shrinkage.arrays import Floats
 from shrinkage.kernels.compiler import kernel
@@ -16,8 +17,15 @@ _PANEL, _TILE = 32, 8
 
 
 def _extend_by_rows(factor: Floats, start: int, stop: int, tolerance: float) -> None:
+    if start == 0 < stop:  # LAPACK makes a whole new factor, unless some column is dependent.
+        lower, failed = dpotrf(factor[:stop, :stop], lower=True)
+        if not failed and (lower.diagonal() ** 2 > tolerance * factor.diagonal()[:stop]).all():
+            factor[:stop, :stop] = lower
+            return
     for i in range(start, stop):
-        _extend_by_one(factor, i, tolerance)
+        row = factor[i]
+        _forward_by_blas(factor, row, 0, i)
+        row[i] = _diagonal(row[i] - row[:i] @ row[:i], tolerance * row[i])
 
 
 @kernel(python=_extend_by_rows)

@@ -4,6 +4,8 @@ With 32 registers of eight lanes, writing B once in the order that a tile of sum
 quicker than BLAS, which would repack it. Other processors get B by rows, for BLAS.
 """
 
+from typing import Any
+
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
@@ -13,7 +15,16 @@ from shrinkage.kernels.lanes import LANES, Lanes, load, prefetch, store, zero_li
 TILE_WIDTH = 24
 
 
-@kernel()
+def _write_by_numpy(x: Floats, by_column: bool, rows: Ints, *others: Any) -> None:
+    y, shifts, root_weights, origin, block, in_strips = others
+    b = np.zeros((len(rows), block.size // len(rows)))
+    b[:, : len(origin)] = np.hstack([(x.T if by_column else x)[rows] - shifts[:, None], y]) - origin
+    b[:, len(origin)] = 1.0
+    b = (b * root_weights[:, None]).reshape(len(rows), -1, LANES)
+    block[:] = (b.swapaxes(0, 1) if in_strips else b).reshape(block.shape)
+
+
+@kernel(python=_write_by_numpy)
 def write_block(
     x: Floats,
     by_column: bool,

@@ -11,7 +11,14 @@ from shrinkage.kernels.compiler import kernel
 _ROWS = 16
 
 
-@kernel()
+def _sums_by_numpy(
+    x: Floats, by_column: bool, first: int, origin: Floats, probes: Floats
+) -> Floats:
+    deviations = (x.T if by_column else x)[:, first : first + len(origin)] - origin
+    return np.vstack([probes @ deviations, probes[0] @ deviations**2])
+
+
+@kernel(python=_sums_by_numpy)
 def sums_about(x: Floats, by_column: bool, first: int, origin: Floats, probes: Floats) -> Floats:
     """For the columns from `first`: `probes @ (X - origin)`, then `probes[0] @ (X - origin)**2`."""
     n_probes, n_rows = probes.shape
@@ -78,7 +85,11 @@ def gather_scaled(
                 out[k, i] = (value - means[k]) * factors[k] * root_weights[i]
 
 
-@kernel(allocates=False)
+def _mixtures_by_numpy(x: Floats, mixtures: Floats, out: Floats, start: int, stop: int) -> None:
+    out[:, start:stop] += mixtures @ x[:, start:stop]
+
+
+@kernel(allocates=False, python=_mixtures_by_numpy)
 def add_row_mixtures(x: Floats, mixtures: Floats, out: Floats, start: int, stop: int) -> None:
     """`out[:, start:stop] += mixtures @ x[:, start:stop]`, for an even number of mixtures.
 

@@ -8,7 +8,13 @@ from shrinkage.kernels.compiler import kernel
 _TILE = 32
 
 
-@kernel()
+def _by_numpy(lower: Floats, offset: Floats, weight: float) -> Floats:
+    corner = lower[: len(offset), : len(offset)]
+    corner[:] = np.tril(corner) + np.tril(corner, -1).T - weight * np.outer(offset, offset)
+    return lower
+
+
+@kernel(python=_by_numpy)
 def centred_symmetric(lower: Floats, offset: Floats, weight: float) -> Floats:
     """Overwrite `lower` with the symmetric matrix `lower - weight * outer(offset, offset)`."""
     size = len(offset)
