@@ -98,14 +98,12 @@ def test_group_lasso(route, family):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_other_alphas_and_warm_starts(route, family):
+def test_other_alphas(route, family):
     solver = GlmSolver(training_set(*problem(family), family), Penalty(0.8))
     alphas = solver.largest_alpha() * np.array([0.1, 2, 0, 0.5, 0.1])
     path = solver.path(alphas)
     np.testing.assert_allclose(path.at(alphas[3]).coefs[0], path.coefs[3], atol=1e-7)
-    warm = solver.path(alphas[3:], start=path.take(0))
-    np.testing.assert_allclose(warm.coefs, path.coefs[3:], atol=1e-7)
-    assert solver.path(alphas[:1], start=path.take(0)).iterations[0] == 0
+    np.testing.assert_allclose(solver.path(alphas[3:]).coefs, path.coefs[3:], atol=1e-7)
 
 
 @pytest.mark.parametrize("family", ["binomial", "multinomial", "poisson", "tweedie"])

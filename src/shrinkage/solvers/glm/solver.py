@@ -1,6 +1,6 @@
 """The elastic net and the group lasso for any family, and the fit without a penalty."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -59,30 +59,30 @@ class GlmSolver:
         lasso = self if self.penalty.l1_ratio else replace(self, penalty=self._as_lasso)
         return lasso._first_alpha / (1.0 if self.penalty.l1_ratio else 1e-3) or 1.0
 
-    def path(self, alphas: Floats, start: Path | None = None, may_end: bool = False) -> Path:
+    def path(self, alphas: Floats, may_end: bool = False) -> Path:
         """The solutions, in the order of `alphas`.
 
         Args:
-            start: A nearby solution, as a path of one step.
             may_end: Leave out the steps after one that all but separates the classes. The alphas
                 must be falling.
         """
-        path, rules = self._path(alphas, start, may_end), strategy()
+        path, rules = self._path(alphas, may_end), strategy()
         is_slow = path.iterations.max() > rules.patience and missed_gap(path, self.tol)
         if self.penalty.l1_ratio or not is_slow or rules.solver:
             return path
         # L-BFGS crawls where curvatures differ enormously, so a large factor is now worth its cost.
         size = rules.rescued_columns
         with using(exact_columns=size, hessian_variables=size, factored_side=size):
-            return self._path(alphas, start, may_end)
+            return self._path(alphas, may_end)
 
-    def _path(self, alphas: Floats, start: Path | None, may_end: bool) -> Path:
+    def _path(self, alphas: Floats, may_end: bool) -> Path:
         order = np.argsort(-alphas, kind="stable")
         positive, parts = alphas[order][: np.count_nonzero(alphas)], []
         objective, done = self.objective, 0
-        batches = (
-            self._walk(start).batches(positive, self._guesses(positive)) if len(positive) else ()
-        )
+        batches: Iterable[tuple[Ints, Iterates]] = ()
+        if len(positive):
+            walk = AlphaWalk(objective, self.rest, self._first_alpha, self.tol, self.max_iter)
+            batches = walk.batches(positive, self._guesses(positive))
         for variables, fits in batches:
             parts.append((variables, fits))
             done += len(fits.coefs)
@@ -153,16 +153,6 @@ class GlmSolver:
             if not penalised.any():  # The step is at hand, and doubles the correct digits.
                 coefs[:] = (coefs + step).clip(*bounds)
         return null.completed(loss, point) if penalised.any() else null.padded(variables, point)
-
-    def _walk(self, start: Path | None) -> AlphaWalk:
-        objective, point, first = self.objective, self.rest, self._first_alpha
-        if start is not None:
-            variables = objective.null.variables_of(start.columns)
-            coefs = objective.coefs_of(start).take(variables, axis=1)
-            loss = objective.null.loss(variables)
-            point = objective.null.completed(loss, Iterates.at(coefs, loss.evaluate(coefs)))
-            first = float(start.alphas[0])
-        return AlphaWalk(objective, point, first, self.tol, self.max_iter)
 
     def _guesses(self, alphas: Floats) -> Floats | None:
         """Ridge on wide data is solved on a smaller problem, and only checked on this one."""
