@@ -272,3 +272,13 @@ def test_a_comparison_never_advises_the_additive_method_that_it_tried():
     words = words_of(shrinkage.compare(table, "y", ["ols", "additive"], folds=3).models["ols"])
     assert "which a straight line misses" in words
     assert "Try" not in words
+
+
+def test_a_few_wild_predictions_are_named(table):
+    """They can leave the typical error small, and only show in the RMSE."""
+    model = shrinkage.fit(table, "price", "ols")
+    record = model.contents.record
+    wild = structs.replace(record, score=structs.replace(record.score, rmse=1e9))
+    changed = Model(structs.replace(model.contents, record=wild))
+    assert "Some are far off" in " ".join(str(changed.summary()).split())
+    assert "Some are far off" not in " ".join(str(model.summary()).split())
