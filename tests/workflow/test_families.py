@@ -208,9 +208,10 @@ def test_a_streamed_table_gives_the_same_model(target, monkeypatch):
     assert streamed.record.score.loss[1:4] == pytest.approx(held.record.score.loss[1:4], rel=1e-5)
 
 
-@pytest.mark.parametrize("target", CASES)
-def test_tuning_on_the_quadratic_model_chooses_as_exact_tuning_does(target, monkeypatch):
-    options = {"columns": PREDICTORS, "folds": 3, **CASES[target][0]}
+@pytest.mark.parametrize("target", [*CASES, "tier"])
+@pytest.mark.parametrize("force", [(), "noise"])
+def test_tuning_on_the_quadratic_model_chooses_as_exact_tuning_does(target, force, monkeypatch):
+    options = {"columns": PREDICTORS, "folds": 3, "force": force, **CASES.get(target, [{}])[0]}
     table = customers(1000).assign(age=lambda t: t.age.where(t.index % 9 > 0))
     quick = compare(table, target, "lasso,forward", **options)
     training = quick.best.training
@@ -225,13 +226,17 @@ def test_tuning_on_the_quadratic_model_chooses_as_exact_tuning_does(target, monk
     assert theirs[ours.argmin()] == pytest.approx(theirs.min(), rel=1e-3)
 
 
-def test_classes_that_are_all_but_separated_are_tuned_exactly():
-    training = fitted("left", "ridge", customers().assign(left=lambda t: t.age > 40)).training
+@pytest.mark.parametrize("cuts", [[40], [35, 45]])
+def test_classes_that_are_all_but_separated_are_tuned_exactly(cuts):
+    table = customers().assign(left=lambda t: np.digitize(t.age, cuts).astype(str))
+    training = fitted("left", "ridge", table.assign(left="class " + table.left)).training
     assert quadratic_model(training.data, list(training.design.splits(range(4)))) is None
 
 
 @pytest.mark.parametrize("method", ["lasso", "relaxed-lasso"])
 def test_a_coarse_grid_inside_the_folds_scores_as_the_full_one_does(method, monkeypatch):
+    monkeypatch.setattr(fitting, "quadratic_model", lambda *_: None)
+
     def score():
         return compare(customers(), "tier", method, columns=PREDICTORS, folds=3).scores[0]
 

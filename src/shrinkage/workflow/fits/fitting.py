@@ -21,7 +21,7 @@ from shrinkage.tuning.nested import SharedTuning
 from shrinkage.tuning.tune import tune
 from shrinkage.workflow.data.design import Design
 from shrinkage.workflow.fits.pace import Pace
-from shrinkage.workflow.fits.quadratic import QuadraticProblem, quadratic_model
+from shrinkage.workflow.fits.quadratic import QuadraticTuner, quadratic_model
 
 Progress = Callable[[int, int], None]
 
@@ -61,7 +61,7 @@ def tuned(
     data: TrainingSet,
     rule: str,
     pace: Pace | None = None,
-    quadratic: QuadraticProblem | None = None,
+    quadratic: QuadraticTuner | None = None,
 ) -> Iterator[Fit]:
     """Each method's fit to a training set, tuned on the folds inside it."""
     assert data.cells is not None

@@ -5,20 +5,26 @@ there the deviance is a weighted least-squares problem. One pass gives its momen
 fold, so tuning costs no more than for squared loss. The model that it chooses is fitted exactly.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from shrinkage.analysis.stability import used_columns
 from shrinkage.arrays import Floats
+from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.methods.penalised import PenalisedMethod
 from shrinkage.methods.selection import SelectionMethod
 from shrinkage.problem.folds import Split
 from shrinkage.problem.gram import Gram
 from shrinkage.problem.problem import Problem
 from shrinkage.problem.training_set import TrainingSet
+from shrinkage.results import Path
+from shrinkage.solvers.glm.expansion import ExpandedLoss
+from shrinkage.solvers.glm.null import null_model
+from shrinkage.solvers.glm.objective import Objective
 from shrinkage.solvers.glm.solver import GlmSolver, maximum_likelihood
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.sources.base import Block, CellNumbers
@@ -33,20 +39,73 @@ _ByCell = dict[int, tuple[Moments, Floats]]
 
 # For each column, the model needs this many rows, and information worth this many events.
 _ROWS_A_COLUMN, _EVENTS_A_COLUMN = 10, 5
+# The final fit needs this many times more, so that its scoring folds, which are smaller, qualify.
+_FINAL_MARGIN = 1.3
 _RIDGE = 0.02  # Keeps the fit that the model expands about finite. It is in rows' weight.
 _CURVE_TOLERANCE = 1e-7
+_MOST_VARIABLES = 1000  # over all the classes, as each fold keeps their Hessian
 
 
-def quadratic_model(data: TrainingSet, splits: Sequence[Split]) -> "QuadraticProblem | None":
-    """None for squared loss, for several classes, and where the rows are too few to rely on it."""
-    problem = data.problem
+class QuadraticTuner(Protocol):
+    #: The information in the rows, as a number of rare events that would hold as much.
+    n_events: float
+
+    def tuned(self, method: Method, rule: str) -> Fit | None:
+        """The method's fit, with its choices made on this model; None if they cannot be."""
+
+
+def quadratic_model(data: TrainingSet, splits: Sequence[Split]) -> QuadraticTuner | None:
+    """None for squared loss, and where the rows are too few to rely on it."""
+    problem, has_classes = data.problem, bool(data.problem.family.shape)
     n_columns = problem.source.n_columns
-    if data.is_squared_loss or problem.family.shape or problem.route != "full":
+    size = n_columns * math.prod(problem.family.shape)
+    if data.is_squared_loss or problem.route != "full" or (has_classes and size > _MOST_VARIABLES):
         return None
-    if data.gram.n_rows < _ROWS_A_COLUMN * n_columns:
+    margin = _FINAL_MARGIN if data.is_final else 1.0
+    if data.gram.n_rows < margin * _ROWS_A_COLUMN * size:
         return None
-    model = QuadraticProblem(data, splits)
-    return model if model.n_events >= _EVENTS_A_COLUMN * n_columns else None
+    model = (ClassesTuner if has_classes else QuadraticProblem)(data, splits)
+    return model if model.n_events >= margin * _EVENTS_A_COLUMN * n_columns else None
+
+
+def _anchor(data: TrainingSet) -> Path:
+    return GlmSolver(data, Penalty(l1_ratio=0.0)).path(np.array([_RIDGE / data.gram.n_rows]))
+
+
+def _exact_deviance(method: Method, data: TrainingSet, alphas: Floats) -> Floats:
+    """On the training rows. A final fit's curve is shown far from the anchor too, and needs it."""
+    return replace(method, tol=_CURVE_TOLERANCE).path(data, alphas).deviance
+
+
+class ClassesTuner:
+    """For several classes. It only tunes the elastic net, with ridge and the lasso."""
+
+    def __init__(self, data: TrainingSet, splits: Sequence[Split]) -> None:
+        assert data.cells is not None
+        self._data, self._splits, self._cells, null = data, splits, data.cells, null_model(data)
+        (anchor,) = Objective.of(null, Penalty()).coefs_of(_anchor(data))
+        self._loss = ExpandedLoss(null, anchor, data.cells)
+        self.n_events = float(self._loss.information().min()) * data.gram.n_rows / data.gram.weight
+
+    def tuned(self, method: Method, rule: str) -> Fit | None:
+        if not isinstance(method, ElasticNetMethod):
+            return None
+        return tune(method, self._data, Validation(self._curve, len(self._splits)), rule)
+
+    def _curve(self, method: Method, alphas: Floats) -> Curve:
+        assert isinstance(method, ElasticNetMethod)
+        data, loss = self._data, self._loss
+
+        def error(train: Sequence[int], test: Sequence[int]) -> Floats:
+            coefs = loss.solve(train, data.problem.totals(train)[1], method.penalty, alphas)
+            return loss.deviance(test, coefs) / data.problem.totals(test)[1]
+
+        errors = np.column_stack([error(*split) for split in self._splits])
+        if data.is_final:
+            exact = _exact_deviance(method, data, alphas) / data.gram.weight
+            errors += (exact - error(self._cells, self._cells))[:, None]
+        weights = [data.problem.totals(test)[1] for _, test in self._splits]
+        return Curve.from_folds(errors, np.array(weights))
 
 
 class QuadraticProblem(Problem):
@@ -56,7 +115,7 @@ class QuadraticProblem(Problem):
         self._data, self._splits = data, splits
         gram, family = data.gram, data.problem.family
         n_cells = gram.source.n_cells
-        anchor = GlmSolver(data, Penalty(l1_ratio=0.0)).path(np.array([_RIDGE / gram.n_rows]))
+        anchor = _anchor(data)
         anchor = replace(anchor, columns=np.arange(gram.n_columns), values=anchor.coefs)
 
         def on_block(block: Block) -> _ByCell:
@@ -82,7 +141,6 @@ class QuadraticProblem(Problem):
         self._inner = [TrainingSet(self, train, is_final=False) for train, _ in splits]
         self._whole = TrainingSet(self, data.cells, is_final=False)
         dispersion = max(pearson, 0.0 if family.has_dispersion else gram.weight) / gram.n_rows
-        #: The information in the rows, as a number of rare events that would hold as much.
         self.n_events = self._whole.gram.weight / (dispersion or np.inf)
 
     def moments(self, cells: CellNumbers = None) -> Moments:
@@ -102,7 +160,6 @@ class QuadraticProblem(Problem):
         return gram
 
     def tuned(self, method: Method, rule: str) -> Fit | None:
-        """The method's fit, with its choices made on this model; None if they cannot be."""
         data = self._data
         if isinstance(method, PenalisedMethod):
             return tune(method, data, Validation(self._curve, len(self._splits)), rule)
@@ -120,7 +177,7 @@ class QuadraticProblem(Problem):
             deviance = self.deviance(path, test) + self._constants[list(test)].sum()
             by_fold.append(deviance / weights[-1])
         errors = np.column_stack(by_fold)
-        if self._data.is_final:  # Its curve is shown, also where it is far from the anchor.
+        if self._data.is_final:
             errors += self._training_error(method, alphas)[:, None]
         return Curve.from_folds(errors, np.array(weights))
 
@@ -128,7 +185,7 @@ class QuadraticProblem(Problem):
         """How much the quadratic model understates the mean deviance on the training rows."""
         weight = self._data.gram.weight
         rough = method.path(self._whole, alphas * weight / self._whole.gram.weight).rss
-        exact = replace(method, tol=_CURVE_TOLERANCE).path(self._data, alphas).deviance
+        exact = _exact_deviance(method, self._data, alphas)
         return (exact - rough + self._shift - self._constants.sum()) / weight
 
 
