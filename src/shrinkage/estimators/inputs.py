@@ -159,6 +159,8 @@ def _unwrapped(values: Any) -> Any:
 
     The general checks of a frame take longer than a small fit.
     """
+    if isinstance(values, np.ndarray):
+        return values
     if nw.dependencies.is_pandas_dataframe(values):
         dtypes = set(values.dtypes.tolist())
     elif nw.dependencies.is_pandas_series(values):
