@@ -397,3 +397,14 @@ def test_the_quadratic_model_follows_the_tuning_curve_of_overdispersed_counts():
     rough = compare(table, "y", "ridge", **options).models["ridge"].training.fit.search.curve.mean
     exact = fit(table, "y", "ridge", **options).training.fit.search.curve.mean
     assert_allclose(rough[:60], exact[:60], rtol=0.003)
+
+
+def test_early_blocks_in_time_are_too_small_for_the_quadratic_model():
+    table = customers(400).assign(day=np.arange(400))
+
+    def model(**options):
+        training = fitted("tier", "ridge", table, **options).training
+        return quadratic_model(training.data, list(training.design.splits(training.design.cells)))
+
+    assert model() is not None
+    assert model(time="day") is None

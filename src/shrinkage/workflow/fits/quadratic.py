@@ -6,6 +6,7 @@ fold, so tuning costs no more than for squared loss. The model that it chooses i
 """
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
@@ -13,7 +14,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from shrinkage.analysis.stability import used_columns
-from shrinkage.arrays import Floats
+from shrinkage.arrays import EPSILON, Floats
 from shrinkage.methods.elastic_net import ElasticNetMethod
 from shrinkage.methods.penalised import PenalisedMethod
 from shrinkage.methods.selection import SelectionMethod
@@ -61,11 +62,26 @@ def quadratic_model(data: TrainingSet, splits: Sequence[Split]) -> QuadraticTune
     size = n_columns * math.prod(problem.family.shape)
     if data.is_squared_loss or problem.route != "full" or (has_classes and size > _MOST_VARIABLES):
         return None
-    margin = _FINAL_MARGIN if data.is_final else 1.0
+    margin = (_FINAL_MARGIN if data.is_final else 1.0) / _usable_share(data, splits)
     if data.gram.n_rows < margin * _ROWS_A_COLUMN * size:
         return None
     model = (ClassesTuner if has_classes else QuadraticProblem)(data, splits)
     return model if model.n_events >= margin * _EVENTS_A_COLUMN * n_columns else None
+
+
+def _usable_share(data: TrainingSet, splits: Sequence[Split]) -> float:
+    """The share of the rows that the smallest inner fit has, less what unequal weights cost.
+
+    In time order that fit has few rows, and can lie far from where the model is expanded.
+    """
+    gram, no_columns = data.gram, np.empty(0, dtype=np.intp)
+    squares = gram.source.reduce(_squared_weights, operator.add, gram.cells, no_columns)
+    least = min((data.problem.totals(train)[1] for train, _ in splits), default=gram.weight)
+    return least * gram.weight / (gram.n_rows * squares) or EPSILON
+
+
+def _squared_weights(block: Block) -> Any:
+    return block.weights @ block.weights
 
 
 def _anchor(data: TrainingSet) -> Path:
