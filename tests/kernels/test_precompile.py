@@ -8,6 +8,8 @@ import joblib
 from shrinkage import kernels
 from shrinkage.cli import main
 from shrinkage.kernels.compiler import Kernel
+from shrinkage.kernels.lanes import LANES
+from shrinkage.kernels.sources.cross_products import add_strip_products
 
 
 def with_callees(kernel):
@@ -31,4 +33,5 @@ def test_the_command_reaches_every_kernel(monkeypatch, capsys):
         if isinstance(value, Kernel)
     }
     assert called
-    assert [kernel.__name__ for kernel in every.difference(*map(with_callees, called))] == []
+    unused = set() if LANES == 8 else with_callees(add_strip_products)  # BLAS takes its place.
+    assert every.difference(*map(with_callees, called)) == unused

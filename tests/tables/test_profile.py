@@ -164,7 +164,8 @@ def test_the_schema_survives_json_and_refuses_damage():
 )
 def test_real_tables_agree_with_pandas(name, target, left_out):
     path = shared_file(f"data/{name}")
-    frame = pd.read_csv(path, keep_default_na=False, na_values=["NA", ""]).dropna(subset=target)
+    options = {"keep_default_na": False, "na_values": ["NA", ""], "float_precision": "round_trip"}
+    frame = pd.read_csv(path, **options).dropna(subset=target)
     profile, X, y = encode(path, target)
     np.testing.assert_array_equal(y, frame[target])
     assert set(frame) - {c.name for c in profile.schema.predictors} == {target, *left_out}

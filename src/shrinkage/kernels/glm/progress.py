@@ -138,7 +138,14 @@ def next_trials(
         fit, mixed = fits[i], trials[i]
         status[ROUNDS, fit], status[LAST_ERROR, fit] = status[ROUNDS, fit] + 1, status[ERROR, fit]
         steps, ends, target, length = past[fit, 0], past[fit, 1], targets[fit], status[LENGTH, fit]
+        reach, longest = 1.0, 0.0
+        for j in range(width):
+            reach, longest = (
+                max(reach, abs(coefs[fit, j])),
+                max(longest, abs(target[j] - coefs[fit, j])),
+            )
         if length < 1:
+            length = status[LENGTH, fit] = min(length, reach / longest)
             for j in range(width):
                 mixed[j] = coefs[fit, j] + length * (target[j] - coefs[fit, j])
             continue

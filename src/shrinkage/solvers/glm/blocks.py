@@ -76,8 +76,27 @@ def gradient_sums(family: Family, basis: Basis, coefs: Floats, block: Block) -> 
     return sums
 
 
+def raised_curvature(family: Family, y: Floats, eta: Floats, floor: float) -> Floats:
+    """Each row's, but at least `floor` times its residual.
+
+    A badly fitted row has almost no curvature, and would ask for an enormous change in its linear
+    predictor. It now asks for at most 1/`floor`.
+    """
+    curvature = family.curvature(y, eta)
+    return (
+        np.maximum(curvature, floor * np.abs(family.expansion(y, eta).residual))
+        if floor
+        else curvature
+    )
+
+
 def hessian_sums(
-    family: Family, basis: Basis, by_class: Sequence[Ints], coefs: Floats, block: Block
+    family: Family,
+    basis: Basis,
+    by_class: Sequence[Ints],
+    coefs: Floats,
+    floor: float,
+    block: Block,
 ) -> Floats:
     """One fit's Hessian, over each class's own positions in [1, columns]."""
     eta = linear(family, basis, coefs, block)[0]
@@ -85,9 +104,11 @@ def hessian_sums(
         basis, block.x
     )
     if not family.shape:
-        curvature = family.curvature(block.y[:, 0], eta) * block.weights
+        curvature = raised_curvature(family, block.y[:, 0], eta, floor) * block.weights
         return products(curvature, by_class[0], by_class[0])
     shares = family.mean(eta).T
+    if floor:  # Moving the chances a little towards the true class raises the curvature likewise.
+        shares += floor * (family.response(block.y[:, 0]).T - shares)
     parts: list[list[Any]] = [[None] * len(by_class) for _ in by_class]
     for (a, left), (b, right) in combinations(enumerate(by_class), 2):
         parts[a][b] = -products(shares[a] * shares[b] * block.weights, left, right)

@@ -11,15 +11,14 @@ from shrinkage.arrays import Floats, Ints
 from shrinkage.kernels.lanes import LANES
 from shrinkage.kernels.optimality import ColumnPenalties
 from shrinkage.solvers.descent import descend_from
+from shrinkage.solvers.glm.blocks import raised_curvature
 from shrinkage.solvers.glm.loss import Loss
 from shrinkage.solvers.glm.penalties import FitPenalties
 from shrinkage.solvers.task import Task
 from shrinkage.sources.columns import SparseColumns
 
 _LEAST_CURVATURE = 1e-6  # as a share of the mean, since residuals are divided by its root
-# A badly fitted row has almost no curvature, and would ask for an enormous change in its linear
-# predictor. Its curvature is raised until it asks for no more than this.
-_LONGEST_CHANGE = 50.0
+_FLOOR = 0.02  # for `raised_curvature`
 # Each step runs this many cycles. The model's own gap can be small while the loss's is not.
 _CYCLES = 2
 
@@ -36,8 +35,7 @@ class DescentModel:
         eta, y = loss.predictor(at[None])(held)[0], held.y[:, 0]
         self._weights = held.weights / loss.total
         self._shares = family.mean(eta).T if family.shape else None
-        least = np.abs(family.expansion(y, eta).residual) / _LONGEST_CHANGE
-        curvatures = np.maximum(family.curvature(y, eta), least).reshape(len(y), -1).T
+        curvatures = raised_curvature(family, y, eta, _FLOOR).reshape(len(y), -1).T
         curvatures = np.maximum(curvatures, _LEAST_CURVATURE * curvatures.mean()) * self._weights
         x = sparse.csc_array(held.x)
         starts = np.cumsum([0, *map(len, loss.by_class)])

@@ -20,11 +20,11 @@ _READ_WORK = 12
 _LEAST_CURVATURE = 1e-8
 
 
-def _hessian_near(loss: Loss, at: Floats) -> Floats:
+def _hessian_near(loss: Loss, at: Floats, floor: float = 0.0) -> Floats:
     """While all slopes are zero the rows have about the same curvature, and G needs no pass."""
     gram, positions = loss.gram, np.concatenate(loss.by_class)
     if not (isinstance(gram, FullGram) and gram.scaling.center) or at[positions > 0].any():
-        return loss.hessian(at)
+        return loss.hessian(at, floor)
     hessian = np.zeros((len(loss.columns) + 1,) * 2)
     hessian[0, 0], hessian[1:, 1:] = 1.0, gram.block(loss.columns)
     if loss.n_classes == 1:
@@ -37,14 +37,14 @@ def _hessian_near(loss: Loss, at: Floats) -> Floats:
 class _HeldHessian:
     is_fixed = True
 
-    def __init__(self, loss: Loss, penalties: FitPenalties, at: Floats) -> None:
+    def __init__(self, loss: Loss, penalties: FitPenalties, at: Floats, floor: float) -> None:
         require_memory(
             (4.0 + len(penalties.alphas)) * len(at) ** 2,
             f"The Hessian of {len(at):,} coefficients",
             "Use a larger alpha, or fewer columns or classes.",
         )
         self._loss, self._n_used = loss, np.count_nonzero(at)
-        self.hessian = _hessian_near(loss, at)
+        self.hessian = _hessian_near(loss, at, floor)
         if loss.n_classes > 1:
             # Adding the same to a free coefficient of every class changes nothing. With some
             # curvature of its own, the last class's stays where it is.
@@ -67,9 +67,9 @@ class _HeldHessian:
 class HessianModel(_HeldHessian):
     """For the elastic net, by the active-set solver."""
 
-    def __init__(self, loss: Loss, penalties: FitPenalties, at: Floats) -> None:
+    def __init__(self, loss: Loss, penalties: FitPenalties, at: Floats, floor: float) -> None:
         count, width = len(penalties.alphas), len(at)
-        super().__init__(loss, penalties, at)
+        super().__init__(loss, penalties, at, floor)
         # A lasso never needs more members than the rank, and one more for a swap.
         rank = loss.n_classes * (loss.gram.n_rows + 1)
         capacity = width if penalties.table[:, L2].any() else min(width, rank)
@@ -102,8 +102,8 @@ class HessianModel(_HeldHessian):
 class GroupModel(_HeldHessian):
     """For the group lasso. Its solvers need the unpenalised variables eliminated first."""
 
-    def __init__(self, loss: Loss, penalties: GroupPenalties, at: Floats) -> None:
-        super().__init__(loss, penalties, at)
+    def __init__(self, loss: Loss, penalties: GroupPenalties, at: Floats, floor: float) -> None:
+        super().__init__(loss, penalties, at, floor)
         (l1, l2, lower, upper), owners = penalties.table[0], penalties.owners
         self._alphas, self._radius = penalties.alphas, penalties.radius
         self._free = free = np.flatnonzero((owners < 0) & (lower < upper))

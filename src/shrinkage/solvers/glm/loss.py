@@ -87,9 +87,9 @@ class Loss:
         rows = self._pass.on_one_thread(n_fits)
         return (*rows, self.basis.means, self.basis.factors, self.total) if rows else None
 
-    def hessian(self, coefs: Floats) -> Floats:
-        """At one fit's coefficients."""
-        own = self.family, self.basis, self.by_class, self._by_class(coefs[None])
+    def hessian(self, coefs: Floats, floor: float = 0.0) -> Floats:
+        """At one fit's coefficients. `floor` is as in `raised_curvature`."""
+        own = self.family, self.basis, self.by_class, self._by_class(coefs[None]), floor
         if self.held is None:
             total = self.reduce(partial(hessian_sums, *own), _added, 0)
         else:

@@ -12,6 +12,10 @@ from shrinkage.solvers.glm.lbfgs import SecantModel
 from shrinkage.solvers.glm.loss import Loss
 from shrinkage.solvers.glm.penalties import FitPenalties, GroupPenalties
 
+# A model is only renewed if the last one served badly, as it does when some row is far off. The
+# new Hessian therefore has this floor; see `raised_curvature`.
+_FLOOR = 0.002
+
 
 class QuadraticModel(Protocol):
     """A quadratic model of the loss, which several fits share."""
@@ -30,8 +34,9 @@ class QuadraticModel(Protocol):
 
 def model_for(loss: Loss, penalties: FitPenalties, at: Floats, rounds: float) -> QuadraticModel:
     """The model about the coefficients `at`, for fits that have taken so many `rounds`."""
+    floor = _FLOOR if rounds else 0.0
     if isinstance(penalties, GroupPenalties):
-        return GroupModel(loss, penalties, at)
+        return GroupModel(loss, penalties, at, floor)
     rules = strategy()
     l1, l2, lower, upper = penalties.table.swapaxes(0, 1)
     largest = rules.exact_columns if loss.is_sparse else rules.hessian_variables
@@ -43,4 +48,4 @@ def model_for(loss: Loss, penalties: FitPenalties, at: Floats, rounds: float) ->
             return SecantModel(loss, penalties, at)
         if loss.held is not None:
             return DescentModel(loss, penalties, at)
-    return HessianModel(loss, penalties, at)
+    return HessianModel(loss, penalties, at, floor)

@@ -79,7 +79,9 @@ class AlphaWalk:
         null, used = self._objective.null, np.count_nonzero(self._last.coefs) + self._spare
         is_small = used < _SMALL_MODEL and null.gram.source.n_stored < _SMALL_DATA
         is_tall = null.gram.n_rows > 100 * used
-        most = LANES * (1 + is_small) if self._screens and not is_tall else self._most
+        most = self._most
+        if self._screens and not is_tall:
+            most = min(most, LANES * (1 + is_small))
         most = min(most, max(_FACTOR_VALUES // int(used) ** 2, 4) if not self._is_sparse else most)
         most = min(most, max(2**21 // null.size, 1))
         near = alphas[:most] * np.exp(self._span) >= min(alphas[0], self._alpha)
@@ -106,9 +108,12 @@ class AlphaWalk:
         minimise(loss, penalties, fits, guesses, tol, self._max_iter)
 
         null, count = objective.null, len(alphas)
+        if count > 1 and (missed := fits.gaps > tol).any():
+            # Near separation the fits can be too unlike to share a model, so each now gets its own.
+            count, self._most = int(missed.argmax()), 1
         gradients = null.gradients(loss, fits, self._sketch) if self._screens else None
         if gradients is not None and is_wanted:
-            count = self._count_optimal(gradients, fits.coefs, variables, alphas)
+            count = min(count, self._count_optimal(gradients, fits.coefs, variables, alphas))
 
         def whole(step: int) -> tuple[Iterates, float]:
             fit = null.padded(variables, fits.take([step]))
