@@ -239,9 +239,9 @@ def test_a_crawling_ridge_is_solved_again_with_a_factor(used, p):
 def test_classes_that_differ_by_orders_of_magnitude(seed):
     """The coefficients grow to thousands of deviations, and most rows lose all their curvature."""
     rng, y = np.random.default_rng(seed), np.arange(500) % 5
-    size = np.array([5e3, 2.5e5, 8.5, 8.6, 8e3])[y] * rng.lognormal(
-        0, [0.8, 0.1, 0.3, 0.4, 0.3] * 100
-    )
-    X, alphas = np.column_stack([size, rng.random(500)]), np.geomspace(1e-8, 1e-11, 16)
+    lows, highs = np.array([[500, 2e5, 2, 4, 2700], [12_000, 3.2e5, 17, 25, 15_000]])[:, y]
+    share = rng.random(500)
+    size = lows + share * (highs - lows)
+    X, alphas = np.column_stack([size / size.std(), share]), np.geomspace(1e-10, 1e-13, 16)
     path = check(X, 1.0 * y, "multinomial", alphas, l1_ratio=0.0, standardize=True)
     assert path.gaps.max() <= 1e-9
