@@ -76,13 +76,13 @@ class AlphaWalk:
             done += len(fits.coefs)
 
     def _batch_size(self, alphas: Floats, is_wanted: Mask) -> int:
-        null, used = self._objective.null, np.count_nonzero(self._last.coefs) + self._spare
+        null, used = self._objective.null, int(np.count_nonzero(self._last.coefs)) + self._spare
         is_small = used < _SMALL_MODEL and null.gram.source.n_stored < _SMALL_DATA
         is_tall = null.gram.n_rows > 100 * used
         most = self._most
         if self._screens and not is_tall:
-            most = min(most, LANES * (1 + is_small))
-        most = min(most, max(_FACTOR_VALUES // int(used) ** 2, 4) if not self._is_sparse else most)
+            most = min(most, LANES * (2 if is_small else 1))
+        most = min(most, max(_FACTOR_VALUES // used**2, 4) if not self._is_sparse else most)
         most = min(most, max(2**21 // null.size, 1))
         near = alphas[:most] * np.exp(self._span) >= min(alphas[0], self._alpha)
         count = max(int(np.logical_and.accumulate(near & is_wanted[:most]).sum()), 1)
