@@ -76,6 +76,7 @@ def _usable_share(data: TrainingSet, splits: Sequence[Split]) -> float:
     """
     gram, no_columns = data.gram, np.empty(0, dtype=np.intp)
     squares = gram.source.reduce(_squared_weights, operator.add, gram.cells, no_columns)
+    assert squares is not None
     least = min((data.problem.totals(train)[1] for train, _ in splits), default=gram.weight)
     return least * gram.weight / (gram.n_rows * squares) or EPSILON
 
