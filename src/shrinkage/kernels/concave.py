@@ -1,8 +1,7 @@
 """A local minimum of a quadratic plus MCP or SCAD, by an active-set method.
 
-A coefficient's penalty has the slope alpha·l1 up to its knee. The slope then falls in a straight
-line, and is zero beyond the coefficient's reach. So the objective is quadratic for as long as each
-coefficient stays on one of these pieces. A round
+The objective is quadratic for as long as each coefficient stays on one piece of its penalty.
+A round
 
 1. moves the members towards the minimum for their pieces. One that arrives at another piece gets
    that piece's curvature in the Cholesky factor, and one that arrives at zero leaves;
@@ -17,34 +16,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shrinkage.arrays import Floats, Ints, Mask
+from shrinkage.arrays import Floats, Mask
 from shrinkage.kernels.compiler import kernel
+from shrinkage.kernels.concave_penalty import SLACK, ConcavePenalties, net_gradient, piece_of
 from shrinkage.kernels.linalg.cholesky import solve_backward, solve_forward
 from shrinkage.kernels.members import Members, admit, expel
 from shrinkage.kernels.optimality import gradient_noise
 
-#: A violation counts once it is this many times the rounding of a gradient.
-SLACK = 100
 # A coefficient stops this share beyond the end of a piece, so that its size names the next piece.
 _BEYOND = 1e-13
 _LEAST_PIVOT = 1e-14
 _PATIENCE = 8
 # Columns enter together if the alphas at which they would are within this ratio.
 _TOGETHER = 0.9
-
-
-class ConcavePenalties(NamedTuple):
-    """As `ColumnPenalties`, except that a bound is either zero or infinite."""
-
-    l1: Floats
-    l2: Floats
-    lower: Floats
-    upper: Floats
-    knees: Floats  # at an alpha of one, as are the reaches
-    reaches: Floats
-
-    def take(self, columns: Ints) -> "ConcavePenalties":
-        return ConcavePenalties(*(values[columns] for values in self))
 
 
 class Quadratic(NamedTuple):
@@ -71,7 +55,7 @@ def descend(
     gram, xy, y_norm = loss
     for i in range(size):
         j = members.order[i]
-        members.scratch[0, j] = _net_gradient(
+        members.scratch[0, j] = net_gradient(
             penalties, alpha, j, coefs[j], members.signs[j], gradient[j]
         )
     rounds = 0
@@ -83,54 +67,6 @@ def descend(
         if not _choose_entrants(gradient, penalties, alpha, members, size, slack):
             break
     return size, rounds
-
-
-@kernel(inner=True, allocates=False)
-def penalty_of(penalties: ConcavePenalties, alpha: float, j: int, size: float) -> float:
-    knee, reach = alpha * penalties.knees[j], alpha * penalties.reaches[j]
-    bent = min(max(size, knee), reach) - knee  # how far it is along the falling slope
-    length = min(size, knee) + bent - bent * bent / max(2 * (reach - knee), 1e-300)
-    return alpha * (penalties.l1[j] * length + penalties.l2[j] * size * size / 2)
-
-
-@kernel(allocates=False)
-def assess(
-    penalties: ConcavePenalties, alpha: float, coefs: Floats, gradient: Floats, y_norm: float
-) -> tuple[float, float]:
-    """The penalty; and the steepest descent along a coefficient, less rounding, over `y_norm`."""
-    value = steepest = 0.0
-    for j in range(len(coefs)):
-        size, slope = abs(coefs[j]), alpha * penalties.l1[j]
-        if size == 0:
-            bound = penalties.upper[j] if gradient[j] > 0 else penalties.lower[j]
-            steepest = max(steepest, abs(gradient[j]) - slope if bound != 0 else 0.0)
-            continue
-        value += penalty_of(penalties, alpha, j, size)
-        net = _net_gradient(penalties, alpha, j, coefs[j], np.sign(coefs[j]), gradient[j])
-        steepest = max(steepest, abs(net))
-    noise = 2 * SLACK * gradient_noise(coefs, y_norm)
-    return value, max(steepest - noise, 0.0) / (y_norm if y_norm > 0 else 1.0)
-
-
-@kernel(inner=True, allocates=False)
-def _piece(penalties: ConcavePenalties, alpha: float, j: int, size: float) -> tuple[float, ...]:
-    """Where the piece that holds this size starts and ends, and how fast the slope falls on it."""
-    knee, reach = alpha * penalties.knees[j], alpha * penalties.reaches[j]
-    if size < knee:
-        return 0.0, knee, 0.0
-    if size < reach:
-        return knee, reach, alpha * penalties.l1[j] / (reach - knee)
-    return reach, np.inf, 0.0
-
-
-@kernel(inner=True, allocates=False)
-def _net_gradient(
-    penalties: ConcavePenalties, alpha: float, j: int, coef: float, sign: float, gradient: float
-) -> float:
-    """The downhill gradient of the loss and the penalty together, on the side of `sign`."""
-    start, end, bend = _piece(penalties, alpha, j, abs(coef))
-    slope = alpha * penalties.l1[j] - bend * (abs(coef) - start) if end < np.inf else 0.0
-    return gradient - alpha * penalties.l2[j] * coef - sign * slope
 
 
 @kernel(inner=True)
@@ -177,7 +113,7 @@ def _settle(
         outsider, strongest = -1, slack
         for j in range(len(xy)):
             if signs[j] != 0 and not members.contains[j]:
-                net[j] = _net_gradient(
+                net[j] = net_gradient(
                     penalties, alpha, j, coefs[j], signs[j], _gradient_of(gram, xy, coefs, j)
                 )
                 if coefs[j] == 0 and net[j] * signs[j] <= slack:
@@ -217,7 +153,7 @@ def _refactor(
     net, curvatures, signs = members.scratch[0], members.scratch[1], members.signs
     for j in range(len(xy)):
         if signs[j] != 0:
-            bend = _piece(penalties, alpha, j, abs(coefs[j]))[2]
+            bend = piece_of(penalties, alpha, j, abs(coefs[j]))[2]
             curvatures[j] = alpha * penalties.l2[j] - bends * bend
     kept, updating = size, 0.0
     for i in range(size - 1, -1, -1):
@@ -236,7 +172,7 @@ def _refactor(
     for is_bent in (False, True):  # The bent ones go last, as they are the likeliest to change.
         for j in range(len(xy)):
             if signs[j] != 0 and not members.contains[j] and (curvatures[j] < 0) == is_bent:
-                net[j] = _net_gradient(
+                net[j] = net_gradient(
                     penalties, alpha, j, coefs[j], signs[j], _gradient_of(gram, xy, coefs, j)
                 )
                 members.order[end] = j
@@ -260,7 +196,7 @@ def _advance(
     share, first, stop_at, moved = 1.0, -1, 0.0, 0.0
     for i in range(count):
         j = members.order[i]
-        start, end, _ = _piece(penalties, alpha, j, abs(coefs[j]))
+        start, end, _ = piece_of(penalties, alpha, j, abs(coefs[j]))
         growth = direction[i] * members.signs[j]
         edge = end * (1 + _BEYOND) if growth > 0 else start * (1 - _BEYOND)
         if abs(edge - abs(coefs[j])) < share * abs(growth):

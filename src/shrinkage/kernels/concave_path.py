@@ -12,14 +12,8 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
 from shrinkage.kernels.compiler import kernel
-from shrinkage.kernels.concave import (
-    ConcavePenalties,
-    Quadratic,
-    assess,
-    descend,
-    penalty_of,
-    set_gradient,
-)
+from shrinkage.kernels.concave import Quadratic, descend, set_gradient
+from shrinkage.kernels.concave_penalty import ConcavePenalties, assess, penalty_of
 from shrinkage.kernels.members import Members
 from shrinkage.kernels.optimality import gradient_noise
 
@@ -199,18 +193,3 @@ def _bar_columns(penalties: ConcavePenalties, coefs: Floats, factors: Floats, fi
         if rank % stride == first:
             factors[used[i]] = np.inf
     return first < count
-
-
-@kernel()
-def update_hessian(hessian: Floats, step: Floats, change: Floats, floor: float) -> None:
-    """The BFGS update, unless the curvature along the step is below `floor`, and so is rounding."""
-    expected, observed, modelled = np.zeros(len(step)), 0.0, 0.0
-    for j in range(len(step)):
-        for k in range(len(step)):
-            expected[j] += hessian[j, k] * step[k]
-        observed, modelled = observed + step[j] * change[j], modelled + step[j] * expected[j]
-    if min(observed, modelled) > floor:
-        for j in range(len(step)):
-            gained, lost = change[j] / observed, expected[j] / modelled
-            for k in range(len(step)):
-                hessian[j, k] += gained * change[k] - lost * expected[k]

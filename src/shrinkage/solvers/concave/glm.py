@@ -16,8 +16,9 @@ import numpy as np
 
 from shrinkage.arrays import Floats, Ints
 from shrinkage.choose import strategy
-from shrinkage.kernels.concave import ConcavePenalties, Quadratic, assess
-from shrinkage.kernels.concave_path import update_hessian
+from shrinkage.kernels.concave import Quadratic
+from shrinkage.kernels.concave_penalty import ConcavePenalties, assess
+from shrinkage.kernels.linalg.bfgs import update_hessian
 from shrinkage.problem.memory import require_memory
 from shrinkage.results import Path
 from shrinkage.solvers.concave.penalty import Concavity, minima, route_to

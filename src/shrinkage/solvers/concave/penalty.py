@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints, Mask
-from shrinkage.kernels.concave import ConcavePenalties, Quadratic
+from shrinkage.kernels.concave import Quadratic
 from shrinkage.kernels.concave_path import TRIAL_KINDS, follow_minimum
+from shrinkage.kernels.concave_penalty import ConcavePenalties
 from shrinkage.solvers.screening import with_waypoints
 from shrinkage.threads import check_stop, stop_flag
 

@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from shrinkage.arrays import Floats, Ints
-from shrinkage.kernels.concave import ConcavePenalties, Quadratic
+from shrinkage.kernels.concave import Quadratic
+from shrinkage.kernels.concave_penalty import ConcavePenalties
 from shrinkage.kernels.optimality import ColumnPenalties
 from shrinkage.problem.lazy import LazyGram
 from shrinkage.problem.memory import require_memory

@@ -83,11 +83,9 @@ def raised_curvature(family: Family, y: Floats, eta: Floats, floor: float) -> Fl
     predictor. It now asks for at most 1/`floor`.
     """
     curvature = family.curvature(y, eta)
-    return (
-        np.maximum(curvature, floor * np.abs(family.expansion(y, eta).residual))
-        if floor
-        else curvature
-    )
+    if not floor:
+        return curvature
+    return np.maximum(curvature, floor * np.abs(family.expansion(y, eta).residual))
 
 
 def hessian_sums(

@@ -28,10 +28,9 @@ class FitPenalties:
     """alpha·Σ (l1_j·|b_j| + l2_j·b_j²/2), with lower ≤ b ≤ upper.
 
     The dual point of the gap is s·residual, as for squared loss. The loss's term of the gap is at
-    most (1 − s)² times the decrement, and (1 − s) times the loss.
-    A variable whose penalty is nil, or only rounding, has no
-    finite dual. It is taken to be confined within `radius` of where it is, which adds `radius`
-    times its gradient.
+    most (1 − s)² times the decrement, and (1 − s) times the loss. A variable whose penalty is nil,
+    or only rounding, has no finite dual. It is taken to be confined within `radius` of where it is,
+    which adds `radius` times its gradient.
 
     Attributes:
         table: (fits, 4, variables): l1, l2, lower and upper.

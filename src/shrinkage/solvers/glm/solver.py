@@ -68,7 +68,8 @@ class GlmSolver:
         """
         path, rules = self._path(alphas, may_end), strategy()
         is_slow = path.iterations.max() > rules.patience and missed_gap(path, self.tol)
-        if self.penalty.l1_ratio or not is_slow or rules.solver:
+        has_factor = self.objective.null.size <= min(rules.exact_columns, rules.hessian_variables)
+        if self.penalty.l1_ratio or has_factor or not is_slow or rules.solver:
             return path
         # L-BFGS crawls where curvatures differ enormously, so a large factor is now worth its cost.
         size = rules.rescued_columns
